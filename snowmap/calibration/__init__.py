@@ -1,0 +1,1 @@
+"""ROC curves, thresholds, intervals and validation: arrays in, results out."""

@@ -1,0 +1,131 @@
+"""From pairs to a whole calibration: the threshold, and all that is known of its accuracy."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from snowmap.calibration import breakdowns, roc
+from snowmap.calibration.counts import Scores
+from snowmap.calibration.criteria import Criterion
+from snowmap.calibration.intervals import bootstrap_thresholds, jackknife, percentile_interval
+from snowmap.calibration.logistic import Logistic
+from snowmap.calibration.measures import Confusion
+from snowmap.calibration.pairs import Pairs
+from snowmap.calibration.validation import Validation
+from snowmap.codes import Array
+from snowmap.errors import CalibrationError
+
+_MOST_CUTS = 400  # in resamples and folds; whole-number NDSI has at most 101
+_LEAST_AUC = 0.55  # with enough pairs, even a useless AUC is "significant"
+
+
+@dataclass(frozen=True)
+class Method:
+    criterion: Criterion = field(default_factory=Criterion)
+    threshold: float | None = None  # evaluate this one, and choose none
+    vary: str | None = None  # "season" or "class"
+    snow_from: float | None = None
+    draws: int = 2000
+    seed: int = 0
+
+
+def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The calibration as plain JSON values, and the columns of its ROC table."""
+    exact = Scores.of(pairs.ndsi, pairs.snow)
+    table, criterion = exact.table, method.criterion
+    _check_signal(table)
+    best = float(criterion.choose(exact.cuts, table))
+    threshold = method.threshold or best
+    if np.isnan(threshold):
+        raise CalibrationError(
+            f"no observed NDSI value above 0 gives {criterion}.\nLoosen the limit, or use another criterion."
+        )
+    scores = exact.thinned(_MOST_CUTS, threshold)
+    validation = Validation(pairs, scores, criterion, threshold, method.threshold is not None)
+    (unit, units), (headline, folds) = pairs.unit, next(iter(pairs.folds.items()))
+    by_unit = scores.by(units)
+    draws = bootstrap_thresholds(scores.cuts, by_unit, criterion, method.draws, method.seed)
+    interval = percentile_interval(draws)
+    held_out = {by: validation.held_out(by) for by in pairs.folds}
+    fit = Logistic.of(exact.cuts, table)
+    result = {
+        "threshold": threshold,
+        "threshold_ci": [threshold, threshold] if validation.fixed else interval,
+        "fixed": validation.fixed,
+        "criterion": {**asdict(criterion), "text": str(criterion)},
+        "best": {"threshold": best, "threshold_ci": interval},
+        "n": len(pairs.snow),
+        "n_snow": pairs.snow.sum(),
+        **validation.measure(pairs.ndsi >= threshold),
+        "auc": roc.auc(table),
+        "auc_ci": jackknife(roc.auc, by_unit),
+        "auc_delong_ci": roc.delong_interval(table),
+        "partial_auc": roc.partial_auc(table),
+        "h_measure": roc.h_measure(table),
+        "tpr_at_fpr": dict(zip(map(str, roc.TOLERATED_FPRS), roc.tpr_at(table), strict=True)),
+        "logistic": asdict(fit),
+        "intervals": {
+            "unit": unit,
+            "units": units[1],
+            "draws": method.draws,
+            "draws_without_threshold": np.isnan(draws).sum(),
+            "seed": method.seed,
+        },
+        "held_out": held_out[headline],
+        "held_out_by": held_out,
+        "baselines": validation.baselines(folds),
+        "breakdowns": breakdowns.breakdowns(pairs, scores, threshold, criterion),
+        "counts": {"ndsi": scores.cuts, "bare": scores.table[:, 0], "snow": scores.table[:, 1]},
+    }
+    if method.vary:
+        result["varying"] = validation.vary(method.vary, folds)
+    if pairs.amounts is not None and method.snow_from is not None:
+        amounts, chosen = pairs.amounts, method.snow_from
+        result["by_snow_from"] = breakdowns.by_snow_from(pairs.ndsi, amounts, chosen, criterion)
+        result["label_classes"] = breakdowns.one_against_rest(pairs.ndsi, amounts[:, 0])
+    return plain(result), _roc_table(exact, fit)
+
+
+def _check_signal(table: Array) -> None:
+    bare, snow = table.sum(0)
+    if not bare or not snow:
+        raise CalibrationError(
+            f"all {bare + snow:,} pairs are of one class, {'snow' if snow else 'bare'}, and a "
+            "threshold needs both.\nAdd labels from other seasons, or check snow_from."
+        )
+    area, (low, high) = float(roc.auc(table)), roc.delong_interval(table)
+    if high < 0.5 and area < 1 - _LEAST_AUC:
+        raise CalibrationError(
+            f"the labels run against NDSI: snow labels have the lower values (AUC {area:.2f}).\n"
+            "Check that 1 means snow, and that the right columns are used."
+        )
+    if low <= 0.5 or area < _LEAST_AUC:
+        raise CalibrationError(
+            f"NDSI predicts these {bare + snow:,} labels no better than chance (AUC {area:.2f}, 95% "
+            f"interval {low:.2f} to {high:.2f}).\nCheck the dates and the cameras' positions, or add labels."
+        )
+
+
+def _roc_table(scores: Scores, fit: Logistic) -> dict[str, Array]:
+    cuts = Confusion.at_every_cut(scores.table)
+    rates = {"tpr": cuts.sensitivity, "fpr": cuts.fpr, "youden": cuts.youden}
+    return {
+        "threshold": scores.cuts,
+        **vars(cuts),
+        **rates,
+        "probability": fit.probability(scores.cuts),
+    }
+
+
+def plain(value: Any) -> Any:
+    """NumPy's values as JSON's: whole numbers as int, and NaN as None."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return None if np.isnan(value) else int(value) if value.is_integer() else value
+    return value

@@ -1,0 +1,114 @@
+"""Where a threshold fails, and how it depends on what is called snow."""
+
+import calendar
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from snowmap.calibration import roc
+from snowmap.calibration.counts import Scores, numbered, tally
+from snowmap.calibration.criteria import Criterion
+from snowmap.calibration.measures import Confusion
+from snowmap.calibration.pairs import Pairs
+from snowmap.codes import Array
+
+_MOST_CLASSES = 11
+BINS = np.arange(0, 105, 5)
+
+
+def breakdowns(
+    pairs: Pairs, scores: Scores, threshold: float, criterion: Criterion
+) -> dict[str, list[dict[str, Any]]]:
+    """Each group's accuracy at the regional threshold, and the threshold it would choose alone."""
+    groupings = dict(pairs.breakdowns)
+    if pairs.date is not None:
+        start = pairs.snow_year.month
+        months = [calendar.month_name[(start - 1 + n) % 12 + 1] for n in range(12)]
+        winters = [f"{year}/{(year + 1) % 100:02}" for year in np.unique(pairs.winter)]
+        by_date = {
+            "month": ((pairs.month - start) % 12, months),
+            "winter": (numbered(pairs.winter)[0], winters),
+        }
+        groupings = by_date | groupings
+    mapped = (pairs.ndsi >= threshold).astype(np.intp), 2
+    result = {}
+    for by, (index, names) in groupings.items():
+        own = criterion.choose(scores.cuts, scores.by((index, len(names))))
+        groups = map(Confusion.of, tally(pairs.snow, (index, len(names)), mapped))
+        result[by] = [
+            {"group": name, **_summary(group), "own_threshold": cut}
+            for name, group, cut in zip(names, groups, own, strict=True)
+            if group.n
+        ]
+    return result
+
+
+def disagreeing(
+    pairs: Pairs, threshold: float, camera: Array, names: Sequence[str], most: int = 10
+) -> list[dict[str, Any]]:
+    """The cameras most surely wrong more often than the rest, by the lower bound of their error."""
+    table = tally(pairs.snow, (camera, len(names)), ((pairs.ndsi >= threshold).astype(np.intp), 2))
+    each = Confusion.of(table)
+    wrong, n = each.fp + each.fn, each.n
+    # Wilson's bound, so that one wrong day out of one does not top the list.
+    bound = (wrong + 1.92 - 1.96 * np.sqrt(wrong * (n - wrong) / n + 0.96)) / (n + 3.84)
+    worst = [k for k in np.argsort(-bound, kind="stable") if each.error[k] > wrong.sum() / n.sum()]
+    return [{"camera": names[k], **_summary(Confusion.of(table[k]))} for k in worst[:most]]
+
+
+def _summary(group: Confusion) -> dict[str, Any]:
+    return {
+        "n": group.n,
+        "snow": group.tp + group.fn,
+        "false_snow": group.fp,
+        "missed_snow": group.fn,
+        **{name: getattr(group, name) for name in ("accuracy", "sensitivity", "specificity")},
+    }
+
+
+def by_snow_from(
+    ndsi: Array, amounts: Array, chosen: float, criterion: Criterion
+) -> list[dict[str, Any]]:
+    """The threshold if other amounts counted as snow."""
+    levels = np.unique(amounts[:, 0])[1:]
+    if len(levels) >= _MOST_CLASSES:
+        levels = chosen * np.array([0.2, 0.5, 2, 5, 10, 20])
+    rows = []
+    for level in np.union1d(levels, chosen):
+        snow = amounts[:, 0] >= level
+        untied = snow | (amounts[:, 1] < level)
+        if not untied.any():
+            continue
+        scores = Scores.of(ndsi[untied], snow[untied])
+        threshold = criterion.choose(scores.cuts, scores.table)
+        if not np.isnan(threshold):
+            accuracy = ((ndsi >= threshold) == snow)[untied].mean()
+            measures = {"threshold": threshold, "accuracy": accuracy, "auc": roc.auc(scores.table)}
+            rows.append({"snow_from": level, "snow": snow.sum(), **measures})
+    return rows
+
+
+def one_against_rest(ndsi: Array, amounts: Array) -> dict[str, Any] | None:
+    """A ROC curve for each label class, scored by closeness to that class's mean NDSI."""
+    levels = np.unique(amounts)
+    if not 2 < len(levels) <= _MOST_CLASSES:
+        return None
+    classes = []
+    for level in levels:
+        inside = amounts == level
+        distance = np.abs(ndsi - ndsi[inside].mean())
+        scores = Scores.of(-distance, inside)
+        classes.append(
+            {
+                "class": level,
+                "n": inside.sum(),
+                "mean_ndsi": ndsi[inside].mean(),
+                "auc": roc.auc(scores.table),
+                "tpr_at_fpr": roc.tpr_at(scores.table),
+                "curve": np.round(roc.curve(scores.thinned(200, 0).table), 4),
+                "inside": np.histogram(distance[inside], BINS)[0],
+                "outside": np.histogram(distance[~inside], BINS)[0],
+            }
+        )
+    return {"each": classes, "mean_tpr_at_fpr": np.mean([c["tpr_at_fpr"] for c in classes], 0)}

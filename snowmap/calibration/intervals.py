@@ -1,0 +1,74 @@
+"""95% intervals that treat a whole group, such as a camera, as one observation."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit, logit, stdtrit
+
+from snowmap.calibration.criteria import Criterion
+from snowmap.codes import Array
+
+_CELLS = 100_000  # of the resampled tables at once, which keeps them in the processor's cache
+
+
+def bootstrap_thresholds(
+    cuts: Array, table: Array, criterion: Criterion, draws: int, seed: int
+) -> Array:
+    """The threshold in each of `draws` resamples of the groups in a (groups, cuts, 2) table."""
+    random, groups = np.random.default_rng(seed), len(table)
+    flat = table.reshape(groups, -1).astype(float)
+    batch = max(16, _CELLS // max(flat.shape))
+    thresholds = []
+    for size in np.diff([*range(0, draws, batch), draws]):
+        picks = random.integers(groups, size=(size, groups)) + groups * np.arange(size)[:, None]
+        weights = np.bincount(picks.ravel(), minlength=size * groups).reshape(size, groups)
+        thresholds.append(
+            criterion.choose(cuts, (weights.astype(float) @ flat).reshape(size, -1, 2))
+        )
+    return np.concatenate(thresholds)
+
+
+def percentile_interval(thresholds: Array) -> list[float] | None:
+    found = thresholds[~np.isnan(thresholds)]
+    if not len(found):
+        return None
+    return [np.quantile(found, 0.025, method="lower"), np.quantile(found, 0.975, method="higher")]
+
+
+def jackknife(statistic: Callable[[Array], Array], table: Array, lowest: float = 0) -> list[float]:
+    """Leave one group out, on the logit scale with Student's t, for a statistic of `lowest` to 1.
+
+    With few cameras a bootstrap is too narrow for accuracy, and this is not.
+    """
+    total, groups = table.sum(0), len(table)
+    value, others = ((statistic(t) - lowest) / (1 - lowest) for t in (total, total - table))
+    if groups < 2 or np.isnan(others).any():
+        return [lowest, 1.0]  # one group holds all that is known
+    if np.ptp(others) == 0:
+        bounds = _wilson(float(value), groups)
+    else:
+        edge = 0.5 / total.sum()
+        half = _half_width(logit(others.clip(edge, 1 - edge)))
+        bounds = expit(logit(np.clip(value, edge, 1 - edge)) + np.array([-half, half]))
+    return [float(lowest + (1 - lowest) * bound) for bound in bounds]
+
+
+def mean_interval(sums: Array, sizes: Array) -> list[float]:
+    """The jackknife interval of a difference in accuracy, from each group's sum and size."""
+    if len(sums) < 2:
+        return [-1.0, 1.0]
+    mean = sums.sum() / sizes.sum()
+    half = _half_width((sums.sum() - sums) / (sizes.sum() - sizes))
+    return [max(float(mean - half), -1.0), min(float(mean + half), 1.0)]
+
+
+def _half_width(left_out: Array) -> float:
+    freedom = len(left_out) - 1
+    return float(stdtrit(freedom, 0.975) * np.sqrt(freedom * left_out.var()))
+
+
+def _wilson(share: float, n: int, z: float = 1.96) -> Array:
+    """Where all groups agree exactly, the jackknife would claim certainty."""
+    half = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
+    bounds: Array = ((share + z**2 / (2 * n) + np.array([-half, half])) / (1 + z**2 / n)).clip(0, 1)
+    return bounds

@@ -1,0 +1,330 @@
+"""The region config. docs/configuration.md describes every key."""
+
+import difflib
+import os
+import re
+import tomllib
+import typing
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from snowmap.errors import ConfigError
+from snowmap.files import read_text, require
+from snowmap.products import PRODUCTS, instrument_of
+
+FORMAT_VERSION = 1
+
+
+def check_threshold(value: float) -> float:
+    """A threshold on the scale of 1 to 100, as an int where it is whole."""
+    if isinstance(value, bool) or not 1 <= value <= 100:
+        hint = f": did you mean {value * 100:g}?" if 0.01 <= value < 1 else "."
+        raise ValueError(f"a threshold is from 1 to 100, not {value}{hint}")
+    return int(value) if value == int(value) else value
+
+
+def _locate(path: Path, info: ValidationInfo) -> Path:
+    base = (info.context or {}).get("base", "")
+    # Configs written on Windows part their folders with backslashes.
+    return Path(os.path.abspath(base / Path(str(path).replace("\\", "/")).expanduser()))  # noqa: PTH100
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _number_if_one(value: Any) -> Any:
+    return (
+        float(value) if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value) else value
+    )
+
+
+def _ascending(breaks: list[float]) -> list[float]:
+    if breaks != sorted(set(breaks)):
+        raise ValueError("breaks must rise from each to the next.")
+    return breaks
+
+
+def _product(name: str) -> str:
+    if name.upper() not in PRODUCTS:
+        raise ValueError(f"{name} is not one of {', '.join(PRODUCTS)}.")
+    return name.upper()
+
+
+def _month_and_day(text: str) -> str:
+    try:
+        return date.fromisoformat(f"2001-{text}").isoformat()[5:]
+    except ValueError:
+        raise ValueError(f'write the month and day like "09-01", not "{text}".') from None
+
+
+def _time_zone(name: str) -> str:
+    from zoneinfo import available_timezones
+
+    if name not in available_timezones():
+        raise ValueError(f'"{name}" is not a time zone such as "Europe/Oslo".')
+    return name
+
+
+def _date_pattern(pattern: str) -> str:
+    fields = "".join(sorted(re.findall("%(.?)", pattern), key=str.lower))
+    if not re.fullmatch("(dm|[bB]d|j)[Yy]", fields):
+        raise ValueError(
+            'give a year, month and day, like "%d%m%Y", or a year and day, like "%Y%j".'
+        )
+    return pattern
+
+
+File = Annotated[Path, AfterValidator(_locate)]
+Files = Annotated[list[File], BeforeValidator(_listed), Field(min_length=1)]
+Values = Annotated[list[bool | float | str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Breaks = Annotated[list[float], AfterValidator(_ascending)]
+Product = Annotated[str, AfterValidator(_product)]
+Share = Annotated[float, Field(ge=0, le=1)]
+CriterionName = Literal[
+    "youden", "closest", "accuracy", "kappa", "f1", "cost", "max_fpr", "min_sensitivity"
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def _needs(self, **needed: str) -> None:
+        """Each key, if set, needs the other that is named."""
+        for key, other in needed.items():
+            if getattr(self, key) not in (None, []) and getattr(self, other) in (None, []):
+                raise ValueError(f"{key} needs {other} beside it.")
+
+
+class RasterSettings(Section):
+    paths: Files
+    product: Product | None = None
+    cloud_masked: bool = False
+    date_pattern: Annotated[str, AfterValidator(_date_pattern)] | None = None
+    max_qa: Annotated[int, Field(ge=0, le=3)] | None = None
+    mask: File | None = None
+    columns: dict[Literal["camera", "date", "ndsi"], str] = {}
+
+    @property
+    def tables(self) -> list[Path]:
+        """The paths that name point tables."""
+        return [p for p in self.paths if p.suffix.lower() in (".csv", ".tsv", ".xlsx")]
+
+    @property
+    def images(self) -> list[Path]:
+        return [path for path in self.paths if path not in self.tables]
+
+
+class RegionSettings(Section):
+    boundary: File | None = None
+    bbox: tuple[float, float, float, float] | None = None
+    zone_column: str | None = None
+    zone_raster: File | None = None
+    zone_breaks: Breaks = []
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._needs(zone_column="boundary", zone_breaks="zone_raster")
+        if self.boundary and self.bbox:
+            raise ValueError("give a boundary or a bbox, not both.")
+        if self.bbox:
+            west, south, east, north = self.bbox
+            if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
+                raise ValueError("bbox is [west, south, east, north], in degrees.")
+        return self
+
+
+class CameraSettings(Section):
+    path: File
+    crs: str | int | None = None
+    columns: dict[Literal["camera", "x", "y", "start", "end"], str] = {}
+    sheet: str | None = None
+    date_format: str | None = None
+
+
+class LabelSettings(Section):
+    path: Files
+    columns: dict[Literal["camera", "date", "snow", "ndsi", "x", "y"], str] = {}
+    snow_from: Annotated[float | str, BeforeValidator(_number_if_one)] | None = None
+    classes: Names = []
+    missing: Values = []
+    exclude: dict[str, Values] = {}
+    date_format: str | None = None
+    timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    crs: str | int | None = None
+    sheet: str | None = None
+    url: str | None = None
+    sha256: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._needs(classes="snow_from", url="sha256")
+        if (self.classes or isinstance(self.snow_from, str)) and self.snow_from not in self.classes:
+            raise ValueError("snow_from is a number, or one of the names listed in classes.")
+        return self
+
+    @property
+    def least_snow(self) -> float:
+        """The least amount that counts as snow."""
+        if isinstance(self.snow_from, str):
+            return self.classes.index(self.snow_from)
+        return 1 if self.snow_from is None else self.snow_from
+
+
+class CalibrationSettings(Section):
+    criterion: CriterionName = "youden"
+    threshold: Annotated[float, Field(strict=True), AfterValidator(check_threshold)] | None = None
+    cost_ratio: Annotated[float, Field(gt=0)] | None = None
+    prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
+    max_fpr: Share | None = None
+    min_sensitivity: Share | None = None
+    vary: Literal["season", "class"] | None = None
+    class_raster: File | None = None
+    class_breaks: Breaks = []
+    breakdowns: Names = []
+    draws: Annotated[int, Field(ge=200, le=100_000)] = 2000
+    seed: Annotated[int, Field(ge=0)] = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._needs(class_breaks="class_raster", prevalence="cost_ratio")
+        for key, name in (("cost_ratio", "cost"), ("max_fpr",) * 2, ("min_sensitivity",) * 2):
+            if (getattr(self, key) is not None) != (self.criterion == name):
+                raise ValueError(f'{key} and criterion = "{name}" go together.')
+        if (self.vary == "class") != bool(self.class_raster):
+            raise ValueError('class_raster and vary = "class" go together.')
+        if self.vary and self.threshold:
+            raise ValueError("a fixed threshold cannot vary. Remove threshold or vary.")
+        if self.vary == "season" and self.criterion not in ("youden", "accuracy"):
+            raise ValueError(
+                f'vary = "season" cuts at even odds, and cannot honour "{self.criterion}".'
+            )
+        return self
+
+
+class GapSettings(Section):
+    fill: Literal["both", "past"] = "both"
+    max_days: Annotated[int, Field(ge=1, le=254)] = 30
+
+
+class SeasonSettings(Section):
+    start: Annotated[str, AfterValidator(_month_and_day)] | None = None
+    rule: Literal["first-last", "longest"] = "first-last"
+    max_break: Annotated[int, Field(ge=0, le=366)] = 2
+    min_run: Annotated[int, Field(ge=1, le=366)] = 5
+
+
+class ScheduleSettings(Section):
+    stale_after_days: Annotated[int, Field(ge=0)] | None = None
+
+
+class FetchSettings(Section):
+    start: date
+    end: date | None = None
+    products: Annotated[list[Product], BeforeValidator(_listed), Field(min_length=1)] = ["MOD10A1"]
+    folder: File | None = None
+    tiles: Annotated[
+        list[Annotated[str, Field(pattern=r"^h\d\dv\d\d$")]], BeforeValidator(_listed)
+    ] = []
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(map(instrument_of, self.products))) > 1:
+            raise ValueError(
+                "MODIS and VIIRS each need a config and an output folder of their own."
+            )
+        if self.end and self.end < self.start:
+            raise ValueError("end is before start.")
+        return self
+
+
+class Config(Section):
+    """A region's settings, with every path made absolute."""
+
+    output: File
+    format_version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
+    name: str | None = None
+    simulated: bool = False
+    rasters: RasterSettings | None = None
+    region: RegionSettings = Field(default_factory=RegionSettings)
+    cameras: CameraSettings | None = None
+    labels: LabelSettings | None = None
+    calibration: CalibrationSettings = Field(default_factory=CalibrationSettings)
+    gaps: GapSettings | None = None
+    season: SeasonSettings | None = None
+    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
+    fetch: FetchSettings | None = None
+
+
+def read_config(path: Path, changes: Mapping[str, Mapping[str, Any]] | None = None) -> Config:
+    """Read a config file. `changes` replace keys of its sections."""
+    if require(path).is_dir():
+        raise ConfigError(f"{path}: this is a folder.\nGive the region's .toml file.")
+    try:
+        raw = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(
+            f"{path}: not valid TOML: {error}.\nPut text in straight quotes, and write / in paths."
+        ) from None
+    for section, keys in (changes or {}).items():
+        if keys and isinstance(own := raw.setdefault(section, {}), dict):
+            if keys.get("criterion", own.get("criterion")) != own.get("criterion"):
+                for limit in ("cost_ratio", "prevalence", "max_fpr", "min_sensitivity"):
+                    own.pop(limit, None)  # it belonged to the criterion that is replaced
+            own.update(keys)
+    return make_config({"name": path.stem, **raw}, path.parent, str(path))
+
+
+def make_config(
+    raw: Mapping[str, Any], base: Path = Path(), source: str = "the settings"
+) -> Config:
+    try:
+        return Config.model_validate(raw, context={"base": base})
+    except ValidationError as error:
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise ConfigError(f"{source}: {_explain(problems[0])}") from None
+
+
+def sections() -> dict[str, type[BaseModel]]:
+    """Each section's model, by name; the top level's is under ""."""
+    found: dict[str, type[BaseModel]] = {"": Config}
+    for name, field in Config.model_fields.items():
+        for kind in (field.annotation, *typing.get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                found[name] = kind
+    return found
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    models, steps = sections(), [str(step) for step in problem["loc"]]
+    section = steps.pop(0) if steps and steps[0] in models else ""
+    key, where = (steps or [""])[0], f" under [{section}]" if section else ""
+    if problem["type"] == "extra_forbidden":
+        homes = [
+            f"under [{n}]" if n else "at the top"
+            for n, m in models.items()
+            if key in m.model_fields
+        ]
+        nearest = difflib.get_close_matches(key.lower(), models[section].model_fields, 1, 0)[0]
+        remedy = f"It belongs {' or '.join(homes)}. Or did" if homes else "Did"
+        return f'unknown key "{key}"{where}.\n{remedy} you mean "{nearest}"?'
+    if problem["type"] == "missing" and len(steps) == 1:
+        return f"{key} is missing{where}.\nAdd it; configs/template.toml shows how."
+    subject = f"{key}{where}" if key else f"[{section}]"
+    if problem["type"] == "value_error":
+        return f"{subject}: {problem['ctx']['error']}"
+    return f"{subject} is {problem['input']!r}.\n{problem['msg'].replace('Input', 'It', 1)}."

@@ -1,0 +1,1 @@
+"""Cameras, labels and their join to NDSI. Nothing here knows a threshold."""

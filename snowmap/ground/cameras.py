@@ -1,0 +1,175 @@
+"""Where each camera stood, and when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from snowmap.codes import Array
+from snowmap.config import CameraSettings
+from snowmap.errors import InputError
+from snowmap.ground.columns import Columns
+from snowmap.ground.dates import read_times
+from snowmap.ground.positions import metres_apart, positions
+from snowmap.ground.tables import WORKBOOKS, Table, read_table
+from snowmap.ground.values import each, folded
+from snowmap.vectors import read_vector
+
+DAWN, DUSK = np.datetime64("1900-01-01"), np.datetime64("2200-01-01")
+_ONE_SPOT_METRES = 30  # a handheld GPS's error
+_TABLES = WORKBOOKS | {".csv", ".tsv", ".txt", ".tab"}
+
+
+@dataclass(frozen=True)
+class Cameras:
+    """A site is one camera at one place, from `start` to `end`."""
+
+    source: str
+    sites: pd.DataFrame  # camera, lon, lat, start, end; by camera, then start
+    columns: pd.DataFrame  # the user's own, row for row
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.sites["camera"].unique())
+
+    def active(self, day: np.datetime64) -> Array:
+        """The sites in use on a day. On the day of a move, the new one."""
+        start, end, camera = self._arrays
+        found = np.flatnonzero((start <= day) & (day <= end))
+        return found[np.diff(camera[found], append=-1) != 0]
+
+    def site_of(self, camera: pd.Series, days: Array) -> Array:
+        """Each row's site, or -1 if its camera was not out that day."""
+        start, end, own = self._arrays
+        wanted = pd.Index(self.names).get_indexer(camera)
+        days = np.where(np.isnat(days), DAWN, days).astype("datetime64[D]")
+        keys = own * 2**20 + (start - DAWN).astype(int)
+        site = np.searchsorted(keys, wanted * 2**20 + (days - DAWN).astype(int), "right") - 1
+        return np.where((site >= 0) & (own[site] == wanted) & (days <= end[site]), site, -1)
+
+    @cached_property
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        start, end = (self.sites[name].to_numpy("datetime64[D]") for name in ("start", "end"))
+        return start, end, pd.factorize(self.sites["camera"])[0]
+
+
+def match_names(column: pd.Series, known: Sequence[str]) -> Array:
+    """Ids as `known` spells them, where only letter case differs."""
+    spellings: dict[str, str | None] = {}
+    for name in known:
+        spellings[folded(name)] = None if spellings.get(folded(name), name) != name else name
+    return each(column, lambda ids: np.array([spellings.get(folded(i)) or i for i in ids], object))
+
+
+def read_cameras(settings: CameraSettings) -> Cameras:
+    path = settings.path
+    if path.suffix.lower() in _TABLES:
+        return cameras_in(read_table(path, settings.columns.values(), settings.sheet), settings)
+    return cameras_of(read_vector(path), settings)
+
+
+def cameras_of(frame: Any, settings: CameraSettings) -> Cameras:
+    """From a DataFrame, or a GeoDataFrame of points."""
+    source = str(settings.path)
+    if hasattr(frame, "crs"):
+        shapes = frame.geometry
+        if (shapes.count_coordinates() > 1).any():
+            raise InputError(
+                f"{source}: some shapes are not single points.\nGive one point a camera."
+            )
+        points = shapes.representative_point()
+        frame = pd.DataFrame(frame.drop(columns=shapes.name)).assign(
+            **{"geometry x": points.x, "geometry y": points.y}
+        )
+        columns = {**settings.columns, "x": "geometry x", "y": "geometry y"}
+        settings = settings.model_copy(
+            update={"columns": columns, "crs": settings.crs or shapes.crs}
+        )
+    return cameras_in(Table.of(frame, source), settings)
+
+
+def cameras_in(table: Table, settings: CameraSettings) -> Cameras:
+    given = {str(role): name for role, name in settings.columns.items()}
+    if {"deploymentID", "deploymentStart"} <= set(table.cells):  # Camtrap DP
+        given.setdefault("camera", "deploymentID")
+    columns = Columns(table.source, table.cells.columns, given, "cameras")
+    camera = table.cells[columns.need("camera")].to_numpy(object)
+    lon, lat = positions(table, columns, settings.crs)
+    sites = pd.DataFrame({"camera": camera, "lon": lon, "lat": lat}, table.cells.index)
+    for role, default in (("start", DAWN), ("end", DUSK)):
+        days = np.full(len(sites), default)
+        if name := columns.find(role):
+            days = read_times(table, name, settings.date_format, "cameras").local_days(lon)
+        sites[role] = np.where(np.isnat(days), default, days)
+    if (backwards := sites["end"] < sites["start"]).any():
+        raise table.error(columns.need("end"), backwards, "is before the start", "Mend that row.")
+    sites = sites[(sites["camera"] != "") & sites["lon"].notna()]
+    if sites.empty:
+        raise InputError(f"{table.source}: no row has both a camera and a position.\nFill them in.")
+    sites = _without_overlaps(sites.sort_values(["camera", "start"], kind="stable"), table.source)
+    own = table.cells.loc[sites.index].drop(
+        columns=[columns.need(r, projected=False) for r in "xy"]
+    )
+    return Cameras(table.source, sites.reset_index(drop=True), own.reset_index(drop=True))
+
+
+def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Merge repeats of one site, and refuse one camera in two places at once."""
+    sites, keep = sites.copy(), np.ones(len(sites), bool)
+    camera, lon, lat, start, end = (sites[name].to_numpy().copy() for name in sites)
+    last = 0
+    for row in range(1, len(sites)):
+        overlaps = camera[row] == camera[last] and start[row] <= end[last]
+        if overlaps and metres_apart(lon[row], lat[row], lon[last], lat[last]) <= _ONE_SPOT_METRES:
+            end[last], keep[row] = max(end[last], end[row]), False
+            continue
+        moved = start[row] > start[last] and (start[row] == end[last] or end[last] == DUSK)
+        if overlaps and not moved:
+            raise _two_places(source, camera[row], sites.index[last], sites.index[row])
+        if overlaps:
+            end[last] = start[row]
+        last = row
+    return sites.assign(end=end)[keep]
+
+
+def _two_places(source: str, camera: str, first: int, second: int) -> InputError:
+    return InputError(
+        f'{source}: camera "{camera}" is in two places at once (rows {first} and {second}).\n'
+        "Give each place its own id or, if the camera moved, start and end dates that do not overlap."
+    )
+
+
+def cameras_from_labels(labels: pd.DataFrame) -> Cameras:
+    """From coordinates on each row. A camera is at a place until its first label at the next."""
+    source = str(labels["file"].iloc[0])
+    rows = labels[labels["lon"].notna() & labels["date"].notna() & (labels["camera"] != "")]
+    if rows.empty:
+        raise InputError(
+            f"{source}: the labels have no NDSI and no coordinates.\n"
+            "Name the cameras' positions under [cameras], or add columns of latitude and longitude."
+        )
+    rows = rows.astype({"camera": str}).sort_values(["camera", "date"], kind="stable")
+    before = rows.shift()
+    same_camera = rows["camera"] == before["camera"]
+    metres = metres_apart(rows["lon"], rows["lat"], before["lon"], before["lat"])
+    moves = same_camera & (metres > _ONE_SPOT_METRES)
+    # One move on a day of service is normal. More on one day is two cameras under one id.
+    day_moves = (moves & (rows["date"] == before["date"])).groupby(rows["camera"]).sum()
+    returns = (
+        rows[moves | ~same_camera]
+        .duplicated(["camera", "lon", "lat"])
+        .groupby(rows["camera"])
+        .any()
+    )
+    alone = rows.groupby("camera")["date"].nunique() == 1
+    for camera in day_moves.index[(day_moves > 0) & (returns | alone)]:
+        at = (moves & (rows["date"] == before["date"]) & (rows["camera"] == camera)).idxmax()
+        raise _two_places(str(rows["file"][at]), camera, int(before["row"][at]), rows["row"][at])
+    sites = rows[moves | ~same_camera][["camera", "lon", "lat", "date"]].reset_index(drop=True)
+    sites["start"] = sites.pop("date")
+    sites["end"] = sites.groupby("camera")["start"].shift(-1).fillna(pd.Timestamp(DUSK))
+    sites.loc[~sites["camera"].duplicated(), "start"] = DAWN
+    return Cameras(source, sites, pd.DataFrame(index=sites.index))

@@ -1,0 +1,92 @@
+"""Which column is which."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from snowmap.errors import InputError, some
+
+_NDSI_LAYER = r"((m[oy]d|vnp|vj[12])10a1f?\d*)?(cgf|daily)?ndsisnowcover(mean|first)?"
+# For each role, names without case or punctuation. A later tier is tried if the earlier finds none.
+_USUAL = {
+    "camera": (
+        r"(camera|cam|station|site|deployment|location)(id|name|code|number|no)?",
+        r"relativepath|id|name|plot(id)?",
+    ),
+    "date": (r"date|datetime|timestamp|eventstart|datetimeoriginal", r"day|time|systemtimestart", "systemindex"),
+    "snow": (
+        r"snow(cover|covered|present|presence|label|class|coverpercent)?|label|(snowdepth|snwd|depth)(cm|mm|m|in)?",
+    ),
+    "ndsi": (rf"ndsi(modis|viirs|value)?|(modis|viirs)ndsi|{_NDSI_LAYER}",),
+    "x": (r"lon|long|lng|longitude|decimallongitude", r"x|east|easting|utme|utmx"),
+    "y": (r"lat|latitude|decimallatitude", r"y|north|northing|utmn|utmy"),
+    "start": (r"(deployment)?start(date)?|from|(date)?deployed|setup(date)?",),
+    "end": (r"(deployment)?end(date)?|to|until|(date)?retrieved|retrieval(date)?",),
+}  # fmt: skip
+_ANY = re.compile("|".join(tier for tiers in _USUAL.values() for tier in tiers))
+
+
+@cache
+def plain(name: str) -> str:
+    """A name without case, punctuation or a unit in brackets.
+
+    >>> plain("Snow depth (cm)"), plain("Date&Time")
+    ('snowdepth', 'datetime')
+    """
+    return re.sub(r"[\W_]", "", re.sub(r"[(\[][^)\]]*[)\]]\s*$", "", name.casefold()))
+
+
+def is_known(name: str) -> bool:
+    return bool(_ANY.fullmatch(plain(name)))
+
+
+class Columns:
+    """Finds a table's columns by their usual names, or by those that the user gave."""
+
+    def __init__(
+        self, source: str, names: Sequence[str], given: Mapping[str, str], section: str
+    ) -> None:
+        self.source, self.names, self.given, self.section = source, list(names), given, section
+
+    def named(self, name: str) -> str | None:
+        found = [n for n in self.names if n == name] or [
+            n for n in self.names if n.casefold() == name.strip().casefold()
+        ]
+        if len(found) > 1:
+            raise InputError(f'{self.source}: two columns are called "{name}".\nRename one.')
+        return found[0] if found else None
+
+    def find(self, role: str, *, projected: bool = False) -> str | None:
+        if role in self.given:
+            if name := self.named(self.given[role]):
+                return name
+            raise self._missing(f'there is no column "{self.given[role]}"', role)
+        taken = {name.casefold() for name in self.given.values()}
+        for tier in _USUAL[role][:: -1 if projected else 1]:
+            found = [
+                n for n in self.names if re.fullmatch(tier, plain(n)) and n.casefold() not in taken
+            ]
+            if len(found) > 1:
+                options = " or ".join(f'"{name}"' for name in found)
+                raise InputError(
+                    f"{self.source}: {options} could each be the {role} column.\n{self._remedy(role, found[0])}"
+                )
+            if found:
+                return found[0]
+        return None
+
+    def need(self, role: str, *, projected: bool = False) -> str:
+        if name := self.find(role, projected=projected):
+            return name
+        what = {"x": "longitude (x)", "y": "latitude (y)", "ndsi": "NDSI"}.get(role, role)
+        raise self._missing(f"no {what} column was found", role)
+
+    def _missing(self, problem: str, role: str) -> InputError:
+        return InputError(
+            f"{self.source}: {problem}. The columns are {some(filter(None, self.names), 15)}.\n"
+            f"{self._remedy(role, '...')}"
+        )
+
+    def _remedy(self, role: str, example: str) -> str:
+        flag = f', or pass --column {role}="{example}"' if self.section == "labels" else ""
+        return f'Say which with columns = {{ {role} = "{example}" }} under [{self.section}]{flag}.'

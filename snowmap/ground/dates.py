@@ -1,0 +1,191 @@
+"""Dates in the usual spellings. The order of day and month is settled once for a whole column."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+
+from snowmap.codes import Array
+from snowmap.ground.tables import Table
+from snowmap.ground.values import BLANK, folded
+
+_MONTHS = {
+    name.lower(): number
+    for number in range(1, 13)
+    for name in (calendar.month_name[number], calendar.month_abbr[number])
+} | {"sept": 9}
+_TIME = re.compile(
+    r"(?:t|,? |_)(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt)?(?:([-+]\d\d?):?(\d\d)?)?$"
+)
+_BASIC_TIME = re.compile(r"^(\d{8})t(\d\d)(\d\d)\d\d")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_FIELDS = re.compile(
+    r"(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\d+)(?:_\w+|\.)?"
+)
+_NO_DATE = BLANK | {"nat", "-9999", "-999"}
+_EARLIEST = date(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Times:
+    """A column's clock times as written, and their offsets from UTC in minutes (NaN for none)."""
+
+    clock: Array
+    offset: Array
+
+    def local_days(
+        self, lon: Array | None = None, zone: str | None = None, camera: Array | None = None
+    ) -> Array:
+        """The day at the camera. docs/inputs.md gives the rule."""
+        zoned, clock = ~np.isnan(self.offset), self.clock
+        days = clock.astype("datetime64[D]")
+        if not (zoned & (clock != days)).any():  # midnight throughout: dates that gained a zone
+            return days
+        if zone:
+            utc = pd.DatetimeIndex(clock - _minutes(self.offset), tz="UTC")
+            local = utc.tz_convert(zone).tz_localize(None).to_numpy()
+            return np.where(zoned, local.astype("datetime64[D]"), days)
+        if lon is None:
+            return days
+        # Civil time is within three hours of the sun's. UTC is mostly written for storage's sake.
+        is_local = (np.abs((self.offset - lon * 4 + 720) % 1440 - 720) <= 180) & (self.offset != 0)
+        own = pd.Series(np.where(is_local, self.offset, np.nan))
+        usual = own.groupby(camera if camera is not None else lon).transform("median")
+        offset = own.fillna(usual).fillna(pd.Series(np.round(lon / 15) * 60)).to_numpy()
+        return (clock + _minutes(offset - self.offset)).astype("datetime64[D]")
+
+
+def _minutes(values: Array) -> Array:
+    return np.nan_to_num(values).astype(int).astype("timedelta64[m]")
+
+
+def read_times(
+    table: Table, column: str, date_format: str | None = None, section: str = "labels"
+) -> Times:
+    index, distinct = pd.factorize(table.cells[column])
+    texts = [folded(text) for text in distinct]
+    filled = np.array([text not in _NO_DATE for text in texts], bool)
+    parts = [_split(text) for text in texts]
+    where = f"under [{section}]" + " (or pass --date-format)" * (section == "labels")
+    if date_format:
+        stated = [
+            _by_format(text, part, date_format) for text, part in zip(distinct, parts, strict=True)
+        ]
+        parts, readings = [part for _, part in stated], {"": [day for day, _ in stated]}
+    else:
+        readings = _readings([text for text, _, _ in parts])
+    failures = {
+        order: filled & np.array([not day for day in days], bool)
+        for order, days in readings.items()
+    }
+    valid = [order for order, failed in failures.items() if not failed.any()]
+    if not valid:
+        failed = min(failures.values(), key=lambda wrong: wrong[index].sum())
+        problem = "holds a value that is not a date, or not in the same order as the others"
+        remedy = f'Mend or empty that cell, or set date_format, such as "%d/%m/%Y", {where}.'
+        raise table.error(column, failed[index], problem, remedy)
+    days = np.array(readings[valid[0]], "datetime64[D]")
+    for order in valid[1:]:
+        other = np.array(readings[order], "datetime64[D]")
+        differ = filled & (other != days)
+        # Year-first is rare with two digits, so it is a rival only if it makes a tighter series.
+        if differ.any() and (order != "year-first" or np.ptp(other[filled]) < np.ptp(days[filled])):
+            example = distinct[differ.argmax()]
+            formats = " or ".join(f'"{_format(example, name)}"' for name in (valid[0], order))
+            problem = f"could be {valid[0]} or {order}"
+            raise table.error(
+                column, differ[index], problem, f"Set date_format = {formats} {where}."
+            )
+    _, minutes, offsets = zip(*parts, strict=True) if parts else ((), (), ())
+    return Times(
+        (days + _minutes(np.array(minutes, float)))[index], np.array(offsets, float)[index]
+    )
+
+
+def is_date(text: str) -> bool:
+    """Whether a heading is a date in any order. Plain numbers are more likely camera ids."""
+    day = _split(folded(text))[0]
+    return (len(day) > 7 or not day.isdigit()) and any(
+        days[0] for days in _readings([day]).values()
+    )
+
+
+def _split(text: str) -> tuple[str, float, float]:
+    """The date's text, the minutes past midnight, and the offset from UTC."""
+    if re.fullmatch(r"\d{10}(\d{3})?(\.0+)?", text) and not text.startswith(("19", "20")):
+        moment = datetime.fromtimestamp(int(text[:10]), UTC)
+        return f"{moment:%Y-%m-%d}", moment.hour * 60 + moment.minute, 0
+    text = _BASIC_TIME.sub(r"\1t\2:\3", _WEEKDAY.sub("", text))
+    if not (time := _TIME.search(text)):
+        return text, 0, np.nan
+    hour, minute, half, utc, hours, minutes = time.groups()
+    clock = (int(hour) % 12 + 12 * (half == "pm") if half else int(hour)) * 60 + int(minute)
+    offset = int(hours) * 60 + int(hours[0] + (minutes or "0")) if hours else 0 if utc else np.nan
+    return text[: time.start()], clock, offset
+
+
+def _readings(texts: Sequence[str]) -> dict[str, list[date | None]]:
+    distinct, readings = set(texts), {}
+    for order in ("day-first", "month-first", "year-first"):
+        days = {text: _date(text, order) for text in distinct}
+        readings[order] = [days[text] for text in texts]
+    return readings
+
+
+def _date(text: str, order: str) -> date | None:
+    try:
+        day = _parse(text, order)
+    except ValueError:
+        return None
+    return day if _EARLIEST <= day <= date(2100, 1, 1) else None
+
+
+def _parse(text: str, order: str) -> date:
+    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", text):  # a spreadsheet's serial number
+        return date(1899, 12, 30) + timedelta(int(text[:5]))
+    if digits := re.fullmatch(r"x?(\d{7,8})(\.0+)?", text):
+        return datetime.strptime(digits[1], "%Y%j" if len(digits[1]) == 7 else "%Y%m%d").date()
+    if not (match := _FIELDS.fullmatch(text.removeprefix("x"))):  # R puts X before a heading
+        raise ValueError(text)
+    first, second, third = match.groups()
+    if first.isdigit() and (len(first) == 4 or (order == "year-first" and len(first + third) == 4)):
+        year, month, day = first, second, third
+    elif first in _MONTHS or (order == "month-first" and second not in _MONTHS):
+        year, month, day = third, first, second
+    elif order != "year-first" or not second.isdigit():
+        year, month, day = third, second, first
+    else:
+        raise ValueError(text)
+    century = 0 if len(year) != 2 else 2000 if int(year) < 70 else 1900
+    parsed = date(century + int(year), _MONTHS.get(month) or int(month), int(day))
+    if order == "year-first" and century and parsed.year > date.today().year:
+        raise ValueError(text)
+    return parsed
+
+
+def _by_format(
+    text: str, part: tuple[str, float, float], date_format: str
+) -> tuple[date | None, tuple[str, float, float]]:
+    """A date in the user's format, with or without a time after it, or in ISO's."""
+    for candidate, pattern in ((text, date_format), (part[0], date_format), (part[0], "%Y-%m-%d")):
+        try:
+            moment = datetime.strptime(candidate, pattern)
+        except (ValueError, re.error):
+            continue
+        if (offset := moment.utcoffset()) is not None:
+            part = "", moment.hour * 60 + moment.minute, offset.total_seconds() / 60
+        return (moment.date() if moment.date() >= _EARLIEST else None), part
+    return None, part
+
+
+def _format(example: str, order: str) -> str:
+    text = _split(folded(example))[0]
+    year = "%Y" if re.search(r"\d{4}", text) else "%y"
+    month = "%b" if re.search("[a-z]", text) else "%m"
+    fields = {"day-first": ("%d", month, year), "month-first": (month, "%d", year)}
+    mark = next(iter(re.findall(r"\W", text)), "/")
+    return mark.join(fields.get(order, (year, month, "%d")))

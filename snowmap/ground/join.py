@@ -1,0 +1,134 @@
+"""Labels joined to NDSI. Every label row is either used or dropped with its reason."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from snowmap.codes import FLAGS, Array
+from snowmap.ground.cameras import Cameras
+from snowmap.ground.labels import Labels
+from snowmap.years import Span
+
+
+@dataclass(frozen=True)
+class Joined:
+    pairs: pd.DataFrame  # the labels' columns, with snow, ndsi, rank, site, low and high
+    rows: pd.DataFrame  # every label row, with its reason, or "" if it was used
+    snow_from: float
+
+    @property
+    def dropped(self) -> pd.DataFrame:
+        return self.rows.loc[self.rows["reason"] != "", ["file", "row", "camera", "date", "reason"]]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {str(k): int(n) for k, n in self.dropped["reason"].value_counts().items() if n}
+
+
+class _Reasons:
+    """The first reason given for a row stands."""
+
+    def __init__(self, rows: int) -> None:
+        self.names, self.index = [""], np.zeros(rows, np.int8)
+
+    def give(self, name: str, rows: Array | pd.Series) -> None:
+        if name not in self.names:
+            self.names.append(name)
+        self.index[np.asarray(rows) & self.usable] = self.names.index(name)
+
+    def give_flags(self, ndsi: Array) -> None:
+        for code in np.unique(ndsi[ndsi > 100]):
+            self.give(FLAGS.get(code, "undefined code"), ndsi == code)
+
+    @property
+    def usable(self) -> Array:
+        return np.asarray(self.index == 0)
+
+    @property
+    def column(self) -> pd.Categorical:
+        return pd.Categorical.from_codes(self.index, self.names)
+
+
+def _screen(labels: Labels, span: Span, known: Collection[str] | None = None) -> _Reasons:
+    rows, reasons = labels.rows, _Reasons(len(labels.rows))
+    reasons.give("excluded", rows["excluded"])
+    if labels.dated:
+        reasons.give("no date", rows["date"].isna())
+    if span.start:
+        reasons.give("outside the dates", rows["date"] < pd.Timestamp(span.start))
+    if span.end:
+        reasons.give("outside the dates", rows["date"] > pd.Timestamp(span.end))
+    if known is not None:
+        reasons.give("unknown camera", ~rows["camera"].isin(known))
+    reasons.give("no label", rows["amount"].isna())
+    return reasons
+
+
+def _with_sites(rows: pd.DataFrame, cameras: Cameras | None) -> pd.DataFrame:
+    if cameras is None:
+        return rows.assign(site=-1)
+    site = cameras.site_of(rows["camera"], rows["date"].to_numpy("datetime64[D]"))
+    place = {n: np.r_[cameras.sites[n].to_numpy(), np.nan][site] for n in ("lon", "lat")}
+    return rows.assign(site=site, **place)
+
+
+def row_for_row(labels: Labels, cameras: Cameras | None, snow_from: float, span: Span) -> Joined:
+    """For tables that hold NDSI. Equal rows all count: public tables hide their camera ids."""
+    rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, span)
+    reasons.give("no NDSI", rows["ndsi"].isna())
+    reasons.give_flags(rows["ndsi"].to_numpy())
+    pairs = rows[reasons.usable]
+    pairs = pairs.assign(
+        snow=pairs["amount"] >= snow_from, low=pairs["amount"], high=pairs["amount"]
+    )
+    return Joined(pairs, rows.assign(reason=reasons.column), snow_from)
+
+
+def join(
+    labels: Labels,
+    extracted: pd.DataFrame,
+    cameras: Cameras | None,
+    snow_from: float,
+    span: Span,
+    *,
+    outside: Collection[int] = (),
+    masked: Collection[int] = (),
+) -> Joined:
+    """One pair for each camera and day. `outside` and `masked` are sites."""
+    known = cameras.names if cameras else extracted["camera"].unique()
+    rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, span, known)
+    if cameras:
+        reasons.give("not deployed", rows["site"] < 0)
+    reasons.give("outside the rasters", rows["site"].isin(outside))
+    reasons.give("masked", rows["site"].isin(masked))
+    names = pd.Index(known)
+    place = pd.Index(_keys(extracted, names)).get_indexer(_keys(rows, names))
+    for column in ("ndsi", "rank"):
+        rows[column] = np.r_[extracted[column].to_numpy(float), np.nan][place]
+    reasons.give("no raster that day", place < 0)
+    reasons.give_flags(rows["ndsi"].to_numpy())
+    days = by_day(rows[reasons.usable], snow_from)
+    tied = days["snow"].isna()
+    reasons.give("tie", np.isin(_keys(rows, names), _keys(days[tied], names)))
+    pairs = days[~tied].astype({"snow": bool})
+    return Joined(pairs, rows.assign(reason=reasons.column), snow_from)
+
+
+def by_day(rows: pd.DataFrame, snow_from: float) -> pd.DataFrame:
+    """Each camera and day's first row, with `snow` by majority: NaN for a tie.
+
+    The majority is snow if the lower median is, and bare if the upper median is.
+    """
+    groups = rows.groupby(["camera", "date"], observed=True, sort=False)["amount"]
+    low, high = (groups.quantile(0.5, interpolation=way).to_numpy() for way in ("lower", "higher"))
+    snow = np.where(low >= snow_from, 1, np.where(high < snow_from, 0, np.nan))
+    days = rows.drop_duplicates(["camera", "date"]).assign(low=low, high=high, snow=snow)
+    return days.sort_values(["camera", "date"])
+
+
+def _keys(rows: pd.DataFrame, names: pd.Index) -> Array:
+    index, own = pd.factorize(rows["camera"])
+    days = rows["date"].fillna(pd.Timestamp(0)).to_numpy("datetime64[D]").astype(int)
+    return np.asarray(names.get_indexer(np.asarray(own))[index] * 2**20 + days)

@@ -1,0 +1,136 @@
+"""Label tables of any layout, as one frame with a row for each label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from snowmap.config import LabelSettings
+from snowmap.errors import InputError, some
+from snowmap.ground import layouts
+from snowmap.ground.cameras import Cameras, match_names
+from snowmap.ground.columns import Columns, plain
+from snowmap.ground.dates import read_times
+from snowmap.ground.positions import positions
+from snowmap.ground.tables import Table
+from snowmap.ground.values import amounts, matches, ndsi_values
+from snowmap.products import instrument_of, product_in, rank_of
+
+OWN = "own:"  # before the names of the user's columns
+
+
+@dataclass
+class Labels:
+    # file, row, camera, date, amount, excluded, lon, lat; ndsi and rank if the tables hold NDSI
+    rows: pd.DataFrame
+    instruments: dict[str | None, str] = field(default_factory=dict)  # with a file of each
+    notes: list[str] = field(default_factory=list)
+    dated: bool = True
+
+    @property
+    def has_ndsi(self) -> bool:
+        return "ndsi" in self.rows
+
+
+def labels_in(
+    tables: Sequence[Table],
+    settings: LabelSettings,
+    cameras: Cameras | None = None,
+    *,
+    known: Sequence[str] = (),
+    keep: Sequence[str] = (),
+) -> Labels:
+    """`known` are camera ids from elsewhere than `cameras`; `keep` are columns to carry along."""
+    known = cameras.names if cameras else known
+    labels = Labels(pd.DataFrame())
+    frames = [_rows(table, settings, cameras, known, keep, labels) for table in tables]
+    if len({"ndsi" in frame for frame in frames}) > 1:
+        raise InputError(
+            f"{some(table.source for table in tables)}: some of these hold NDSI and some do not.\n"
+            "Give every table an NDSI column, or none."
+        )
+    rows = pd.concat(frames, ignore_index=True)
+    spellings = known or list(
+        {name.casefold(): name for name in rows["camera"].unique()[::-1]}.values()
+    )
+    rows["camera"] = pd.Categorical(match_names(rows["camera"], spellings))
+    if not known and not (rows["camera"] != "").any() and rows["lon"].notna().any():
+        place = rows.groupby(["lon", "lat"], sort=False).ngroup()
+        rows["camera"] = pd.Categorical(place.map(lambda n: f"site {n + 1:.0f}" if n >= 0 else ""))
+    labels.rows = rows
+    return labels
+
+
+def _rows(
+    table: Table,
+    settings: LabelSettings,
+    cameras: Cameras | None,
+    known: Sequence[str],
+    keep: Sequence[str],
+    labels: Labels,
+) -> pd.DataFrame:
+    given = {str(role): name for role, name in settings.columns.items()}
+    columns = Columns(table.source, table.cells.columns, given, "labels")
+    if reshaped := layouts.from_package(table, columns) or layouts.from_wide(table, columns, known):
+        table, given = reshaped
+        columns = Columns(table.source, table.cells.columns, given, "labels")
+    cells, snow, ndsi = table.cells, columns.need("snow"), columns.find("ndsi")
+    rows = pd.DataFrame({"row": cells.index})
+    rows["file"] = pd.Categorical.from_codes(np.zeros(len(rows), int), [table.source])
+    rows["lon"] = rows["lat"] = np.nan
+    located = cameras is None and columns.find("x") and columns.find("y")
+    if located:
+        rows["lon"], rows["lat"] = positions(table, columns, settings.crs)
+
+    camera = columns.find("camera") if ndsi or located else columns.need("camera")
+    ids = cells[camera] if camera else pd.Series("", cells.index)
+    if camera and plain(camera) == "relativepath":
+        ids = layouts.station_folders(ids, known)
+    rows["camera"] = match_names(ids, known)
+    rows["excluded"] = _excluded(columns, cells, settings)
+
+    if time := columns.find("date") if ndsi else columns.need("date"):
+        lon = (
+            rows["camera"].map(cameras.sites.groupby("camera")["lon"].first())
+            if cameras
+            else rows["lon"]
+        )
+        times = read_times(table, time, settings.date_format)
+        rows["date"] = times.local_days(
+            lon.to_numpy(float), settings.timezone, pd.factorize(rows["camera"])[0]
+        )
+    else:
+        rows["date"], labels.dated = np.full(len(rows), "NaT", "datetime64[D]"), False
+        labels.notes.append(f"{table.source} has no date column, so nothing is checked by date.")
+
+    skip = rows["excluded"].to_numpy() | matches(cells[snow], settings.missing)
+    if reshaped and known:  # a wide table's other columns, such as notes, are not labels
+        skip |= ~rows["camera"].isin(known).to_numpy()
+    binary = settings.snow_from is None
+    rows["amount"] = amounts(table, snow, binary=binary, classes=settings.classes, skip=skip)
+    if ndsi:
+        rows["ndsi"], unit_scale = ndsi_values(table, ndsi)
+        rows["rank"] = rank_of(product := product_in(ndsi))
+        named = next((name for name in ("MODIS", "VIIRS") if name in ndsi.upper()), None)
+        labels.instruments[instrument_of(product) or named] = table.source
+        if unit_scale:
+            labels.notes.append(
+                f'{table.source}: "{ndsi}" runs from -1 to 1, and was multiplied by 100.'
+            )
+    for name in keep:
+        if own := columns.named(name):
+            rows[OWN + name] = cells[own].to_numpy(object)
+    return rows
+
+
+def _excluded(columns: Columns, cells: pd.DataFrame, settings: LabelSettings) -> pd.Series:
+    excluded = np.zeros(len(cells), bool)
+    for name, values in settings.exclude.items():
+        if not (column := columns.named(name)):
+            raise InputError(
+                f'{columns.source}: there is no column "{name}", which exclude names.\n'
+                f"The columns are {some(columns.names, 15)}."
+            )
+        excluded |= matches(cells[column], values)
+    return pd.Series(excluded)

@@ -1,0 +1,100 @@
+"""NDSI already extracted at points, by AppEEARS or Earth Engine."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, worth
+from snowmap.errors import InputError
+from snowmap.ground.columns import Columns, plain
+from snowmap.ground.dates import read_times
+from snowmap.ground.tables import Table, read_table
+from snowmap.ground.values import ndsi_values, numbers
+from snowmap.products import PRODUCTS, Role, instrument_of, product_in, rank_of, role_of
+
+
+def read_points(
+    paths: Sequence[Path],
+    given: Mapping[str, str],
+    *,
+    product: str | None = None,
+    max_qa: int | None = None,
+    cloud_masked: bool = False,
+) -> tuple[pd.DataFrame, dict[str | None, str]]:
+    """Rows of camera, alias, date, ndsi and rank; and the instruments, with a file of each.
+
+    AppEEARS may have the site in ID or in Category, so the second is kept as `alias`.
+    """
+    frames, instruments = [], {}
+    for path in paths:
+        table = read_table(path, given.values())
+        columns = Columns(table.source, table.cells.columns, given, "rasters")
+        layer = _ndsi_column(columns)
+        own = product_in(layer) or product_in(path.name) or product
+        if own and own not in PRODUCTS:
+            raise InputError(
+                f"{path}: this is {own}, not daily NDSI.\nUse MOD10A1's NDSI_Snow_Cover."
+            )
+        ndsi, unit_scale = ndsi_values(table, layer)
+        if unit_scale and not cloud_masked:
+            raise InputError(
+                f"{path}: NDSI from -1 to 1 has no code for cloud.\n"
+                "If cloudy days are left out or empty, set cloud_masked = true under [rasters]."
+            )
+        if role_of(layer, own) == Role.FILLED:
+            ndsi[(_companion(table, Role.PERSISTENCE) != 0) & (ndsi <= 100)] = CLOUD
+        if max_qa is not None:
+            ndsi[~(_companion(table, Role.QA) <= max_qa) & (ndsi <= 100)] = NO_DECISION
+        category = None if "camera" in given else columns.named("Category")
+        camera = (columns.find("camera") or category) if category else columns.need("camera")
+        frame = {
+            "camera": table.cells[camera].to_numpy(object),
+            "alias": table.cells[category or camera].to_numpy(object),
+            "date": read_times(table, columns.need("date"), None, "rasters").local_days(),
+            "ndsi": np.nan_to_num(ndsi, nan=FILL),
+            "rank": rank_of(own),
+            "file": table.source,
+        }
+        frames.append(pd.DataFrame(frame).dropna())
+        instruments[instrument_of(own)] = table.source
+    return pd.concat(frames, ignore_index=True), instruments
+
+
+def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFrame:
+    """One reading for each camera and day, under the ids that the labels use."""
+    ids = {name.casefold() for name in labelled}
+    hits = {name: len(ids & set(points[name].str.casefold())) for name in ("camera", "alias")}
+    if hits["alias"] > hits["camera"] or not (points["camera"] != "").any():
+        points = points.assign(camera=points["alias"])
+    points = points.drop_duplicates(["camera", "date", "ndsi", "rank"])
+    if (twice := points.duplicated(["file", "camera", "date"])).any():
+        first = points[twice].iloc[0]
+        raise InputError(
+            f'{first["file"]}: "{first["camera"]}" has two NDSI values on {first["date"]:%Y-%m-%d}.\n'
+            'Give each point its own id, or name the id column with columns = { camera = "..." } under [rasters].'
+        )
+    order = np.lexsort((points["rank"], -worth(points["ndsi"].to_numpy()).astype(int)))
+    best = points.iloc[order].drop_duplicates(["camera", "date"])
+    return best.sort_values(["date", "camera"])[["camera", "date", "ndsi", "rank"]]
+
+
+def _ndsi_column(columns: Columns) -> str:
+    if "ndsi" not in columns.given:
+        layers = [name for name in columns.names if plain(name).endswith("ndsisnowcover")]
+        if daily := [name for name in layers if "cgf" not in plain(name)] or layers:
+            return daily[0] if len(daily) == 1 else columns.need("ndsi")
+    if found := columns.find("ndsi"):
+        return found
+    # Earth Engine names a column for its reducer.
+    return columns.named("first") or columns.named("mean") or columns.need("ndsi")
+
+
+def _companion(table: Table, role: Role) -> Array:
+    names = [name for name in table.cells if role_of(name, None) == role]
+    if not names:
+        raise InputError(
+            f"{table.source}: the {role} column is needed, and missing.\nRequest that layer too."
+        )
+    return numbers(table, min(names, key=len))

@@ -1,0 +1,71 @@
+"""Coordinates in a table, as longitude and latitude. Messages never repeat them."""
+
+from typing import Any
+
+import numpy as np
+
+from snowmap.codes import Array
+from snowmap.errors import ConfigError, InputError
+from snowmap.ground.columns import Columns
+from snowmap.ground.tables import Table
+from snowmap.ground.values import numbers
+
+
+def parse_crs(crs: Any) -> Any:
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    try:
+        return CRS.from_user_input(crs)
+    except CRSError:
+        raise ConfigError(f'"{crs}" is not a CRS.\nWrite it like "EPSG:32633".') from None
+
+
+def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, Array]:
+    """Each row's longitude and latitude, NaN where it has none."""
+    system = parse_crs(crs) if crs else None
+    projected = system is not None and not system.is_geographic
+    names = [columns.need(role, projected=projected) for role in "xy"]
+    remedy = "Write coordinates as plain decimal numbers."
+    x, y = (numbers(table, name, small=not projected, remedy=remedy) for name in names)
+    absent = np.isnan(x + y) | np.isin(x, [-9999, -999]) | ((x == 0) & (y == 0))
+    x[absent] = y[absent] = np.nan
+
+    def refuse(wrong: Array, problem: str) -> None:
+        if wrong.any():
+            row = table.cells.index[wrong.argmax()]
+            raise InputError(
+                f'{table.source}: row {row}, columns "{names[0]}" and "{names[1]}": {problem}'
+            )
+
+    where = f"under [{columns.section}]"
+    in_degrees = (np.abs(x) <= 360) & (np.abs(y) <= 180)
+    if projected:
+        refuse(
+            in_degrees,
+            f"these look like degrees, but the CRS is in metres.\nCorrect or remove crs {where}.",
+        )
+    else:
+        refuse(
+            ~in_degrees & ~absent,
+            f'these look like metres, not degrees.\nGive their CRS {where}, such as crs = "EPSG:32633".',
+        )
+        refuse(
+            np.abs(y) > 90,
+            "the latitude is beyond 90, so latitude and longitude are swapped.\n"
+            f'Swap them, or set columns = {{ x = "{names[1]}", y = "{names[0]}" }} {where}.',
+        )
+    if system is not None:
+        from pyproj import Transformer
+
+        x, y = Transformer.from_crs(system, "EPSG:4326", always_xy=True).transform(x, y)
+        refuse(
+            ~np.isfinite(x + y) & ~absent, f"the position is outside its CRS.\nCheck crs {where}."
+        )
+    return np.where(x > 180, x - 360, x), y
+
+
+def metres_apart(lon: Array, lat: Array, other_lon: Array, other_lat: Array) -> Array:
+    """Good enough for telling one spot from two."""
+    east = (lon - other_lon) * np.cos(np.radians(lat))
+    return np.asarray(111_200 * np.hypot(east, lat - other_lat))

@@ -1,0 +1,197 @@
+"""CSV, TSV and workbooks as people save them, read as text with their own row numbers."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+import pandas as pd
+
+from snowmap.errors import InputError, some
+from snowmap.files import read_text, require
+from snowmap.ground.columns import is_known
+
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+MAX_BYTES, MAX_WORKBOOK_BYTES = 2_000_000_000, 200_000_000
+MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000
+_HEADER_WITHIN = 2000  # station reports start with a comment line for each station
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    cells: pd.DataFrame  # stripped text, indexed by the row number that a spreadsheet shows
+    decimal_comma: bool = False  # semicolons part its fields, so a comma is a decimal mark
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, source: str = "the table") -> "Table":
+        """From a DataFrame, whose first row is numbered 2 as under a header."""
+        cells = pd.DataFrame({n: _as_text(frame.iloc[:, n]) for n in range(frame.shape[1])})
+        cells.columns, cells.index = [str(name) for name in frame.columns], range(2, len(frame) + 2)
+        return cls(source, cells)
+
+    def rows(self, keep: Any) -> "Table":
+        return replace(self, cells=self.cells[keep])
+
+    def error(self, column: str, wrong: Any, problem: str, remedy: str) -> InputError:
+        """An error about the first of the rows that are `wrong`."""
+        cells = self.cells[column][wrong]
+        others = f", and {len(cells) - 1:,} more" if len(cells) > 1 else ""
+        return InputError(
+            f'{self.source}: column "{column}" {problem} (row {cells.index[0]}: {cells.iloc[0]}{others}).\n{remedy}'
+        )
+
+
+def read_table(path: Path, named: Iterable[str] = (), sheet: str | None = None) -> Table:
+    """Read a table. `named` are further column names by which to recognise its header."""
+    workbook = require(path).suffix.lower() in WORKBOOKS
+    limit = MAX_WORKBOOK_BYTES if workbook else MAX_BYTES
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder.\nGive the table itself.")
+    if path.stat().st_size > limit:
+        raise _too_large(path, f"{limit:,} bytes")
+    names = {name.strip().casefold() for name in named}
+    if workbook:
+        return _tidy(path, *_read_workbook(path, names, sheet))
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_ROWS:
+        raise _too_large(path, f"{MAX_ROWS:,} rows")
+    if "\0" in text:
+        raise InputError(f"{path}: the file holds NUL bytes, so it is damaged.\nSave it again.")
+    lines = list(islice(io.StringIO(text), _HEADER_WITHIN))
+    found = {mark: _find_header([_split(line, mark) for line in lines], names) for mark in ",;\t|"}
+    mark = max(found, key=lambda mark: found[mark][0])
+    _, start, header = found[mark]
+    table = _tidy(path, header, _read_body(path, text, mark, start, len(header)))
+    return replace(table, decimal_comma=mark == ";")
+
+
+def _too_large(path: Path, limit: str) -> InputError:
+    return InputError(
+        f"{path}: the table is past the limit of {limit}.\nSplit it into several files."
+    )
+
+
+def _split(line: str, mark: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+    except csv.Error:  # one enormous field: this is not the delimiter
+        return []
+
+
+def _find_header(
+    rows: Sequence[Sequence[str]], named: set[str]
+) -> tuple[tuple[int, ...], int, list[str]]:
+    """The first row that looks most like a header: its score, its place and its names."""
+    best: tuple[tuple[int, ...], int, list[str]] = (0, 0, 0), 0, []
+    plain_rows = 0
+    for number, row in enumerate(rows):
+        names = [normalize("NFC", cell).strip() for cell in row]
+        filled = [name for name in names if name]
+        known = {name.casefold() for name in filled if name.casefold() in named or is_known(name)}
+        comment = bool(filled) and filled[0].startswith("#") and len(filled[0]) > 1
+        wide = len(filled) > 1
+        score = len(known) * wide, wide and not comment, len(filled) * bool(known)
+        if score > best[0]:
+            best = score, number, names
+        plain_rows += wide and not comment
+        if plain_rows > 50:
+            break
+    return best
+
+
+def _read_body(path: Path, text: str, mark: str, start: int, width: int) -> pd.DataFrame:
+    if width > MAX_COLUMNS:
+        raise _too_large(path, f"{MAX_COLUMNS:,} columns")
+    body = "".join(text.split("\n", start + 1)[start + 1 :])
+    # A blank first row of spare width, lest pandas take a long row's first cell as an index.
+    spare = mark * (width + 3) + "\n"
+    try:
+        cells = pd.read_csv(
+            io.BytesIO((spare + body).encode()), sep=mark, header=None, dtype="category",
+            na_filter=False, skip_blank_lines=False, skipinitialspace=True,
+        )  # fmt: skip
+    except pd.errors.ParserError as error:
+        detail = re.sub(r"(line|row) (\d+)", lambda m: f"row {int(m[2]) + start}", str(error))
+        raise InputError(
+            f"{path}: a row has too many fields, or a quote is not closed ({detail.split('error: ')[-1].strip()}).\n"
+            "Mend that row, or save the table again from a spreadsheet."
+        ) from None
+    cells.index += start + 1
+    return cells.iloc[1:]
+
+
+def _read_workbook(
+    path: Path, named: set[str], sheet: str | None
+) -> tuple[list[str], pd.DataFrame]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = {}
+    try:
+        book = CalamineWorkbook.from_path(str(path))
+        if sheet and sheet not in book.sheet_names:
+            raise InputError(
+                f'{path}: there is no sheet "{sheet}".\nIt has {some(book.sheet_names)}.'
+            )
+        for name in [sheet] if sheet else book.sheet_names:
+            page = book.get_sheet_by_name(name)
+            sheets[name] = (
+                [list(map(_cell, row)) for row in page.to_python(skip_empty_area=False)]
+                if page.height
+                else []
+            )
+    except CalamineError as error:
+        raise InputError(f"{path}: not a readable workbook ({error}).\nSave it again.") from None
+    found = {name: _find_header(rows[:_HEADER_WITHIN], named) for name, rows in sheets.items()}
+    top = max(score[:2] for score, _, _ in found.values())
+    best = [name for name, (score, _, _) in found.items() if score[:2] == top]
+    if len(best) > 1 and top[1]:
+        raise InputError(
+            f"{path}: the sheets {some(best)} could each be the table.\n"
+            'Say which with sheet = "..." in the config, or save it as a file of its own.'
+        )
+    _, start, header = found[best[0]]
+    rows = sheets[best[0]][start + 1 :]
+    return header, pd.DataFrame(rows, index=range(start + 2, start + 2 + len(rows)))
+
+
+def _cell(value: object) -> str:
+    whole = isinstance(value, float) and value.is_integer()
+    return f"{value:.0f}" if whole else str(value)
+
+
+def _as_text(column: pd.Series) -> pd.Categorical:
+    """Stripped text, held once for each distinct value."""
+    index, values = pd.factorize(column)
+    texts = pd.Series([*(normalize("NFC", _cell(value)).strip() for value in values), ""])
+    places, distinct = pd.factorize(texts)
+    return pd.Categorical.from_codes(places[index], distinct)
+
+
+def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
+    """Name the columns, and leave out empty rows, comments and repeats of the header."""
+    cells = Table.of(body).cells.set_axis(body.index)
+    if header and not cells.empty:
+        header = [header[0].removeprefix("#").strip() or header[0], *header[1:]]
+        filled, first = cells != "", cells.iloc[:, 0]
+        comment = first.str.startswith("# ") | (
+            first.str.startswith("#") & (filled.sum(axis=1) == 1)
+        )
+        repeat = (first == header[0]) & (cells.iloc[:, 1] == header[1])
+        cells = cells[filled.any(axis=1) & ~comment & ~repeat]
+    if not header or cells.empty:
+        raise InputError(
+            f"{path}: no table was found.\nIt needs a row of two or more column names, and rows under it."
+        )
+    beyond = (cells.iloc[:, len(header) :] != "").any(axis=1)
+    if beyond.any():
+        raise InputError(
+            f"{path}: row {beyond.idxmax()} has more fields than the header.\n"
+            "Put quotes around values that hold a comma, or save the table again from a spreadsheet."
+        )
+    return Table(str(path), cells.iloc[:, : len(header)].set_axis(header, axis=1))

@@ -1,0 +1,135 @@
+"""Numbers, snow labels and NDSI, from a column of text."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from snowmap.codes import FLAGS, Array
+from snowmap.errors import some
+from snowmap.ground.tables import Table
+
+BLANK = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nodata"}  # fmt: skip
+_WORDS = {
+    **dict.fromkeys(["yes", "y", "true", "snow", "present"], 1.0),
+    **dict.fromkeys(["no", "n", "false", "no snow", "nosnow", "no_snow", "no-snow", "bare", "absent"], 0.0),
+}  # fmt: skip
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(%|cm|mm|m|in|°)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+def each(column: pd.Series, convert: Callable[[list[str]], Sequence[object] | Array]) -> Array:
+    """Convert a column's distinct texts, and spread the results over its rows."""
+    index, texts = pd.factorize(column)
+    spread: Array = np.asarray(convert(list(texts)))[index]
+    return spread
+
+
+def folded(text: object) -> str:
+    return " ".join(normalize("NFKC", str(text)).casefold().replace("\u2212", "-").split())
+
+
+def matches(column: pd.Series, values: Iterable[object]) -> Array:
+    """Which rows hold one of the values, in any letter case or spelling of a number."""
+
+    def key(value: object) -> object:
+        number = _NUMBER.fullmatch(folded(value))
+        return float(number[1].replace(",", ".")) if number else folded(value)
+
+    wanted = set(map(key, values))
+    return each(column, lambda texts: np.array([key(text) in wanted for text in texts], bool))
+
+
+def numbers(
+    table: Table,
+    column: str,
+    *,
+    words: dict[str, float] | None = None,
+    skip: Array | None = None,
+    remedy: str = "Mend or empty that cell.",
+    small: bool = False,
+) -> Array:
+    """Floats, with NaN for blanks. `small` says that values never reach a thousand."""
+    index, distinct = pd.factorize(table.cells[column])
+    texts = [folded(text) for text in distinct]
+    parts = [_NUMBER.fullmatch(text) for text in texts]
+    known = dict.fromkeys(BLANK, np.nan) | (words or {})
+    used = np.ones(len(index), bool) if skip is None else ~skip
+    wrong = np.array(
+        [not (part or text in known) for part, text in zip(parts, texts, strict=True)], bool
+    )
+    if (wrong[index] & used).any():
+        raise table.error(
+            column, wrong[index] & used, "holds a value that is not understood", remedy
+        )
+    if len(units := {part[2] for part in parts if part and part[2]}) > 1:
+        marked = np.array([bool(part and part[2]) for part in parts])
+        raise table.error(
+            column, marked[index], f"mixes units ({some(sorted(units))})", "Use one unit."
+        )
+    commas = [part[1] for part in parts if part and "," in part[1]]
+    if commas and not (small or table.decimal_comma) and all(map(_THOUSANDS.fullmatch, commas)):
+        marked = np.array(["," in text for text in texts])
+        problem = "has commas that could mark decimals or thousands"
+        raise table.error(column, marked[index], problem, "Save it without thousands separators.")
+    values = [
+        known[text] if text in known else float(part[1].replace(",", ".")) if part else np.nan
+        for part, text in zip(parts, texts, strict=True)
+    ]
+    return np.where(used, np.array(values, float)[index], np.nan)
+
+
+def is_sentinel(values: Array) -> Array:
+    """-9999 and its kin, which stand for a missing value."""
+    return (values <= -99) | np.isin(values, [9999, 99999, 999.9, 9999.9, 32767, 65535])
+
+
+def amounts(
+    table: Table, column: str, *, binary: bool, classes: Sequence[str], skip: Array
+) -> Array:
+    """Labels as numbers: 0 and 1, an amount, or a place among `classes`. NaN is no label."""
+    words = {folded(name): float(place) for place, name in enumerate(classes)} or _WORDS
+    remedy = (
+        "If it means no label, add it to missing under [labels]. "
+        "For named classes, list them from least to most snow in classes, and set snow_from."
+    )
+    if not classes and (vague := matches(table.cells[column], ["none"]) & ~skip).any():
+        raise table.error(column, vague, "could mean no snow or no label", remedy)
+    values = numbers(table, column, words=words, skip=skip, remedy=remedy)
+    values[is_sentinel(values)] = np.nan
+    other = ~(np.isin(values, [0, 1]) | np.isnan(values))
+    if binary and other.any():
+        raise table.error(
+            column,
+            other,
+            "is not binary",
+            "For depths, percentages or classes, set snow_from under [labels] (or pass --snow-from) "
+            "to the least that is snow. If the value means no label, add it to missing.",
+        )
+    return values
+
+
+def ndsi_values(table: Table, column: str) -> tuple[Array, bool]:
+    """NDSI from 0 to 100 with its flags, NaN where absent; and whether it was stored as -1 to 1."""
+    values = numbers(table, column, small=True)
+    values[np.isin(values, [-999, -9999, -32768, -99999])] = np.nan
+    if (wild := (values > 255) | (values < -100)).any():
+        raise table.error(
+            column,
+            wild,
+            "is outside 0-255, like the raw NDSI layer, which is not screened for cloud",
+            "Use the NDSI_Snow_Cover layer.",
+        )
+    size = np.abs(values)
+    unit_scale = bool(((size > 0) & (size < 1)).sum() > ((size > 1) & (size <= 100)).sum())
+    if unit_scale:
+        flags = np.where(np.isin(values, list(FLAGS)), values, np.nan)
+        return np.where(size <= 1, np.round(values * 100, 4).clip(0, None), flags), True
+    if size[size <= 100].max(initial=0) == 1:
+        raise table.error(
+            column, size == 1, "holds only 0 and 1, so it is not NDSI", "Check the column names."
+        )
+    values[values < 0] = np.nan
+    return values, False

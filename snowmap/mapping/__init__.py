@@ -1,0 +1,1 @@
+"""Classes, filled gaps, seasons and areas: arrays in, arrays out."""

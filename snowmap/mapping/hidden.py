@@ -1,0 +1,56 @@
+"""Test gap filling on real data, by hiding pixels that were seen under another day's clouds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from snowmap.codes import CLOUD, UNKNOWN, Array
+from snowmap.mapping.classify import classify_codes
+from snowmap.mapping.fill import WATER, Filling, evidence, fill
+
+SCORES = ("hidden", "filled", "errors", "usual_filled", "usual_errors")
+
+
+def hidden_pixel_test(
+    codes: Array,
+    thresholds: Sequence[float | Array],
+    filling: Filling,
+    days: Sequence[int] | None = None,
+    shift: int = 11,
+) -> dict[str, int]:
+    """Count `SCORES` for this method and the usual one, on a (time, y, x) cube of codes.
+
+    On each of `days` at once (every third, away from the ends), the clear pixels that are cloud
+    `shift` days later are hidden.
+    """
+    days = range(7, len(codes) - 8, 3) if days is None else days
+    hidden = {
+        day: (codes[day] <= 100) & (codes[(day + shift) % len(codes)] == CLOUD) for day in days
+    }
+    shown = codes.copy()
+    for day, mask in hidden.items():
+        shown[day][mask] = CLOUD
+    cube = np.stack([evidence(*pair) for pair in zip(shown, thresholds, strict=True)])
+    scores = np.zeros(len(SCORES), int)
+    for day, mask in hidden.items():
+        if not mask.any():
+            continue
+        truth = classify_codes(codes[day], thresholds[day])[mask]
+        ours = next(fill(cube, range(day, day + 1), filling))[0][mask]
+        usual = _nearest_clear_day(cube, day, filling)[mask]
+        scores += [mask.sum(), *_score(ours, truth), *_score(usual, truth)]
+    return dict(zip(SCORES, scores.tolist(), strict=True))
+
+
+def _nearest_clear_day(cube: Array, day: int, filling: Filling) -> Array:
+    """The usual method: the nearest cloud-free reading, the earlier on a tie, unless it is water."""
+    nearest = np.zeros(cube.shape[1:], np.int8)
+    for offset in sorted(range(-filling.max_days, filling.ahead + 1), key=abs):
+        if 0 <= day + offset < len(cube):
+            nearest += cube[day + offset] * (nearest == 0)
+    return np.where((nearest == 0) | (nearest == WATER), UNKNOWN, nearest > 0)
+
+
+def _score(guess: Array, truth: Array) -> tuple[int, int]:
+    filled = guess != UNKNOWN
+    return int(filled.sum()), int((filled & (guess != truth)).sum())

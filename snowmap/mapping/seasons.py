@@ -1,0 +1,105 @@
+"""Snow-on, snow-off and snow days, from one snow year's filled maps taken a day at a time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from snowmap.codes import BARE, SNOW, UNKNOWN, Array
+
+NO_DATE = -1
+LAYERS = {
+    "snow_on": "first day of snow, counting days of the snow year from 1",
+    "snow_off": "first day without snow, counting days of the snow year from 1",
+    "snow_days": "days with snow",
+    "days_observed": "days on which the ground was seen",
+    "snow_on_gap": "unseen days in the gap where snow-on fell",
+    "snow_off_gap": "unseen days in the gap where snow-off fell",
+}
+
+
+@dataclass(frozen=True)
+class SeasonRule:
+    rule: Literal["first-last", "longest"] = "first-last"
+    max_break: int = 2
+    min_run: int = 5
+
+
+class Season:
+    """Follows runs of snow. Each day, only the pixels that changed class are touched."""
+
+    def __init__(self, shape: tuple[int, ...], rule: SeasonRule, first_day: int = 1) -> None:
+        self.shape, self.rule, self.first_day = shape, rule, first_day
+        self.day = first_day
+        size = int(np.prod(shape))
+        self.yesterday = np.full(size, UNKNOWN, np.uint8)
+        self.known = np.zeros(size, bool)
+        self.seen: list[Array] = []  # one bit a pixel for each day
+        self.snow_days, self.observed = np.zeros((2, size), np.int16)
+        # The current run: its first day (0 for none), the day after its last, and whether each
+        # of those borders on bare ground. `bare` says that bare ground has been seen since.
+        self.start, self.end = np.zeros((2, size), np.int16)
+        self.start_sure, self.end_sure, self.bare = np.zeros((3, size), bool)
+        self.on, self.off = np.full((2, size), NO_DATE, np.int16)
+        self.longest = np.zeros(size, np.int16)
+
+    def add(self, snow: Array, seen: Array) -> None:
+        """Take the next day's filled map, and where the ground was seen."""
+        today, seen = snow.ravel(), seen.ravel()
+        self.snow_days += today == SNOW
+        self.observed += seen
+        self.seen.append(np.packbits(seen))
+        changed = np.flatnonzero(today != self.yesterday)
+        was, now = self.yesterday[changed], today[changed]
+        self.known[changed] = True
+        self._end_runs(changed[was == SNOW], sure=now[was == SNOW] == BARE)
+        self.bare[changed[now == BARE]] = True
+        self._resume_or_start(changed[now == SNOW], sure=was[now == SNOW] == BARE)
+        self.yesterday = today
+        self.day += 1
+
+    def _end_runs(self, pixels: Array, *, sure: Array | bool) -> None:
+        self.end[pixels], self.end_sure[pixels], self.bare[pixels] = self.day, sure, False
+
+    def _resume_or_start(self, pixels: Array, *, sure: Array) -> None:
+        running, pause = self.start[pixels] > 0, self.day - self.end[pixels]
+        unknown_only = running & ~self.bare[pixels]
+        self.snow_days[pixels] += pause * unknown_only
+        new = ~(unknown_only | (running & (pause <= self.rule.max_break)))
+        self._count_runs(pixels[new & running])
+        self.start[pixels[new]], self.start_sure[pixels[new]] = self.day, sure[new]
+
+    def _count_runs(self, pixels: Array) -> None:
+        length = self.end[pixels] - self.start[pixels]
+        counts = length >= self.rule.min_run
+        if self.rule.rule == "longest":
+            counts &= length > self.longest[pixels]
+        pixels, length = pixels[counts], length[counts]
+        first = pixels if self.rule.rule == "longest" else pixels[self.longest[pixels] == 0]
+        self.on[first] = np.where(self.start_sure[first], self.start[first], NO_DATE)
+        self.off[pixels] = np.where(self.end_sure[pixels], self.end[pixels], NO_DATE)
+        self.longest[pixels] = length
+
+    def finish(self) -> dict[str, Array]:
+        """The layers named in `LAYERS`, as int16 with `NO_DATE` where there is no answer."""
+        self._end_runs(np.flatnonzero(self.yesterday == SNOW), sure=False)
+        self._count_runs(np.flatnonzero(self.start))
+        self.snow_days[~self.known] = self.observed[~self.known] = NO_DATE
+        layers = (
+            self.on,
+            self.off,
+            self.snow_days,
+            self.observed,
+            *map(self._gap, (self.on, self.off)),
+        )
+        return {name: layer.reshape(self.shape) for name, layer in zip(LAYERS, layers, strict=True)}
+
+    def _gap(self, dates: Array) -> Array:
+        """Unseen days between the last view before each date and the first on or after it."""
+        before, after = np.zeros((2, len(dates)), np.int16)
+        for day, bits in enumerate(self.seen, self.first_day):
+            seen = np.unpackbits(bits, count=len(dates)).view(bool)
+            early = dates > day
+            np.maximum(before, (seen & early) * np.int16(day), out=before)
+            np.maximum(after, (seen & ~early) * np.int16(1000 - day), out=after)
+        return np.where((before > 0) & (after > 0), 999 - after - before, NO_DATE).astype(np.int16)

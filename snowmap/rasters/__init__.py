@@ -1,0 +1,1 @@
+"""Finding, checking, reading and writing rasters. Nothing here knows a threshold."""

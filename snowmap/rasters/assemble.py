@@ -1,0 +1,204 @@
+"""From described files to scenes: link layers, judge each series, and refuse what could mislead."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from snowmap.errors import InputError
+from snowmap.files import fingerprint
+from snowmap.products import Role
+from snowmap.rasters.describe import USE_DAILY
+from snowmap.rasters.grid import Grid
+from snowmap.rasters.names import production_in, series_of, tile_in
+from snowmap.rasters.scenes import Address, Scene
+from snowmap.rasters.values import Survey
+
+_VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
+
+
+@dataclass
+class RasterFile:
+    path: str
+    stamp: list[int]
+    facts: Mapping[str, Any]  # from `describe`
+
+    @cached_property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    @cached_property
+    def series(self) -> str:
+        return series_of(self.name)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(**self.facts["survey"])
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(*self.facts["grid"])
+
+    @cached_property
+    def snow(self) -> list[list[Any]]:
+        return [layer for layer in self.facts["layers"] if layer[0] in ("SNOW", "FILLED")]
+
+
+def survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
+    """The values of each series as a whole, since one clear day proves nothing."""
+    series: dict[str, Survey] = defaultdict(Survey)
+    for file in files:
+        if file.snow:
+            series[file.series] += file.survey
+    return series
+
+
+def assemble(
+    files: list[RasterFile], series: Mapping[str, Survey], *, cloud_masked: bool, max_qa: int | None
+) -> list[Scene]:
+    """Every scene in the files, by date, and within a day in the order that they are used."""
+    helpers = {
+        (Role[role], day, *_kin(file)): (file, Address(file.path, *where))
+        for file in files
+        for role, day, *where in file.facts["layers"]
+        if role in ("QA", "PERSISTENCE")
+    }
+    scenes = []
+    for file in _without_spares([file for file in files if file.snow]):
+        _check(file, series[file.series], cloud_masked=cloud_masked)
+        survey = file.survey if file.survey.decisive else series[file.series]
+        daily = {day for role, day, *_ in file.snow if role == "SNOW"}
+        for role, day, *where in file.snow:
+            if role == "FILLED" and day in daily:
+                continue
+            needs = [Role.PERSISTENCE] * (role == "FILLED") + [Role.QA] * (max_qa is not None)
+            linked = {need: helpers.get((need, day, *_kin(file))) for need in needs}
+            found = {need: link for need, link in linked.items() if link}
+            for need in linked.keys() - found.keys():
+                raise _lacks(file, need)
+            stamps = [other.stamp for other, _ in found.values()]
+            addresses = {need: address for need, (_, address) in found.items()}
+            scenes.append(
+                Scene(
+                    fingerprint(file.name, file.stamp, where, stamps, survey.unit_scale, max_qa),
+                    date.fromisoformat(day),
+                    file.grid,
+                    Address(file.path, *where),
+                    file.facts["product"],
+                    tile_in(file.name),
+                    production_in(file.name),
+                    survey.unit_scale,
+                    file.facts["simulated"],
+                    addresses.get(Role.PERSISTENCE),
+                    addresses.get(Role.QA),
+                    max_qa,
+                )
+            )
+    return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.path))
+
+
+def latest_productions(scenes: list[Scene]) -> list[Scene]:
+    """Of two productions of one granule, the later."""
+    rivals = defaultdict(list)
+    for scene in scenes:
+        rivals[scene.date, scene.rank, scene.tile].append(scene)
+    return [
+        scene
+        for scene in scenes
+        if not scene.production
+        or not any(
+            other.production > scene.production and other.grid.agrees(scene.grid)
+            for other in rivals[scene.date, scene.rank, scene.tile]
+        )
+    ]
+
+
+def one_instrument(examples: Mapping[str | None, str]) -> str | None:
+    """The instrument of a region, given an example file of each that it has."""
+    if "MODIS" in examples and "VIIRS" in examples:
+        raise InputError(
+            f"{examples['MODIS']} is MODIS and {examples['VIIRS']} is VIIRS. They need different "
+            "thresholds and lie on different grids.\nGive each its own config and output folder."
+        )
+    return next((name for name in examples if name), None)
+
+
+def _kin(file: RasterFile) -> tuple[object, ...]:
+    """What the layers of one granule share when each is in a file of its own."""
+    return file.facts["product"], tile_in(file.name), production_in(file.name), file.grid
+
+
+def _without_spares(files: list[RasterFile]) -> list[RasterFile]:
+    """Leave out raw and gap-filled layers that came in one download with the daily layer."""
+
+    def is_raw(file: RasterFile) -> bool:
+        named = re.search(r"(?<![a-z])NDSI(?![_ ]?snow)", file.name, re.IGNORECASE)
+        return bool(named) and (file.survey.wild or _raw_by_name(file))
+
+    def is_filled(file: RasterFile) -> bool:
+        return all(layer[0] == "FILLED" for layer in file.snow)
+
+    spares = {file.path for file in files if is_filled(file) or is_raw(file)}
+    if not spares:
+        return files
+    days = {
+        (layer[1], *_kin(file)) for file in files if file.path not in spares for layer in file.snow
+    }
+    return [
+        file
+        for file in files
+        if file.path not in spares or any((s[1], *_kin(file)) not in days for s in file.snow)
+    ]
+
+
+def _raw_by_name(file: RasterFile) -> bool:
+    """AppEEARS and NSIDC name the layer exactly, so there NDSI alone means the raw index."""
+    return bool(re.search(r"(\.\d{3}|_500m|_2D)_+NDSI_(doy|\d{8}T|[0-9a-f]{8}\.)", file.name))
+
+
+def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
+    survey, nodata = file.survey, file.snow[0][4]
+    if survey.wild or _raw_by_name(file):
+        problem = (
+            "this is the raw NDSI layer or another scaled one, which is not screened for cloud.\n"
+            f"{USE_DAILY} Save other sensors' NDSI as floats from -1 to 1."
+        )
+    elif other := (survey.decisive and survey.impostor()) or series.impostor():
+        problem = f"this holds {other}, not NDSI.\n{USE_DAILY}"
+    elif any(layer[1] is None for layer in file.snow):
+        problem = (
+            "no date was found in its name, or in the name of each of its bands.\n"
+            'Put one there, such as 2020-03-01, or set date_pattern under [rasters], such as "%d%m%Y".'
+        )
+    elif cloud_masked:
+        return
+    elif (survey if survey.decisive else series).unit_scale or survey.negative:
+        problem = (
+            "this is NDSI from -1 to 1, or with negative values, which has no code for cloud.\n"
+            f"If clouds have been set to nodata, {_VOUCH}."
+        )
+    elif nodata == 0 or (nodata is None and not series.flagged):
+        sign = "nodata is 0" if nodata == 0 else "no file like it has a nodata value or any flag"
+        problem = (
+            f"{sign}, so cloud cannot be told from bare ground. Earth Engine writes cloud as 0.\n"
+            f"Export again with unmask(255). Only if every 0 is truly bare ground, {_VOUCH}."
+        )
+    else:
+        return
+    raise InputError(f"{file.path}: {problem}")
+
+
+def _lacks(file: RasterFile, role: Role) -> InputError:
+    if role == Role.QA:
+        return InputError(
+            f"{file.path}: max_qa is set, but there is no Basic_QA layer for this raster.\n"
+            "Download that layer into the same folder, or remove max_qa."
+        )
+    return InputError(
+        f"{file.path}: this layer is gap-filled, and without Cloud_Persistence old views would "
+        "pass as that day's.\nDownload that layer into the same folder, or use the daily product."
+    )

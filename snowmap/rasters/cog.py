@@ -1,0 +1,194 @@
+"""Write cloud-optimised GeoTIFFs, strip by strip.
+
+GDAL's COG driver holds the whole raster, writes it twice, and compresses several times slower than
+ISA-L. Writing was most of a map's cost, so the tiles are laid out here. GDAL still encodes the CRS.
+"""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import numpy as np
+from isal import isal_zlib
+from rasterio.io import MemoryFile
+
+from snowmap.codes import Array
+from snowmap.rasters.grid import Grid
+
+_TILE = 512
+_ASCII, _SHORT, _LONG, _DOUBLE = 2, 3, 4, 12
+_BYTES = {_ASCII: 1, _SHORT: 2, _LONG: 4, _DOUBLE: 8}
+_GEO_TAGS = {33550, 33922, 34264, 34735, 34736, 34737}
+# GDAL recognises a COG by this declaration after the TIFF header.
+_LAYOUT = (
+    b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
+    b"BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n "
+)
+_PREAMBLE = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n" % len(_LAYOUT) + _LAYOUT
+
+Tags = dict[int, tuple[int, bytes]]  # TIFF tag -> its type and its value
+
+
+@dataclass(frozen=True)
+class Style:
+    description: str
+    dtype: str = "uint8"
+    nodata: int = 255
+    colours: Mapping[int, tuple[int, int, int]] | None = None
+
+
+@dataclass
+class _Level:
+    height: int
+    width: int
+    rows: int = 0  # received so far
+    waiting: list[Array] = field(default_factory=list)
+    tiles: list[bytes] = field(default_factory=list)
+
+
+class CogWriter:
+    """Takes rows from the top down, and holds them compressed until `save`."""
+
+    def __init__(self, grid: Grid, style: Style, metadata: Mapping[str, object]) -> None:
+        self.grid, self.style, self.metadata = grid, style, metadata
+        self.side = min(_TILE, -(-max(grid.shape) // 16) * 16)
+        self.levels = [_Level(*grid.shape)]
+        while max((last := self.levels[-1]).height, last.width) > _TILE:
+            self.levels.append(_Level(-(-last.height // 2), -(-last.width // 2)))
+
+    def add(self, rows: Array) -> None:
+        rows = rows.astype(np.dtype(self.style.dtype).newbyteorder("<"), copy=False)
+        for level in self.levels:
+            # Overviews take every second pixel, so they hold no value that the raster lacks.
+            coarser = np.ascontiguousarray(rows[level.rows % 2 :: 2, ::2])
+            level.rows += len(rows)
+            level.waiting.append(rows)
+            self._compress(level)
+            rows = coarser
+
+    def _compress(self, level: _Level) -> None:
+        side, held = self.side, sum(map(len, level.waiting))
+        ready = held if level.rows == level.height else held // side * side
+        if not ready:
+            return
+        rows = np.concatenate(level.waiting) if len(level.waiting) > 1 else level.waiting[0]
+        tile = np.empty((side, side), rows.dtype)
+        for top in range(0, ready, side):
+            for left in range(0, level.width, side):
+                part = rows[top : top + side, left : left + side]
+                if part.shape != tile.shape:
+                    tile.fill(self.style.nodata)
+                tile[: part.shape[0], : part.shape[1]] = part
+                level.tiles.append(isal_zlib.compress(tile.data, 1))
+        level.waiting = [rows[ready:].copy()] if ready < held else []
+
+    def save(self, path: Path) -> None:
+        if self.levels[0].rows != self.grid.height:
+            raise ValueError(f"{self.levels[0].rows} rows were given for {self.grid.height}")
+        start = 8 + len(_PREAMBLE) + len(_PREAMBLE) % 2
+        directories = [self._tags(level) for level in self.levels]
+        # Directories come first, then the tiles from the coarsest level to the finest.
+        position = start + sum(len(_directory(tags, 0, last=True)) for tags in directories)
+        body = []
+        for level, tags in zip(self.levels[::-1], directories[::-1], strict=True):
+            offsets = []
+            for tile in level.tiles:
+                offsets.append(position + 4)
+                body += [struct.pack("<I", len(tile)), tile, tile[-4:]]
+                position += len(tile) + 8
+            tags[324] = _longs(*offsets)
+        head = (b"II*\0" + struct.pack("<I", start) + _PREAMBLE).ljust(start, b"\0")
+        for tags in directories:
+            head += _directory(tags, len(head), last=tags is directories[-1])
+        with path.open("wb") as file:
+            file.writelines([head, *body])
+
+    def _tags(self, level: _Level) -> Tags:
+        style, dtype = self.style, np.dtype(self.style.dtype)
+        overview = level is not self.levels[0]
+        sizes = _longs(*map(len, level.tiles))
+        tags: Tags = {
+            254: _longs(overview),
+            256: _longs(level.width),
+            257: _longs(level.height),
+            258: _short(8 * dtype.itemsize),
+            259: _short(8),  # DEFLATE
+            262: _short(3 if style.colours else 1),  # palette or grey
+            277: _short(1),  # bands
+            284: _short(1),  # interleaving
+            322: _short(self.side),
+            323: _short(self.side),
+            324: sizes,  # holds the place of the offsets
+            325: sizes,
+            339: _short({"u": 1, "i": 2, "f": 3}[dtype.kind]),
+            42113: (_ASCII, b"%d\0" % style.nodata),
+        }
+        if style.colours:
+            palette = np.zeros((3, 256), "<u2")
+            palette[:, list(style.colours)] = np.transpose(list(style.colours.values())) * 257
+            tags[320] = _SHORT, palette.tobytes()
+        if not overview:
+            items = [
+                f'<Item name="{k}">{escape(escape(str(v)))}</Item>'
+                for k, v in self.metadata.items()
+            ]
+            band = (
+                f'<Item name="DESCRIPTION" sample="0" role="description">{style.description}</Item>'
+            )
+            tags[42112] = _ASCII, f"<GDALMetadata>{''.join(items)}{band}</GDALMetadata>\0".encode()
+            tags |= _geo_tags(self.grid)
+        return tags
+
+
+def write_cog(
+    path: Path, values: Array, grid: Grid, style: Style, metadata: Mapping[str, object]
+) -> None:
+    writer = CogWriter(grid, style, metadata)
+    writer.add(values)
+    writer.save(path)
+
+
+def _short(value: int) -> tuple[int, bytes]:
+    return _SHORT, struct.pack("<H", value)
+
+
+def _longs(*values: int) -> tuple[int, bytes]:
+    return _LONG, struct.pack(f"<{len(values)}I", *values)
+
+
+def _directory(tags: Tags, start: int, *, last: bool) -> bytes:
+    """One image file directory, followed by the values that are too long to stand in it."""
+    entries, values = struct.pack("<H", len(tags)), b""
+    after = start + 2 + 12 * len(tags) + 4
+    for tag, (kind, value) in sorted(tags.items()):
+        entries += struct.pack("<HHI", tag, kind, len(value) // _BYTES[kind])
+        if len(value) <= 4:
+            entries += value.ljust(4, b"\0")
+        else:
+            entries += struct.pack("<I", after + len(values))
+            values += value + b"\0" * (len(value) % 2)
+    return entries + struct.pack("<I", 0 if last else after + len(values)) + values
+
+
+@lru_cache(maxsize=64)
+def _geo_tags(grid: Grid) -> Tags:
+    """The georeferencing tags that GDAL gives a one-pixel file at this grid's corner."""
+    with MemoryFile() as memory:
+        memory.open(
+            driver="GTiff", width=1, height=1, count=1, dtype="uint8",
+            crs=grid.crs, transform=grid.transform, endianness="little",
+        ).close()  # fmt: skip
+        data = memory.read()
+    (start,) = struct.unpack_from("<I", data, 4)
+    tags = {}
+    for entry in range(struct.unpack_from("<H", data, start)[0]):
+        at = start + 2 + 12 * entry
+        tag, kind, number, offset = struct.unpack_from("<HHII", data, at)
+        if tag in _GEO_TAGS:
+            size = number * _BYTES[kind]
+            first = offset if size > 4 else at + 8
+            tags[tag] = kind, data[first : first + size]
+    return tags

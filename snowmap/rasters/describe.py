@@ -1,0 +1,125 @@
+"""Open one file once, and say which days and layers it holds."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict, astuple
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from snowmap.codes import Array
+from snowmap.errors import InputError, some
+from snowmap.products import PRODUCTS, Role, product_in, role_of, words
+from snowmap.rasters.formats import GDAL_SUFFIXES, open_container, reading
+from snowmap.rasters.formats.base import Container, Header, Layer
+from snowmap.rasters.grid import MAX_PIXELS, MAX_SIDE, Grid, Window
+from snowmap.rasters.names import date_by_pattern, date_in
+from snowmap.rasters.values import Survey, to_codes
+
+USE_DAILY = "Use the NDSI_Snow_Cover layer of MOD10A1, MYD10A1 (version 6 or later) or VNP10A1."
+_NAMED_FOR_NDSI = re.compile(r"ndsi|snow_cover|^_(band_?\w*|data|xarray_\w+|[\d_]+(b\d+)?)_$")
+
+
+def describe(path: str, product: str | None, pattern: str | None) -> dict[str, Any]:
+    """A file's grid, layers and values, as JSON that can be kept until the file changes."""
+    name = Path(path).name
+    with reading(path), closing(open_container(path)) as container:
+        header = container.header()
+        for stated in (product_in(name), header.product):
+            if stated and stated not in PRODUCTS:
+                kind = "8-day snow classes" if stated.endswith("10A2") else "another product"
+                raise InputError(f"{path}: this is {stated}, {kind}, not daily NDSI.\n{USE_DAILY}")
+        product = product_in(name) or header.product or product
+        layers = _useful_layers(path, header, product)
+        if not layers:
+            return {"layers": []}
+        grid = _checked_grid(path, header.grid)
+        snow = [layer for layer, role in layers if role in (Role.SNOW, Role.FILLED)]
+        survey = Survey.of(_blocks(container, grid, snow), snow[0].nodata) if snow else Survey()
+        survey.wild |= any(layer.packed for layer in snow)
+        if any(100 < value < 200 for value in survey.seen) and not survey.wild:
+            for block in _blocks(container, grid, snow):
+                to_codes(block, snow[0].nodata, unit_scale=survey.unit_scale, path=path)
+        last = layers[-1][0]  # a file that was cut short lacks its end
+        container.read(last.name, last.step, Window(grid.height - 1, grid.width - 1, 1, 1))
+    single = len({role for _, role in layers}) == len(layers)
+    days = [_date(path, layer, header, pattern, single=single) for layer, _ in layers]
+    return {
+        "grid": astuple(grid),
+        "product": product,
+        "simulated": header.simulated,
+        "survey": asdict(survey),
+        "layers": [
+            [role.name, day and day.isoformat(), layer.name, layer.step, layer.nodata]
+            for (layer, role), day in zip(layers, days, strict=True)
+        ],
+    }
+
+
+def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple[Layer, Role]]:
+    """The layers that give or qualify NDSI. None, for a side file such as albedo."""
+    layers = header.layers
+    if len(layers) == 1 and Path(path).suffix.lower() in GDAL_SUFFIXES:
+        text = f"{Path(path).stem} {layers[0].name} {header.legend}"
+        found = [(layers[0], role_of(text, product))]
+    else:
+        found = [(layer, role_of(layer.name, product)) for layer in layers]
+        # Beside the snow cover layer, one called NDSI is the raw index.
+        named = any("ndsi_snow_cover" in words(layer.name) for layer in layers)
+        wanted = re.compile("ndsi_snow_cover") if named else _NAMED_FOR_NDSI
+        found = [
+            (layer, role)
+            for layer, role in found
+            if role not in (Role.SNOW, Role.FILLED) or wanted.search(words(layer.name))
+        ]
+        if not {Role.SNOW, Role.FILLED, Role.CLASSES, Role.PERCENT} & {role for _, role in found}:
+            if found and product and len(found) == len(layers):
+                return [pair for pair in found if pair[1] != Role.SIDE]
+            names = some(dict.fromkeys(layer.name for layer in layers if layer.name))
+            raise InputError(
+                f"{path}: no layer is named for NDSI ({names or 'its bands have no names'}).\n"
+                "Name the layer NDSI_Snow_Cover. In a stack, put each band's date in its description."
+            )
+    for _, role in found:
+        if role in (Role.CLASSES, Role.PERCENT):
+            raise InputError(f"{path}: this holds {role}, not NDSI.\n{USE_DAILY}")
+    return [pair for pair in found if pair[1] != Role.SIDE]
+
+
+def _checked_grid(path: str, grid: Grid | None) -> Grid:
+    if grid is None:
+        raise InputError(
+            f"{path}: the raster has no CRS or no position, so it cannot be placed on the ground.\n"
+            "Export it again with both, or assign its true CRS: rio edit-info --crs CRS FILE"
+        )
+    if grid.too_large:
+        raise InputError(
+            f"{path}: {grid.width:,} x {grid.height:,} pixels is past the limit of {MAX_SIDE:,} "
+            f"a side and {MAX_PIXELS:,} in all.\nSplit it into tiles, and map them apart."
+        )
+    return grid
+
+
+def _blocks(container: Container, grid: Grid, layers: list[Layer]) -> Iterator[Array]:
+    height, width = container.block_shape() or (1, grid.width)
+    if width >= grid.width:  # strips
+        height = max(height, 250_000 // grid.width)
+    for layer in layers:
+        for row in range(0, grid.height, height):
+            for col in range(0, grid.width, width):
+                size = min(height, grid.height - row), min(width, grid.width - col)
+                yield container.read(layer.name, layer.step, Window(row, col, *size))
+
+
+def _date(
+    path: str, layer: Layer, header: Header, pattern: str | None, *, single: bool
+) -> date | None:
+    """A time axis comes first, then the band's name, the file's name, and its metadata."""
+    file = Path(path)
+    own = (pattern and date_by_pattern(layer.name, pattern)) or date_in(layer.name)
+    if layer.date or own or not single:
+        return layer.date or own
+    return (
+        date_by_pattern(file.as_posix(), pattern) if pattern else date_in(file.name) or header.date
+    )

@@ -1,0 +1,53 @@
+"""What every container offers."""
+
+import threading
+from dataclasses import dataclass
+from datetime import date
+from typing import Protocol
+
+from snowmap.codes import Array
+from snowmap.rasters.grid import Grid, Window
+
+# Two threads in the HDF or NetCDF libraries crash them, and Dask workers have threads.
+HDF_LOCK = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    step: int = 0  # band or time index
+    date: date | None = None
+    nodata: float | None = None
+    packed: bool = False  # has a scale or an offset that snow cover layers never have
+
+
+@dataclass(frozen=True)
+class Header:
+    layers: list[Layer]
+    grid: Grid | None  # None: not georeferenced
+    product: str | None = None
+    date: date | None = None
+    legend: str = ""  # the file's own words for what its one layer holds
+    simulated: bool = False
+
+
+class Container(Protocol):
+    def header(self) -> Header: ...
+
+    def block_shape(self) -> tuple[int, int] | None:
+        """The unit of storage, or None if reading in pieces saves nothing."""
+
+    def read(self, layer: str, step: int, window: Window) -> Array: ...
+
+    def close(self) -> None: ...
+
+
+def is_packed(scale: float, offset: float) -> bool:
+    return round(float(scale), 6) not in (1, 0.01) or offset != 0
+
+
+def iso_date(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text.strip()[:10])
+    except ValueError:
+        return None

@@ -1,0 +1,77 @@
+"""GeoTIFFs: one day, one day's several layers, or a stack with a date in each band's name."""
+
+import warnings
+
+import numpy as np
+import rasterio
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import NotGeoreferencedWarning
+
+from snowmap.codes import Array
+from snowmap.errors import InputError
+from snowmap.products import product_in
+from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
+from snowmap.rasters.grid import Grid, Window
+
+# A missing CRS is refused with a message of its own, and pixels are read without one.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
+
+
+class GeoTiff:
+    def __init__(self, path: str, *, pixels_only: bool = False) -> None:
+        self.path = path
+        # Parsing the CRS, or listing a folder of thousands, takes longer than reading a small file.
+        options = {"GEOREF_SOURCES": "NONE"} if pixels_only and not path.endswith(".vrt") else {}
+        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
+            self.file = rasterio.open(path, **options)
+            self.masked = MaskFlags.per_dataset in self.file.mask_flag_enums[0]
+
+    def header(self) -> Header:
+        file = self.file
+        tags = {key.lower(): value for key, value in (file.tags() | file.tags(1)).items()}
+        if "ndsi_threshold" in tags:
+            raise InputError(
+                f"{self.path}: this is a map that snowmap made, not NDSI.\n"
+                "Keep output folders out of the rasters' paths."
+            )
+        bands = zip(
+            file.descriptions, file.nodatavals, file.scales, file.offsets, file.colorinterp,
+            strict=True,
+        )  # fmt: skip
+        return Header(
+            [
+                Layer(name or "", step, None, nodata, is_packed(scale, offset))
+                for step, (name, nodata, scale, offset, colour) in enumerate(bands, 1)
+                if colour != ColorInterp.alpha
+            ],
+            self._grid(),
+            product_in(tags.get("shortname", "")),
+            iso_date(tags.get("rangebeginningdate", "")),
+            tags.get("long_name", ""),
+            "simulated" in tags,
+        )
+
+    def _grid(self) -> Grid | None:
+        crs, transform = self.file.crs, self.file.transform
+        if not crs or transform.is_identity or not (crs.is_geographic or crs.is_projected):
+            return None
+        if transform.b or transform.d or transform.a <= 0 or transform.e >= 0:
+            raise InputError(
+                f"{self.path}: the grid is rotated or upside down.\n"
+                "Make it north-up with nearest-neighbour resampling: gdalwarp -r near IN OUT"
+            )
+        return Grid.of(crs, transform, self.file.shape)
+
+    def block_shape(self) -> tuple[int, int]:
+        height, width = self.file.block_shapes[0]
+        return height, width
+
+    def read(self, layer: str, step: int, window: Window) -> Array:
+        ranges = [(part.start, part.stop) for part in window.slices]
+        values: Array = self.file.read(step, window=ranges)
+        if self.masked:
+            return np.where(self.file.read_masks(step, window=ranges), values, np.float32("nan"))
+        return values
+
+    def close(self) -> None:
+        self.file.close()

@@ -1,0 +1,104 @@
+"""Read scenes as codes: windows, mosaics and single pixels."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+import rasterio
+
+from snowmap.codes import FILL, NO_DECISION, Array, merge
+from snowmap.errors import InputError
+from snowmap.rasters.formats import open_container, reading
+from snowmap.rasters.formats.base import Container
+from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.scenes import Address, Scene
+from snowmap.rasters.values import hide_unseen, to_codes
+
+_KEPT_OPEN = 4
+
+
+class Reader:
+    """Reads for one task. It keeps the last few files open, which stacks and strips need."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, Container] = {}
+        # GDAL would otherwise cache a twentieth of the machine's memory in each process.
+        self._env = rasterio.Env(GDAL_CACHEMAX=128 * 2**20)
+
+    def __enter__(self) -> Self:
+        self._env.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+        self._env.__exit__()
+
+    def _container(self, path: str) -> Container:
+        with reading(path):
+            container = self._open.pop(path, None) or open_container(path, pixels_only=True)
+        self._open[path] = container
+        if len(self._open) > _KEPT_OPEN:
+            self._open.pop(next(iter(self._open))).close()
+        return container
+
+    def stored(self, address: Address, window: Window) -> Array:
+        with reading(address.path):
+            return self._container(address.path).read(address.layer, address.step, window)
+
+    def codes(self, scene: Scene, window: Window) -> Array:
+        values = self.stored(scene.address, window)
+        codes = to_codes(values, scene.address.nodata, unit_scale=scene.unit_scale, path=scene.path)
+        if scene.persistence:
+            codes = hide_unseen(codes, self.stored(scene.persistence, window))
+        if scene.qa and scene.max_qa is not None:
+            poor = ~(self.stored(scene.qa, window) <= scene.max_qa)
+            codes = np.where(poor & (codes <= 100), np.uint8(NO_DECISION), codes)
+        return codes
+
+    def mosaic(self, scenes: Iterable[Scene], grid: Grid, window: Window) -> Array:
+        """A window of `grid` from one day's scenes, the earlier of them taking precedence."""
+        shape = window.height, window.width
+        mosaic, filled = None, list[Window]()
+        for scene in scenes:
+            place = grid.place(scene.grid)
+            if place is None:
+                raise InputError(f"{scene.path}: its pixels do not line up with the mosaic's.")
+            if (shared := place.overlap(window)) is None:
+                continue
+            codes = self.codes(scene, shared.within(place))
+            if mosaic is None:
+                mosaic = codes if shared == window else np.full(shape, FILL, np.uint8)
+            target = mosaic[shared.within(window).slices]
+            if any(shared.overlap(earlier) for earlier in filled):
+                target[:] = merge(target, codes)
+            elif mosaic is not codes:
+                target[:] = codes
+            filled.append(shared)
+        return np.full(shape, FILL, np.uint8) if mosaic is None else mosaic
+
+    def pixels(self, source: Scene | Address, rows: Array, cols: Array) -> Array:
+        """Single pixels, from only the blocks that hold them."""
+        values = np.empty(len(rows), np.uint8 if isinstance(source, Scene) else np.int32)
+        for members in _by_block(rows, cols, self._container(source.path).block_shape()):
+            r, c = rows[members], cols[members]
+            window = Window(int(r.min()), int(c.min()), int(np.ptp(r)) + 1, int(np.ptp(c)) + 1)
+            block = (
+                self.codes(source, window)
+                if isinstance(source, Scene)
+                else self.stored(source, window)
+            )
+            values[members] = block[r - window.row, c - window.col]
+        return values
+
+
+def _by_block(rows: Array, cols: Array, shape: tuple[int, int] | None) -> list[Array]:
+    """Group points by the block that holds them."""
+    if not len(rows):
+        return []
+    if shape is None:
+        return [np.arange(len(rows))]
+    # Strips of a row or two are grouped, because each read has a cost of its own.
+    blocks = rows // max(shape[0], 32) * 2**20 + cols // shape[1]
+    order = np.argsort(blocks, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1)

@@ -1,0 +1,49 @@
+"""A scene is one day of one sensor on one grid, wherever it is stored."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from snowmap.products import instrument_of, rank_of
+from snowmap.rasters.grid import MODIS_PIXEL, SINUSOIDAL, VIIRS_PIXEL, Grid
+
+
+class Address(NamedTuple):
+    """Where one layer's pixels are: a band, a named layer, or a time step of a variable."""
+
+    path: str
+    layer: str
+    step: int
+    nodata: float | None
+
+
+@dataclass(frozen=True)
+class Scene:
+    id: str  # changes whenever the pixels may have
+    date: date
+    grid: Grid
+    address: Address
+    product: str | None = None
+    tile: str = ""
+    production: str = ""
+    unit_scale: bool = False  # stored from -1 to 1
+    simulated: bool = False
+    persistence: Address | None = None
+    qa: Address | None = None
+    max_qa: int | None = None
+
+    @property
+    def path(self) -> str:
+        return self.address.path
+
+    @property
+    def rank(self) -> int:
+        return rank_of(self.product)
+
+    @property
+    def instrument(self) -> str | None:
+        """MODIS or VIIRS, by product or else by native pixel size."""
+        if self.product is None and self.grid.crs == SINUSOIDAL:
+            sizes = {"MODIS": MODIS_PIXEL, "VIIRS": VIIRS_PIXEL}
+            return next((n for n, size in sizes.items() if abs(self.grid.dx - size) < 0.01), None)
+        return instrument_of(self.product)

@@ -1,0 +1,26 @@
+"""Vector files, for cameras and for boundaries."""
+
+from pathlib import Path
+from typing import Any
+
+from snowmap.errors import InputError, some
+from snowmap.files import require
+
+
+def read_vector(path: Path) -> Any:
+    """A GeoDataFrame of the file's only layer with shapes."""
+    import geopandas
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        layers = geopandas.list_layers(require(path)).dropna()["name"].tolist()
+        frames = {name: geopandas.read_file(path, layer=name) for name in layers}
+    except (DataSourceError, DataLayerError) as error:
+        raise InputError(
+            f"{path}: not a readable vector file ({error}).\nSave it as a GeoPackage or GeoJSON."
+        ) from None
+    frames = {name: frame for name, frame in frames.items() if len(frame)}
+    if len(frames) != 1:
+        found = f"several layers ({some(frames)})" if frames else "no shapes"
+        raise InputError(f"{path}: the file holds {found}.\nSave the one layer that you mean.")
+    return next(iter(frames.values()))

@@ -1,0 +1,43 @@
+"""Calendar days and snow years."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+
+def days_from(first: date, last: date) -> list[date]:
+    return [first + timedelta(n) for n in range((last - first).days + 1)]
+
+
+@dataclass(frozen=True)
+class Span:
+    """An inclusive range of dates, open at either end."""
+
+    start: date | None = None
+    end: date | None = None
+
+    def __contains__(self, day: date) -> bool:
+        return (self.start or day) <= day <= (self.end or day)
+
+
+@dataclass(frozen=True)
+class SnowYear:
+    """When a snow year starts. It is named for the calendar year of that day."""
+
+    month: int = 9
+    day: int = 1
+
+    @classmethod
+    def choose(cls, start: str | None, latitude: float | None) -> "SnowYear":
+        """From "MM-DD" if given, else 1 September, or 1 March south of the equator."""
+        if start:
+            return cls(*map(int, start.split("-")))
+        return cls(3, 1) if latitude is not None and latitude < 0 else cls()
+
+    def of(self, day: date) -> int:
+        return day.year - ((day.month, day.day) < (self.month, self.day))
+
+    def first(self, year: int) -> date:
+        return date(year, self.month, self.day)
+
+    def last(self, year: int) -> date:
+        return self.first(year + 1) - timedelta(1)
