@@ -1,3 +1,73 @@
 """Binary snow maps from MODIS and VIIRS NDSI, with a threshold calibrated on camera traps."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from snowmap.errors import (
+    BusyError,
+    CalibrationError,
+    ConfigError,
+    FetchError,
+    InputError,
+    MissingExtraError,
+    OutputError,
+    SnowmapError,
+    UnreadableError,
+)
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from snowmap.api.arrays import classify, fill_gaps, seasons
+    from snowmap.api.calibration import Calibration, calibrate
+    from snowmap.api.cubes import open_maps, open_ndsi, open_seasons
+    from snowmap.api.regions import extract, make_maps, run, sample
+    from snowmap.demo.files import write_demo
+    from snowmap.pipeline.session import Summary
+
+__all__ = [
+    "BusyError",
+    "Calibration",
+    "CalibrationError",
+    "ConfigError",
+    "FetchError",
+    "InputError",
+    "MissingExtraError",
+    "OutputError",
+    "SnowmapError",
+    "Summary",
+    "UnreadableError",
+    "calibrate",
+    "classify",
+    "extract",
+    "fill_gaps",
+    "make_maps",
+    "open_maps",
+    "open_ndsi",
+    "open_seasons",
+    "run",
+    "sample",
+    "seasons",
+    "write_demo",
+]
+
+# Imported on first use, so that `snowmap --help` loads no geospatial library.
+_HOMES = {
+    "api.arrays": ("classify", "fill_gaps", "seasons"),
+    "api.calibration": ("Calibration", "calibrate"),
+    "api.cubes": ("open_maps", "open_ndsi", "open_seasons"),
+    "api.regions": ("extract", "make_maps", "run", "sample"),
+    "demo.files": ("write_demo",),
+    "pipeline.session": ("Summary",),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"snowmap.{module}"), name)
+    raise AttributeError(f"module 'snowmap' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

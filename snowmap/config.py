@@ -32,7 +32,7 @@ def check_threshold(value: float) -> float:
     """A threshold on the scale of 1 to 100, as an int where it is whole."""
     if isinstance(value, bool) or not 1 <= value <= 100:
         hint = f": did you mean {value * 100:g}?" if 0.01 <= value < 1 else "."
-        raise ValueError(f"a threshold is from 1 to 100, not {value}{hint}")
+        raise ConfigError(f"a threshold is from 1 to 100, not {value}{hint}")
     return int(value) if value == int(value) else value
 
 
@@ -71,11 +71,11 @@ def _month_and_day(text: str) -> str:
         raise ValueError(f'write the month and day like "09-01", not "{text}".') from None
 
 
-def _time_zone(name: str) -> str:
+def check_time_zone(name: str) -> str:
     from zoneinfo import available_timezones
 
     if name not in available_timezones():
-        raise ValueError(f'"{name}" is not a time zone such as "Europe/Oslo".')
+        raise ConfigError(f'"{name}" is not a time zone such as "Europe/Oslo".')
     return name
 
 
@@ -135,10 +135,11 @@ class RegionSettings(Section):
     zone_column: str | None = None
     zone_raster: File | None = None
     zone_breaks: Breaks = []
+    zone_nodata: float | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self._needs(zone_column="boundary", zone_breaks="zone_raster")
+        self._needs(zone_column="boundary", zone_breaks="zone_raster", zone_nodata="zone_raster")
         if self.boundary and self.bbox:
             raise ValueError("give a boundary or a bbox, not both.")
         if self.bbox:
@@ -164,7 +165,7 @@ class LabelSettings(Section):
     missing: Values = []
     exclude: dict[str, Values] = {}
     date_format: str | None = None
-    timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    timezone: Annotated[str, AfterValidator(check_time_zone)] | None = None
     crs: str | int | None = None
     sheet: str | None = None
     url: str | None = None
@@ -268,6 +269,10 @@ class Config(Section):
     season: SeasonSettings | None = None
     schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
     fetch: FetchSettings | None = None
+
+    @property
+    def year_start(self) -> str | None:
+        return self.season.start if self.season else None
 
 
 def read_config(path: Path, changes: Mapping[str, Mapping[str, Any]] | None = None) -> Config:

@@ -9,7 +9,7 @@ class SnowmapError(Exception):
     exit_status = 2
 
 
-class ConfigError(SnowmapError):
+class ConfigError(SnowmapError, ValueError):
     """A setting is unknown, missing or out of range."""
 
 

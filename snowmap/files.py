@@ -3,9 +3,11 @@
 import csv
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from stat import S_ISDIR
 
 from snowmap.errors import InputError
 
@@ -40,15 +42,13 @@ def fingerprint(*parts: object) -> str:
     return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
 
 
-def stamp(path: Path) -> list[int]:
+def stamp(path: Path | str) -> list[int]:
     """Size and time of change, over all the files that make up a folder or a shapefile."""
-    if path.is_dir():
-        members = [member for member in path.rglob("*") if member.is_file()]
-    elif path.suffix.lower() == ".shp":
-        members = [path, *(other for other in path.parent.iterdir() if other.stem == path.stem)]
-    else:
-        members = [path]
-    stats = [member.stat() for member in members]
+    stats = [os.stat(path)]  # noqa: PTH116 (thousands of these are most of a quiet run)
+    if S_ISDIR(stats[0].st_mode):
+        stats = [member.stat() for member in Path(path).rglob("*") if member.is_file()]
+    elif str(path).lower().endswith(".shp"):
+        stats = [p.stat() for p in Path(path).parent.iterdir() if p.stem == Path(path).stem]
     return [sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats)]
 
 

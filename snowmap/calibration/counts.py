@@ -48,7 +48,9 @@ class Scores:
         if len(self.cuts) <= most:
             return self
         places = np.linspace(0, len(self.cuts) - 1, most).astype(int)
-        places = np.union1d(places, min(np.searchsorted(self.cuts, keep), len(self.cuts) - 1))
+        # Cuts at whole numbers are kept too, so that counts above those stay exact.
+        exact = np.searchsorted(self.cuts, [keep, *range(101)]).clip(0, len(self.cuts) - 1)
+        places = np.union1d(places, exact)
         return Scores(
             self.cuts[places], np.searchsorted(places, self.index, "right") - 1, self.snow
         )

@@ -37,7 +37,8 @@ class Criterion:
                 return np.asarray(-np.hypot(cuts.fpr, 1 - cuts.sensitivity))
             case "cost":
                 share = self.prevalence or (cuts.tp + cuts.fn) / np.maximum(cuts.n, 1)
-                return -self.cost_ratio * share * (1 - cuts.sensitivity) - (1 - share) * cuts.fpr
+                missed = self.cost_ratio * share * (1 - cuts.sensitivity)
+                return np.asarray(-missed - (1 - share) * cuts.fpr)
             case "max_fpr":
                 allowed = (cuts.fpr <= self.max_fpr + 1e-12) & (cuts.tp > 0)
                 return np.where(allowed, cuts.sensitivity, np.nan)

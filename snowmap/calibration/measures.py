@@ -92,7 +92,7 @@ class Confusion:
     @property
     def balanced_accuracy(self) -> Array:
         """The mean of sensitivity and specificity."""
-        return (self.youden + 1) / 2
+        return np.asarray((self.youden + 1) / 2)
 
     @property
     def f1(self) -> Array:

@@ -13,14 +13,13 @@ from snowmap.config import CameraSettings
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns
 from snowmap.ground.dates import read_times
-from snowmap.ground.positions import metres_apart, positions
-from snowmap.ground.tables import WORKBOOKS, Table, read_table
+from snowmap.ground.positions import flatten, metres_apart, positions
+from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.ground.values import each, folded
 from snowmap.vectors import read_vector
 
 DAWN, DUSK = np.datetime64("1900-01-01"), np.datetime64("2200-01-01")
 _ONE_SPOT_METRES = 30  # a handheld GPS's error
-_TABLES = WORKBOOKS | {".csv", ".tsv", ".txt", ".tab"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Cameras:
         """The sites in use on a day. On the day of a move, the new one."""
         start, end, camera = self._arrays
         found = np.flatnonzero((start <= day) & (day <= end))
-        return found[np.diff(camera[found], append=-1) != 0]
+        return np.compress(np.diff(camera[found], append=-1) != 0, found)
 
     def site_of(self, camera: pd.Series, days: Array) -> Array:
         """Each row's site, or -1 if its camera was not out that day."""
@@ -66,29 +65,16 @@ def match_names(column: pd.Series, known: Sequence[str]) -> Array:
 
 def read_cameras(settings: CameraSettings) -> Cameras:
     path = settings.path
-    if path.suffix.lower() in _TABLES:
+    if path.suffix.lower() in TABLES:
         return cameras_in(read_table(path, settings.columns.values(), settings.sheet), settings)
     return cameras_of(read_vector(path), settings)
 
 
 def cameras_of(frame: Any, settings: CameraSettings) -> Cameras:
     """From a DataFrame, or a GeoDataFrame of points."""
-    source = str(settings.path)
-    if hasattr(frame, "crs"):
-        shapes = frame.geometry
-        if (shapes.count_coordinates() > 1).any():
-            raise InputError(
-                f"{source}: some shapes are not single points.\nGive one point a camera."
-            )
-        points = shapes.representative_point()
-        frame = pd.DataFrame(frame.drop(columns=shapes.name)).assign(
-            **{"geometry x": points.x, "geometry y": points.y}
-        )
-        columns = {**settings.columns, "x": "geometry x", "y": "geometry y"}
-        settings = settings.model_copy(
-            update={"columns": columns, "crs": settings.crs or shapes.crs}
-        )
-    return cameras_in(Table.of(frame, source), settings)
+    table, columns, crs = flatten(frame, str(settings.path))
+    update = {"columns": settings.columns | columns, "crs": settings.crs or crs}
+    return cameras_in(table, settings.model_copy(update=update))
 
 
 def cameras_in(table: Table, settings: CameraSettings) -> Cameras:

@@ -40,6 +40,15 @@ def is_known(name: str) -> bool:
     return bool(_ANY.fullmatch(plain(name)))
 
 
+def is_coordinate(name: str) -> bool:
+    return any(re.fullmatch(tier, plain(name)) for role in "xy" for tier in _USUAL[role])
+
+
+def where_to_set(section: str) -> str:
+    """Where a table's settings are given. Points for `sample` have no section."""
+    return "in the command's options" if section == "points" else f"under [{section}]"
+
+
 class Columns:
     """Finds a table's columns by their usual names, or by those that the user gave."""
 
@@ -47,6 +56,10 @@ class Columns:
         self, source: str, names: Sequence[str], given: Mapping[str, str], section: str
     ) -> None:
         self.source, self.names, self.given, self.section = source, list(names), given, section
+
+    @property
+    def where(self) -> str:
+        return where_to_set(self.section)
 
     def named(self, name: str) -> str | None:
         found = [n for n in self.names if n == name] or [
@@ -88,5 +101,8 @@ class Columns:
         )
 
     def _remedy(self, role: str, example: str) -> str:
-        flag = f', or pass --column {role}="{example}"' if self.section == "labels" else ""
-        return f'Say which with columns = {{ {role} = "{example}" }} under [{self.section}]{flag}.'
+        flag = f'--column {role}="{example}"'
+        if self.section == "points":
+            return f"Say which with {flag}."
+        also = f" (without a config: {flag})" * (self.section == "labels")
+        return f'Say which with columns = {{ {role} = "{example}" }} {self.where}{also}.'

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from snowmap.codes import Array
+from snowmap.ground.columns import where_to_set
 from snowmap.ground.tables import Table
 from snowmap.ground.values import BLANK, folded
 
@@ -70,7 +71,7 @@ def read_times(
     texts = [folded(text) for text in distinct]
     filled = np.array([text not in _NO_DATE for text in texts], bool)
     parts = [_split(text) for text in texts]
-    where = f"under [{section}]" + " (or pass --date-format)" * (section == "labels")
+    where = where_to_set(section) + " (--date-format)" * (section in ("labels", "points"))
     if date_format:
         stated = [
             _by_format(text, part, date_format) for text, part in zip(distinct, parts, strict=True)

@@ -109,14 +109,21 @@ def join(
         rows[column] = np.r_[extracted[column].to_numpy(float), np.nan][place]
     reasons.give("no raster that day", place < 0)
     reasons.give_flags(rows["ndsi"].to_numpy())
-    days = by_day(rows[reasons.usable], snow_from)
+    days = _by_day(rows[reasons.usable], snow_from)
     tied = days["snow"].isna()
     reasons.give("tie", np.isin(_keys(rows, names), _keys(days[tied], names)))
     pairs = days[~tied].astype({"snow": bool})
     return Joined(pairs, rows.assign(reason=reasons.column), snow_from)
 
 
-def by_day(rows: pd.DataFrame, snow_from: float) -> pd.DataFrame:
+def daily(labels: Labels, cameras: Cameras, snow_from: float) -> pd.DataFrame:
+    """The label of each camera and day that has one, whatever the satellite saw."""
+    rows = _with_sites(labels.rows, cameras)
+    usable = _screen(labels, Span(), cameras.names).usable & (rows["site"] >= 0)
+    return _by_day(rows[usable], snow_from).dropna(subset=["snow", "date"])
+
+
+def _by_day(rows: pd.DataFrame, snow_from: float) -> pd.DataFrame:
     """Each camera and day's first row, with `snow` by majority: NaN for a tie.
 
     The majority is snow if the lower median is, and bare if the upper median is.

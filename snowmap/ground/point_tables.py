@@ -10,13 +10,13 @@ from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, worth
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
-from snowmap.ground.tables import Table, read_table
+from snowmap.ground.tables import Table
 from snowmap.ground.values import ndsi_values, numbers
 from snowmap.products import PRODUCTS, Role, instrument_of, product_in, rank_of, role_of
 
 
-def read_points(
-    paths: Sequence[Path],
+def points_in(
+    tables: Sequence[Table],
     given: Mapping[str, str],
     *,
     product: str | None = None,
@@ -28,8 +28,8 @@ def read_points(
     AppEEARS may have the site in ID or in Category, so the second is kept as `alias`.
     """
     frames, instruments = [], {}
-    for path in paths:
-        table = read_table(path, given.values())
+    for table in tables:
+        path = Path(table.source)
         columns = Columns(table.source, table.cells.columns, given, "rasters")
         layer = _ndsi_column(columns)
         own = product_in(layer) or product_in(path.name) or product

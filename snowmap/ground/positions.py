@@ -21,6 +21,18 @@ def parse_crs(crs: Any) -> Any:
         raise ConfigError(f'"{crs}" is not a CRS.\nWrite it like "EPSG:32633".') from None
 
 
+def flatten(frame: Any, source: str) -> tuple[Table, dict[str, str], Any]:
+    """A frame as a table. A GeoDataFrame's points become two columns, returned with their CRS."""
+    if not hasattr(frame, "set_geometry"):
+        return Table.of(frame, source), {}, None
+    shapes = frame.geometry
+    if (shapes.count_coordinates() > 1).any():
+        raise InputError(f"{source}: some shapes are not single points.\nGive one point a row.")
+    points = shapes.representative_point()
+    flat = frame.drop(columns=shapes.name).assign(geometry_x=points.x, geometry_y=points.y)
+    return Table.of(flat, source), {"x": "geometry_x", "y": "geometry_y"}, shapes.crs
+
+
 def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, Array]:
     """Each row's longitude and latitude, NaN where it has none."""
     system = parse_crs(crs) if crs else None
@@ -38,7 +50,7 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
                 f'{table.source}: row {row}, columns "{names[0]}" and "{names[1]}": {problem}'
             )
 
-    where = f"under [{columns.section}]"
+    where = columns.where
     in_degrees = (np.abs(x) <= 360) & (np.abs(y) <= 180)
     if projected:
         refuse(
@@ -53,7 +65,7 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
         refuse(
             np.abs(y) > 90,
             "the latitude is beyond 90, so latitude and longitude are swapped.\n"
-            f'Swap them, or set columns = {{ x = "{names[1]}", y = "{names[0]}" }} {where}.',
+            f'Swap them, or name "{names[1]}" as column x and "{names[0]}" as column y {where}.',
         )
     if system is not None:
         from pyproj import Transformer

@@ -17,6 +17,7 @@ from snowmap.files import read_text, require
 from snowmap.ground.columns import is_known
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+TABLES = WORKBOOKS | {".csv", ".tsv", ".txt", ".tab"}
 MAX_BYTES, MAX_WORKBOOK_BYTES = 2_000_000_000, 200_000_000
 MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000
 _HEADER_WITHIN = 2000  # station reports start with a comment line for each station

@@ -38,7 +38,11 @@ def class_areas(codes: Array, snow: Array, km2: Array, patches: Array | None, co
 def age_counts(age: Array, patches: Array | None, count: int, max_days: int) -> Array:
     """How many filled-map pixels of each patch have each age, as (count, max_days + 1)."""
     if patches is None:
-        return np.array([[np.count_nonzero(age == days) for days in range(max_days + 1)]])
+        counts, left = np.zeros((1, max_days + 1), int), np.count_nonzero(age != UNKNOWN)
+        for days in range(max_days + 1):
+            if counts.sum() < left:
+                counts[0, days] = np.count_nonzero(age == days)
+        return counts
     cells = patches.astype(np.intp) * 256 + age
     return np.bincount(cells.ravel(), minlength=count * 256).reshape(count, 256)[:, : max_days + 1]
 

@@ -11,7 +11,7 @@ from itertools import repeat
 
 import numpy as np
 
-from snowmap.codes import UNKNOWN, Array, is_water
+from snowmap.codes import Array, is_water
 from snowmap.mapping.classify import whole_threshold
 
 HALO = 18  # pixels: 3 for the estimate, and 15 for today's neighbours

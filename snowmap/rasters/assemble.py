@@ -1,12 +1,12 @@
 """From described files to scenes: link layers, judge each series, and refuse what could mislead."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from snowmap.errors import InputError
@@ -25,11 +25,12 @@ _VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
 class RasterFile:
     path: str
     stamp: list[int]
+    grid: Grid
     facts: Mapping[str, Any]  # from `describe`
 
     @cached_property
     def name(self) -> str:
-        return Path(self.path).name
+        return os.path.basename(self.path)  # noqa: PTH119 (quicker)
 
     @cached_property
     def series(self) -> str:
@@ -38,10 +39,6 @@ class RasterFile:
     @cached_property
     def survey(self) -> Survey:
         return Survey(**self.facts["survey"])
-
-    @cached_property
-    def grid(self) -> Grid:
-        return Grid(*self.facts["grid"])
 
     @cached_property
     def snow(self) -> list[list[Any]]:
@@ -58,9 +55,17 @@ def survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
 
 
 def assemble(
-    files: list[RasterFile], series: Mapping[str, Survey], *, cloud_masked: bool, max_qa: int | None
+    files: list[RasterFile],
+    series: Mapping[str, Survey],
+    *,
+    cloud_masked: bool,
+    max_qa: int | None,
+    corrupt: bool = False,
 ) -> list[Scene]:
-    """Every scene in the files, by date, and within a day in the order that they are used."""
+    """Every scene in the files, by date, and within a day in the order that they are used.
+
+    `corrupt` says that other files failed. A scene that lacks a layer then waits for it.
+    """
     helpers = {
         (Role[role], day, *_kin(file)): (file, Address(file.path, *where))
         for file in files
@@ -78,8 +83,10 @@ def assemble(
             needs = [Role.PERSISTENCE] * (role == "FILLED") + [Role.QA] * (max_qa is not None)
             linked = {need: helpers.get((need, day, *_kin(file))) for need in needs}
             found = {need: link for need, link in linked.items() if link}
-            for need in linked.keys() - found.keys():
-                raise _lacks(file, need)
+            if lacking := linked.keys() - found.keys():
+                if corrupt:
+                    continue
+                raise _lacks(file, lacking.pop())
             stamps = [other.stamp for other, _ in found.values()]
             addresses = {need: address for need, (_, address) in found.items()}
             scenes.append(

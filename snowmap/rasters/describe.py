@@ -118,8 +118,8 @@ def _date(
     """A time axis comes first, then the band's name, the file's name, and its metadata."""
     file = Path(path)
     own = (pattern and date_by_pattern(layer.name, pattern)) or date_in(layer.name)
-    if layer.date or own or not single:
-        return layer.date or own
+    if layer.day or own or not single:
+        return layer.day or own
     return (
-        date_by_pattern(file.as_posix(), pattern) if pattern else date_in(file.name) or header.date
+        date_by_pattern(file.as_posix(), pattern) if pattern else date_in(file.name) or header.day
     )

@@ -64,11 +64,9 @@ class Grid:
 
     @classmethod
     def of(cls, crs: Any, transform: Affine, shape: Sequence[int]) -> "Grid":
-        return cls(
-            true_crs(CRS.from_user_input(crs).to_wkt(), abs(transform.a)),
-            *map(float, (transform.c, transform.f, transform.a, -transform.e)),
-            *map(int, shape),
-        )
+        wkt = true_crs(CRS.from_user_input(crs).to_wkt(), abs(transform.a))
+        west, north, dx, dy = map(float, (transform.c, transform.f, transform.a, -transform.e))
+        return cls(wkt, west, north, dx, dy, int(shape[0]), int(shape[1]))
 
     @property
     def transform(self) -> Affine:

@@ -3,15 +3,16 @@
 from functools import lru_cache
 
 import numpy as np
+from rasterio.crs import CRS as RasterCRS
 
 from snowmap.codes import Array
-from snowmap.rasters.grid import SINUSOIDAL, Grid
+from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
 # Scale changes slowly across a projected grid, so one pixel stands for a patch this wide.
 _PATCH_METRES = 4000
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def pixel_km2(grid: Grid) -> Array:
     """Square kilometres on the CRS's own ellipsoid, in an array that broadcasts over the grid."""
     if grid.crs == SINUSOIDAL:
@@ -52,3 +53,13 @@ def _measure(grid: Grid, x: Array, y: Array) -> Array:
         )
     area: Array = np.nan_to_num(np.linalg.norm(cross, axis=-1) / 2e6)
     return area
+
+
+def pixel_sides_km(grid: Grid) -> tuple[float, float]:
+    """About how wide and high the middle pixel is, for a picture's proportions and scale."""
+    crs = RasterCRS.from_wkt(grid.crs)
+    if crs.is_geographic:
+        return 111.2 * grid.dx * float(np.cos(np.radians(grid.latitude))), 111.2 * grid.dy
+    middle = grid.cut(Window(grid.height // 2, grid.width // 2, 1, 1))
+    scale = float(np.sqrt(pixel_km2(middle).mean() / (grid.dx * grid.dy))) or 1e-3
+    return scale * grid.dx, scale * grid.dy

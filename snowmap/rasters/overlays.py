@@ -1,6 +1,7 @@
 """Boundaries, masks, terrain and land cover, laid on an NDSI grid by pixel centre."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,12 @@ def project(polygons: Any, crs: str) -> list[Any]:
 
 def burn(shapes: Sequence[Any], grid: Grid) -> Array:
     """Which pixels have their centre in any of the shapes."""
-    burnt: Array = rasterize(shapes, grid.shape, transform=grid.transform, dtype="uint8") > 0
+    import shapely
+
+    near = np.array(shapes)[shapely.intersects(shapely.envelope(shapes), shapely.box(*grid.bounds))]
+    if not len(near):
+        return np.zeros(grid.shape, bool)
+    burnt: Array = rasterize(list(near), grid.shape, transform=grid.transform, dtype="uint8") > 0
     return burnt
 
 
@@ -59,6 +65,7 @@ class Overlay:
     """A raster on any grid, read at the centres of another grid's pixels. NaN where it has none."""
 
     def __init__(self, path: Path) -> None:
+        self.path, self._found = path, set[float]()
         try:
             self.file = rasterio.open(require(path), OVERVIEW_LEVEL="NONE")
         except rasterio.RasterioIOError as error:
@@ -82,21 +89,22 @@ class Overlay:
             values: Array = warped.read(1)
         return values
 
+    def classes(self, grid: Grid, breaks: Sequence[float], nodata: float | None = None) -> Array:
+        """Each pixel's class: its value, or the number of its band between breaks."""
+        values = self.on(grid)
+        values[(values == nodata) | (values <= -9999)] = np.nan
+        if breaks:
+            return np.where(np.isnan(values), np.nan, np.digitize(values, breaks))
+        self._found.update(np.unique(values[~np.isnan(values)]).tolist())
+        if len(self._found) > 50 or any(value % 1 for value in self._found):
+            raise InputError(
+                f"{self.path}: its values are continuous, not classes.\n"
+                "Give breaks between bands beside it in the config, such as [500, 1000, 1500]."
+            )
+        return values
+
     def close(self) -> None:
         self.file.close()
-
-
-def class_numbers(values: Array, breaks: Sequence[float] | None, path: Path) -> Array:
-    """Each value's class: itself, or the number of its band between breaks. NaN has none."""
-    if breaks:
-        return np.where(np.isnan(values), np.nan, np.digitize(values, breaks))
-    found = np.unique(values[~np.isnan(values)])
-    if len(found) > 100 or (found % 1).any():
-        raise InputError(
-            f"{path}: its values are continuous, not classes.\n"
-            "Give breaks between bands beside it in the config, such as [500, 1000, 1500]."
-        )
-    return values
 
 
 def class_name(number: float, breaks: Sequence[float] | None) -> str:
@@ -114,24 +122,15 @@ def class_name(number: float, breaks: Sequence[float] | None) -> str:
 class Mask:
     """What to leave out: polygons, or the pixels of a raster that are neither 0 nor nodata."""
 
-    def __init__(self, path: Path, crs: str) -> None:
+    def __init__(self, path: Path) -> None:
         self.raster = Overlay(path) if is_raster(path) else None
-        self.shapes = [] if self.raster else project(read_polygons(path), crs)
+        self.shapes = cache(partial(project, None if self.raster else read_polygons(path)))
 
     def on(self, grid: Grid) -> Array:
         if self.raster:
             masked: Array = np.nan_to_num(self.raster.on(grid)) != 0
             return masked
-        west, south, east, north = grid.bounds
-        near = [
-            shape
-            for shape in self.shapes
-            if (box := shape.bounds)[0] <= east
-            and box[2] >= west
-            and box[1] <= north
-            and box[3] >= south
-        ]
-        return burn(near, grid) if near else np.zeros(grid.shape, bool)
+        return burn(self.shapes(grid.crs), grid)
 
     def close(self) -> None:
         if self.raster:

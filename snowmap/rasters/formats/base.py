@@ -16,7 +16,7 @@ HDF_LOCK = threading.RLock()
 class Layer:
     name: str
     step: int = 0  # band or time index
-    date: date | None = None
+    day: date | None = None
     nodata: float | None = None
     packed: bool = False  # has a scale or an offset that snow cover layers never have
 
@@ -26,7 +26,7 @@ class Header:
     layers: list[Layer]
     grid: Grid | None  # None: not georeferenced
     product: str | None = None
-    date: date | None = None
+    day: date | None = None
     legend: str = ""  # the file's own words for what its one layer holds
     simulated: bool = False
 

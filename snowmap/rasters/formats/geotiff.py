@@ -67,7 +67,7 @@ class GeoTiff:
         return height, width
 
     def read(self, layer: str, step: int, window: Window) -> Array:
-        ranges = [(part.start, part.stop) for part in window.slices]
+        ranges = tuple((part.start, part.stop) for part in window.slices)
         values: Array = self.file.read(step, window=ranges)
         if self.masked:
             return np.where(self.file.read_masks(step, window=ranges), values, np.float32("nan"))

@@ -1,0 +1,1 @@
+"""The Python API. `snowmap` itself exports all of it."""

@@ -1,0 +1,1 @@
+"""A seeded, simulated region that behaves like a real one."""

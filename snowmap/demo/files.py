@@ -1,0 +1,114 @@
+"""Write the simulated region as the files that a user would have."""
+
+import json
+from collections.abc import Callable, Iterator
+from datetime import date
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.warp import transform
+
+from snowmap.codes import Array
+from snowmap.demo.world import Land, make_land, simulate
+from snowmap.errors import OutputError
+from snowmap.files import fingerprint, write_csv
+from snowmap.pipeline.workspace import Staged, open_workspace
+from snowmap.rasters.cog import Style, write_cog
+from snowmap.rasters.grid import Grid, Window, tile_grid
+from snowmap.years import days_from
+
+FIRST, LAST = date(2021, 9, 1), date(2023, 8, 31)
+SNOW_FROM_MM = 4  # of snow water: less is patchy, and a camera calls it bare
+# In southern Norway, where two MODIS tiles meet at 60 degrees north.
+GRID = tile_grid(18, 2).cut(Window(2340, 880, 120, 170))
+_TILES = {"h18v02": Window(0, 0, 60, 170), "h18v03": Window(60, 0, 60, 170)}
+_CAMERAS = 40
+_TAGS = {"SIMULATED": "Simulated by snowmap demo. This is not satellite data."}
+
+Writer = Callable[[Path], object]
+
+
+def world(seed: int, first: date, last: date) -> tuple[Land, Iterator[tuple[Array, Array]]]:
+    random = np.random.default_rng(seed)
+    land = make_land(random, GRID.shape)
+    return land, simulate(random, land, days_from(first, last))
+
+
+def write_demo(folder: Path, *, seed: int = 0, first: date = FIRST, last: date = LAST) -> Path:
+    """Write the region, and return its config. Files that snowmap did not write are not replaced."""
+    try:
+        with open_workspace(folder.absolute()) as workspace:
+            staged: dict[str, Staged] = {
+                name: workspace.scratch.stage(write) for name, write in _files(seed, first, last)
+            }
+            workspace.put("demo", fingerprint(seed, first, last), staged)
+    except OSError as error:
+        raise OutputError(
+            f"{folder}: {error.strerror}.\nGive a folder that can be written."
+        ) from None
+    return folder / "demo.toml"
+
+
+def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
+    land, days = world(seed, first, last)
+    random = np.random.default_rng([seed, 1])
+    rows, cols = np.divmod(
+        random.choice(np.flatnonzero(~land.lake), _CAMERAS, replace=False), GRID.width
+    )
+    names = [f"simulated-{n + 1:02}" for n in range(_CAMERAS)]
+    # A camera's spot holds more or less snow than its pixel, and one camera's labels are careless.
+    exposure, slips = (
+        np.exp(random.normal(0, 0.8, _CAMERAS)),
+        np.r_[0.2, np.full(_CAMERAS - 1, 0.015)],
+    )
+    labels: list[Any] = []
+    for day, (water, codes) in zip(days_from(first, last), days, strict=True):
+        for tile, window in _TILES.items():
+            yield (
+                f"ndsi/MOD10A1.A{day:%Y%j}.{tile}.simulated.tif",
+                _raster(codes[window.slices], GRID.cut(window), "NDSI_Snow_Cover"),
+            )
+        snow = (water[rows, cols] * exposure >= SNOW_FROM_MM) ^ (random.random(_CAMERAS) < slips)
+        for name, label, luck in zip(names, snow, random.random(_CAMERAS), strict=True):
+            if day.month not in (7, 8) and luck > 0.1:
+                labels.append([name, day, "" if luck > 0.99 else int(label)])
+    lon, lat = _degrees(
+        rows + random.uniform(0.1, 0.9, _CAMERAS), cols + random.uniform(0.1, 0.9, _CAMERAS)
+    )
+    habitat = np.where(land.canopy[rows, cols] > 0.3, "forest", "open")
+    cameras = zip(names, lon, lat, habitat, strict=True)
+    yield (
+        "cameras.csv",
+        partial(write_csv, header=["camera", "lon", "lat", "habitat"], rows=cameras),
+    )
+    yield "labels.csv", partial(write_csv, header=["camera", "date", "snow"], rows=labels)
+    yield "canopy.tif", _raster(land.canopy * 100, GRID, "canopy cover, percent")
+    yield "elevation.tif", _raster(land.elevation, GRID, "elevation, metres", "int16", -9999)
+    yield "region.geojson", partial(Path.write_text, data=json.dumps(_boundary()))
+    yield (
+        "demo.toml",
+        partial(Path.write_text, data=files(__package__).joinpath("demo.toml").read_text()),
+    )
+
+
+def _raster(values: Array, grid: Grid, *style: Any) -> Writer:
+    return partial(write_cog, values=values, grid=grid, style=Style(*style), metadata=_TAGS)
+
+
+def _degrees(rows: Array, cols: Array) -> Array:
+    x, y = GRID.west + cols * GRID.dx, GRID.north - rows * GRID.dy
+    return np.array(transform(GRID.crs, "EPSG:4326", x, y)).round(6)
+
+
+def _boundary() -> dict[str, Any]:
+    angle = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    reach = 0.88 + 0.06 * np.sin(3 * angle + 1) + 0.04 * np.sin(7 * angle)
+    ring = _degrees(
+        GRID.height / 2 * (1 - reach * np.sin(angle)), GRID.width / 2 * (1 + reach * np.cos(angle))
+    ).T.tolist()
+    geometry = {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}
+    feature = {"type": "Feature", "properties": {"name": "simulated region"}, "geometry": geometry}
+    return {"type": "FeatureCollection", "features": [feature]}

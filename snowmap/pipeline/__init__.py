@@ -1,0 +1,1 @@
+"""The stages, what is up to date, and running tasks."""

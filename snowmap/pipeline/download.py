@@ -1,0 +1,85 @@
+"""HTTP with time-outs and retries. A file gets its name only once it is verified."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import requests
+
+from snowmap.errors import FetchError, InputError
+from snowmap.files import sha256
+
+T = TypeVar("T")
+TIMEOUT = 60.0  # seconds of silence
+PAUSES = (2.0, 8.0, 30.0)
+_LONGEST_PAUSE = 300
+
+
+class PassingError(FetchError):
+    """A failure that may not recur."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+def with_retries(attempt: Callable[[], T]) -> T:
+    for pause in PAUSES:
+        try:
+            return attempt()
+        except PassingError as error:
+            time.sleep(max(pause, min(error.wait, _LONGEST_PAUSE)))
+    return attempt()
+
+
+@contextmanager
+def network(url: str) -> Iterator[None]:
+    """Name only the host and the kind of failure: URLs and headers can hold credentials."""
+    try:
+        yield
+    except requests.RequestException as error:
+        raise PassingError(f"{urlsplit(url).hostname} failed ({type(error).__name__}).") from None
+
+
+def check_status(response: requests.Response) -> None:
+    status, wait = response.status_code, response.headers.get("Retry-After", "")
+    message = f"{urlsplit(response.url).hostname} answered with status {status}."
+    if status in (408, 429) or status >= 500:
+        raise PassingError(message, float(wait) if wait.isdigit() else 0)
+    if status != 200:
+        raise FetchError(message)
+
+
+def save(response: requests.Response, path: Path, verify: Callable[[Path], None]) -> None:
+    """Stream a body to a hidden file beside `path`, verify it, and rename it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".snowmap-partial-{path.name}")
+    try:
+        with network(response.url), response, partial.open("wb") as file:
+            file.writelines(response.iter_content(2**16))
+        verify(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def download_table(url: str, path: Path, digest: str) -> None:
+    def verify(file: Path) -> None:
+        if sha256(file) != digest.lower():
+            raise FetchError("its SHA-256 is not the one in the config.")
+
+    def attempt() -> None:
+        with network(url):
+            response = requests.get(url, stream=True, timeout=TIMEOUT)
+        check_status(response)
+        save(response, path, verify)
+
+    try:
+        with_retries(attempt)
+    except FetchError as error:
+        raise InputError(
+            f"{path}: the download failed: {error}\nSave {url} there yourself."
+        ) from None

@@ -1,0 +1,167 @@
+"""NASA Earthdata: searching for granules, and downloading them with a login."""
+
+import os
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import requests
+from requests.auth import HTTPBasicAuth
+from requests.utils import get_netrc_auth
+
+from snowmap.errors import FetchError
+from snowmap.pipeline import download
+from snowmap.pipeline.download import PassingError, check_status, network, with_retries
+from snowmap.rasters.names import date_in, production_in, tile_in
+
+# These are not settings, so that no config can send credentials elsewhere.
+SEARCH = "https://cmr.earthdata.nasa.gov/search/granules.json"
+LOGIN = "https://urs.earthdata.nasa.gov"
+OWN_ORIGINS = r"https://([a-z0-9-]+\.)+(earthdata|earthdatacloud)\.nasa\.gov(:443)?"
+PAGE_SIZE = 2000
+
+_HOW_TO_LOG_IN = (
+    "Set EARTHDATA_TOKEN, or EARTHDATA_USERNAME and EARTHDATA_PASSWORD, "
+    "or add urs.earthdata.nasa.gov to ~/.netrc."
+)
+
+
+class LoginError(FetchError):
+    """No download can succeed."""
+
+
+@dataclass(frozen=True)
+class Granule:
+    name: str
+    url: str
+    slot: tuple[str, date, str]  # product, day and tile
+    production: str
+
+
+def slot_of(name: str) -> tuple[str, date, str] | None:
+    """The product, day and tile of a granule's own name, which is safe to use as a file's."""
+    match = re.fullmatch(r"([A-Z0-9]+)\.A\d{7}\.h\d\dv\d\d\.\d{3}\.\d{13}\.(hdf|h5)", name)
+    return (match[1], day, tile_in(name)) if match and (day := date_in(name)) else None
+
+
+def _anonymous(request: Any) -> Any:
+    """Keeps requests from adding a .netrc's default entry."""
+    return request
+
+
+def search(product: str, tile: str, start: date, end: date) -> list[Granule]:
+    """A product's granules of one tile between two dates."""
+    query = {
+        "provider": "NSIDC_CPRD",
+        "short_name": product,
+        "version": "61" if product.startswith("M") else "2",
+        "temporal": f"{start}T00:00:00Z,{end}T23:59:59Z",
+        "readable_granule_name[]": f"*.{tile}.*",
+        "options[readable_granule_name][pattern]": "true",
+        "sort_key": "start_date",
+        "page_size": str(PAGE_SIZE),
+    }
+    entries: dict[str, Any] = {}
+    after = None
+    while True:
+        page, hits, after = with_retries(partial(_page, query, after))
+        known = len(entries)
+        entries |= {entry["id"]: entry for entry in page}
+        if len(entries) >= hits:
+            break
+        if len(entries) == known or not after:
+            raise FetchError(
+                f"the search gave {len(entries):,} of {hits:,} granules. Run again later."
+            )
+    links = [link for entry in entries.values() for link in entry.get("links", ())]
+    urls = [
+        k["href"] for k in links if k.get("rel", "").endswith("/data#") and not k.get("inherited")
+    ]
+    names = {urlsplit(url).path.rpartition("/")[2]: url for url in reversed(urls)}
+    return [
+        Granule(name, url, slot, production_in(name))
+        for name, url in names.items()
+        if (slot := slot_of(name)) and slot[::2] == (product, tile) and start <= slot[1] <= end
+    ]
+
+
+def _page(query: dict[str, str], after: str | None) -> tuple[list[Any], int, str | None]:
+    headers = {"Client-Id": "snowmap"} | ({"CMR-Search-After": after} if after else {})
+    with network(SEARCH):
+        response = requests.get(
+            SEARCH, query, headers=headers, auth=_anonymous, timeout=download.TIMEOUT
+        )
+    check_status(response)
+    if any(
+        response.headers.get(name, "false") != "false" for name in ("CMR-Timed-Out", "CMR-Time-Out")
+    ):
+        raise PassingError("the search timed out.")
+    try:
+        entries, hits = response.json()["feed"]["entry"], int(response.headers["CMR-Hits"])
+    except (ValueError, KeyError, TypeError):
+        raise PassingError("the search's answer was not a list of granules.") from None
+    return entries, hits, response.headers.get("CMR-Search-After")
+
+
+@dataclass
+class Login:
+    token: str | None = field(repr=False)
+    account: tuple[str, str] | None = field(repr=False)
+    _local: threading.local = field(default_factory=threading.local, repr=False)
+
+    @classmethod
+    def find(cls) -> "Login":
+        token = os.environ.get("EARTHDATA_TOKEN", "").strip()
+        user, password = (os.environ.get(f"EARTHDATA_{name}") for name in ("USERNAME", "PASSWORD"))
+        account = (user, password) if user and password else get_netrc_auth(LOGIN)
+        if not token and not account:
+            raise LoginError(f"no Earthdata login was found. {_HOW_TO_LOG_IN}")
+        if not re.fullmatch(r"[!-~]*", token):
+            raise LoginError("EARTHDATA_TOKEN holds spaces or other characters that no token has.")
+        return cls(token or None, account)
+
+    def _auth(self, url: str) -> Callable[[Any], Any]:
+        """The token goes to Earthdata's hosts only, and the password to its login host only."""
+        origin = "{}://{}".format(*urlsplit(url)[:2])
+
+        def bearer(request: Any) -> Any:
+            request.headers["Authorization"] = f"Bearer {self.token}"
+            return request
+
+        if self.token:
+            return bearer if re.fullmatch(OWN_ORIGINS, origin) else _anonymous
+        if self.account and origin == LOGIN:
+            return HTTPBasicAuth(*(part.encode() for part in self.account))
+        return _anonymous
+
+    def open(self, url: str) -> requests.Response:
+        """Follow redirects by hand, deciding at each step whether to send credentials."""
+        session = self._local.__dict__.setdefault("session", requests.Session())
+        for _ in range(10):
+            with network(url):
+                response: requests.Response = session.get(
+                    url,
+                    auth=self._auth(url),
+                    stream=True,
+                    allow_redirects=False,
+                    timeout=download.TIMEOUT,
+                )
+            if not response.is_redirect:
+                break
+            response.close()
+            url = urljoin(url, response.headers["Location"])
+        if response.status_code == 401:
+            raise LoginError(f"Earthdata refused the login (401). Tokens expire. {_HOW_TO_LOG_IN}")
+        check_status(response)
+        if "html" in response.headers.get("Content-Type", ""):
+            raise LoginError(f"Earthdata sent a login page in place of the file. {_HOW_TO_LOG_IN}")
+        return response
+
+    def download(self, granule: Granule, folder: Path, verify: Callable[[Path], None]) -> None:
+        with_retries(lambda: download.save(self.open(granule.url), folder / granule.name, verify))

@@ -1,0 +1,133 @@
+"""What stays the same on every day of a grid: the region's cut, thresholds by class, and zones."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from snowmap.codes import MASKED, OUTSIDE, Array
+from snowmap.config import Config, RegionSettings
+from snowmap.errors import InputError, some
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.pipeline.workspace import Scratch
+from snowmap.rasters import overlays
+from snowmap.rasters.grid import Grid
+
+ALL, UNZONED = "all", "no zone"
+
+
+def region_polygons(region: RegionSettings) -> Any:
+    if region.boundary:
+        return overlays.read_polygons(region.boundary)
+    return overlays.box_polygon(region.bbox) if region.bbox else None
+
+
+def region_bounds(region: RegionSettings, crs: str) -> list[float]:
+    import shapely
+
+    bounds = shapely.total_bounds(overlays.project(region_polygons(region), crs))
+    return [float(edge) for edge in np.nan_to_num(bounds, nan=0, posinf=0, neginf=0)]
+
+
+class _Patches:
+    """Zones may overlap, so each pixel gets the number of the set of zones that it is in."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[frozenset[str], int] = {frozenset(): 0}
+        self.order: dict[str, tuple[int, float]] = {}
+
+    def add(self, patches: Array, pixels: Array, zone: str, order: tuple[int, float]) -> None:
+        self.order.setdefault(zone, order)
+        sets = list(self.numbers)
+        old, index = np.unique(patches[pixels], return_inverse=True)
+        new = [self.numbers.setdefault(sets[n] | {zone}, len(self.numbers)) for n in old]
+        patches[pixels] = np.array(new, int)[index]
+
+    def zones(self) -> dict[str, list[int]]:
+        return {
+            zone: [number for zones, number in self.numbers.items() if zone in zones]
+            for zone in sorted(self.order, key=self.order.__getitem__)
+        }
+
+
+def make_layers(
+    grid: Grid, config: Config, thresholds: Thresholds, scratch: Scratch
+) -> dict[str, Any]:
+    """Write each layer that the config needs to the cache, and return their names."""
+    region, calibration = config.region, config.calibration
+    polygons = region_polygons(region)
+    shapes = [] if polygons is None else overlays.project(polygons, grid.crs)
+    features = _features(polygons, shapes, region)
+    mask_path = config.rasters and config.rasters.mask
+    wanted = {
+        "cut": (shapes or mask_path) and "u1",
+        "cuts": thresholds.by_class and "u1",
+        "patches": (features or region.zone_raster) and "u4",
+    }
+    paths = {name: scratch.new() for name, dtype in wanted.items() if dtype}
+    for name, path in paths.items():
+        np.lib.format.open_memmap(path, "w+", str(wanted[name]), grid.shape).flush()
+    patches, inside_any = _Patches(), False
+    with ExitStack() as stack:
+
+        def overlay(path: Path | None) -> overlays.Overlay | None:
+            return stack.enter_context(closing(overlays.Overlay(path))) if path else None
+
+        mask = mask_path and stack.enter_context(closing(overlays.Mask(mask_path)))
+        classes, bands = overlay(calibration.class_raster), overlay(region.zone_raster)
+        for strip in grid.strips(2_000_000):
+            part = grid.cut(strip)
+            inside = overlays.burn(shapes, part) if shapes else np.ones(part.shape, bool)
+            inside_any |= bool(inside.any())
+            masked = mask.on(part) if mask else False
+            layers = {"cut": np.where(inside, np.where(masked, MASKED, 0), OUTSIDE)}
+            if classes:
+                layers["cuts"] = thresholds.for_classes(
+                    classes.classes(part, calibration.class_breaks)
+                )
+            layers["patches"] = zoned = np.zeros(part.shape, np.uint32)
+            for place, (name, own) in enumerate(features.items()):
+                patches.add(zoned, overlays.burn(own, part), name, (0, place))
+            if bands:
+                numbers = bands.classes(part, region.zone_breaks, region.zone_nodata)
+                for number in np.unique(numbers[inside & ~np.isnan(numbers)]):
+                    name = overlays.class_name(number, region.zone_breaks)
+                    patches.add(zoned, inside & (numbers == number), name, (1, number))
+                patches.add(zoned, inside & np.isnan(numbers), UNZONED, (2, 0))
+            for name, path in paths.items():
+                _write_rows(path, strip.row, layers[name])
+    if not inside_any:
+        raise InputError(
+            f"{region.boundary or 'bbox'}: the region holds no pixel's centre.\nUse a larger region."
+        )
+    zones = {ALL: list(patches.numbers.values())} | patches.zones()
+    return {name: scratch.keep(path) for name, path in paths.items()} | {"zones": zones}
+
+
+def _write_rows(path: Path, row: int, values: Array) -> None:
+    # Not through the memory map, where a full disk would kill the process.
+    layer = np.load(path, mmap_mode="r")
+    with path.open("r+b") as file:
+        file.seek(layer.offset + row * layer.strides[0])
+        file.write(values.astype(layer.dtype).tobytes())
+
+
+def _features(polygons: Any, shapes: list[Any], region: RegionSettings) -> dict[str, list[Any]]:
+    if not region.zone_column:
+        return {}
+    columns = {name.casefold(): name for name in polygons.columns if name != "geometry"}
+    if region.zone_column.casefold() not in columns:
+        raise InputError(
+            f'{region.boundary}: there is no column "{region.zone_column}".\n'
+            f"Set zone_column to one of {some(columns.values(), 15)}."
+        )
+    names = polygons[columns[region.zone_column.casefold()]].convert_dtypes().astype("string")
+    features: dict[str, list[Any]] = {}
+    for name, shape in zip(names.fillna("").str.strip(), shapes, strict=True):
+        if name in (ALL, UNZONED):
+            raise InputError(
+                f'{region.boundary}: the zone name "{name}" is snowmap\'s own.\nRename it.'
+            )
+        features.setdefault(name or "unnamed", []).append(shape)
+    return features

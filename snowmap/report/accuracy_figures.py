@@ -1,0 +1,182 @@
+"""Figures of a calibration document."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from snowmap.calibration.logistic import Logistic
+from snowmap.calibration.roc import curve
+from snowmap.codes import Array
+from snowmap.report.colours import BARE, FAINT, INK, SNOW
+
+Document = Mapping[str, Any]
+
+
+def _axes(width: float = 5, height: float = 3.8) -> tuple[Figure, Axes]:
+    figure = Figure((width, height))
+    return figure, figure.add_subplot()
+
+
+def _binned(c: Document, step: int) -> tuple[Array, Array, Array]:
+    """Bin edges, and the bare and snow pairs in each bin."""
+    edges, counts = np.arange(0, 101 + step, step), c["counts"]
+    bare, snow = (
+        np.histogram(counts["ndsi"], edges, weights=counts[n])[0] for n in ("bare", "snow")
+    )
+    return edges, bare, snow
+
+
+def _mark_threshold(axes: Axes, c: Document) -> None:
+    axes.axvline(c["threshold"], color=INK, lw=1, ls="--", label=f"Threshold {c['threshold']:g}")
+    if c["threshold_ci"] and not c["fixed"]:
+        axes.axvspan(*c["threshold_ci"], color=FAINT, alpha=0.2, lw=0, label="Its 95% interval")
+
+
+def roc(c: Document) -> Figure:
+    figure, axes = _axes()
+    axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":", label="Chance")
+    table = np.c_[c["counts"]["bare"], c["counts"]["snow"]]
+    axes.plot(*curve(table), color=SNOW, lw=2, label=f"AUC {c['auc']:.3f}")
+    axes.plot(
+        1 - c["specificity"],
+        c["sensitivity"],
+        "o",
+        color=BARE,
+        mec=INK,
+        ms=8,
+        label=f"Threshold {c['threshold']:g}",
+    )
+    axes.set(
+        xlabel="False-positive rate (bare mapped as snow)",
+        ylabel="True-positive rate (snow mapped as snow)",
+        aspect=1,
+    )
+    axes.legend(loc="lower right")
+    return figure
+
+
+def confusion(c: Document) -> Figure:
+    figure, axes = _axes()
+    cells = np.array([c["confusion"][name] for name in ("tp", "fn", "fp", "tn")]).reshape(2, 2)
+    shares = cells / cells.sum(1, keepdims=True)
+    axes.pcolormesh(shares[::-1], cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+    for (row, col), number in np.ndenumerate(cells):
+        text = f"{number:,}\n{shares[row, col]:.1%} of row"
+        axes.text(
+            col + 0.5,
+            1.5 - row,
+            text,
+            ha="center",
+            va="center",
+            color="white" if shares[row, col] > 0.55 else INK,
+        )
+    axes.set_xticks([0.5, 1.5], ["Snow", "Bare"])
+    axes.set_yticks([1.5, 0.5], ["Snow", "Bare"])
+    axes.set(xlabel=f"Mapped at threshold {c['threshold']:g}", ylabel="Labelled", aspect=1)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    return figure
+
+
+def distributions(c: Document) -> Figure:
+    figure, axes = _axes()
+    edges, bare, snow = _binned(c, 2)
+    axes.stairs(bare, edges, color=BARE, fill=True, alpha=0.7, label="Labelled bare")
+    axes.stairs(snow, edges, color=SNOW, lw=1.8, label="Labelled snow")
+    _mark_threshold(axes, c)
+    axes.set_yscale("symlog", linthresh=1)
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.set(xlabel="NDSI", ylabel="Pairs (log scale)", xlim=(-1, 101))
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure
+
+
+def logistic(c: Document) -> Figure:
+    figure, axes = _axes()
+    edges, bare, snow = _binned(c, 5)
+    total = bare + snow
+    sums = np.histogram(
+        c["counts"]["ndsi"],
+        edges,
+        weights=np.add(c["counts"]["bare"], c["counts"]["snow"]) * c["counts"]["ndsi"],
+    )[0]
+    middle, seen = sums[total > 0] / total[total > 0], total > 0
+    for level, counts, colour in ((0, bare, BARE), (1, snow, SNOW)):
+        axes.scatter(
+            middle,
+            np.full(len(middle), level),
+            260 * counts[seen] / total.max(),
+            colour,
+            alpha=0.6,
+            lw=0,
+        )
+    ndsi = np.arange(101)
+    axes.plot(
+        ndsi, Logistic(**c["logistic"]).probability(ndsi), color=SNOW, lw=2, label="Logistic fit"
+    )
+    axes.plot(middle, snow[seen] / total[seen], ".", color=INK, label="Share labelled snow")
+    _mark_threshold(axes, c)
+    axes.set(xlabel="NDSI", ylabel="Label, and probability of snow", ylim=(-0.1, 1.1))
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure
+
+
+def months(c: Document) -> Figure:
+    figure, axes = _axes(8, 2.8)
+    rows = c["breakdowns"]["month"]
+    names = [f"{row['group'][:3]}\n{row['n']:,}" for row in rows]
+    bars = axes.bar(names, [row["accuracy"] for row in rows], 0.6, color=SNOW)
+    axes.bar_label(bars, [f"{row['accuracy']:.0%}" for row in rows], padding=2)
+    axes.axhline(0.8, color=BARE, lw=1.5, ls="--", zorder=0, label="80% mark")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(ylabel="Accuracy", xlabel="Month, and its pairs", ylim=(0, 1.1))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def by_day(c: Document) -> Figure:
+    figure, axes = _axes(8, 2.8)
+    axes.step(
+        np.arange(366), c["varying"]["by_day"], color=SNOW, lw=2, where="post", label="By day"
+    )
+    axes.axhline(c["threshold"], color=INK, lw=1, ls="--", label="Single")
+    axes.set_xticks(np.arange(12) * 30.5 + 15, list("JFMAMJJASOND"))
+    axes.set(ylabel="Threshold", xlabel="Month", ylim=(0, 100), xlim=(0, 366))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def label_classes(c: Document) -> Figure:
+    classes = c["label_classes"]["each"]
+    figure = Figure((8, 1.9 * len(classes) + 0.5))
+    for own, (left, right) in zip(
+        classes, figure.subplots(len(classes), 2, width_ratios=(1, 2.5)), strict=True
+    ):
+        left.plot(*own["curve"], color=SNOW)
+        left.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
+        left.set(title=f"Class {own['class']:g}: AUC {own['auc']:.2f}", ylabel="TPR", aspect=1)
+        edges = np.linspace(0, 100, len(own["inside"]) + 1)
+        right.stairs(
+            np.divide(own["outside"], sum(own["outside"])),
+            edges,
+            color=BARE,
+            fill=True,
+            alpha=0.7,
+            label="Outside",
+        )
+        right.stairs(np.divide(own["inside"], own["n"]), edges, color=SNOW, lw=1.8, label="Inside")
+        right.set(title=f"Mean NDSI {own['mean_ndsi']:.0f}", ylabel="Share of pairs")
+    left.set_xlabel("FPR")
+    right.set_xlabel("Distance from the class's mean NDSI")
+    figure.axes[1].legend()
+    return figure
+
+
+FIGURES: dict[str, Callable[..., Figure]] = {
+    figure.__name__: figure
+    for figure in (roc, confusion, distributions, logistic, months, by_day, label_classes)
+}
