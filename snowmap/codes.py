@@ -36,7 +36,7 @@ _WORTH[MISSING], _WORTH[FILL] = 1, 0
 
 
 def is_water(codes: Array) -> Array:
-    water: Array = (codes == LAKE) | (codes == OCEAN)
+    water: Array = (codes | 2) == OCEAN  # the two codes differ in that one bit
     return water
 
 

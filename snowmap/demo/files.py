@@ -55,8 +55,9 @@ def write_demo(folder: Path, *, seed: int = 0, first: date = FIRST, last: date =
 def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
     land, days = world(seed, first, last)
     random = np.random.default_rng([seed, 1])
+    central = np.hypot(*np.meshgrid(*(np.linspace(-1, 1, n) for n in GRID.shape[::-1]))) < 0.78
     rows, cols = np.divmod(
-        random.choice(np.flatnonzero(~land.lake), _CAMERAS, replace=False), GRID.width
+        random.choice(np.flatnonzero(central & ~land.lake), _CAMERAS, replace=False), GRID.width
     )
     names = [f"simulated-{n + 1:02}" for n in range(_CAMERAS)]
     # A camera's spot holds more or less snow than its pixel, and one camera's labels are careless.

@@ -65,8 +65,8 @@ def simulate(
 
         cover = 1 - np.exp(-water / 12)
         # Trees hide snow from above, and low sun under thin cloud makes bare ground look white.
-        ndsi = cover * (92 - 62 * land.canopy) + (1 - cover) * np.float32(-6 - 22 * summer)
-        ndsi += 9 * patch(grain, *random.integers(384, size=2)) + 26 * (clouds + 0.5).clip(0, 0.5)
+        ndsi = cover * (78 - 46 * land.canopy) + (1 - cover) * np.float32(-6 - 22 * summer)
+        ndsi += 7 * patch(grain, *random.integers(384, size=2)) + 26 * (clouds + 0.5).clip(0, 0.5)
         codes = np.where(ndsi < 10, 0, ndsi.clip(0, 100)).astype(np.uint8)
         codes[land.lake & (cover < 0.5)] = LAKE
         codes[clouds > -0.02] = NO_DECISION

@@ -1,16 +1,16 @@
 """Ground area by class and zone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from snowmap.codes import BARE, CLOUD, FILL, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN, Array, is_water
+from snowmap.codes import BARE, CLOUD, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN, Array
 
 # "other" is every remaining flag. "fill" is no data at all, which may be padding.
 CLASSES = ("snow", "bare", "cloud", "night", "fill", "water", "masked", "outside", "other")
 
 
-def totals(masks: Sequence[Array], km2: Array, patches: Array | None, count: int) -> Array:
+def totals(masks: Iterable[Array], km2: Array, patches: Array | None, count: int) -> Array:
     """The area of each mask in each patch, as (count, masks). Without patches, all is patch 0."""
     if patches is not None:
         # Zones come in long runs along a row, and a sum over runs is far quicker than bincount.
@@ -26,11 +26,27 @@ def totals(masks: Sequence[Array], km2: Array, patches: Array | None, count: int
     return np.array([[km2[mask].sum() for mask in masks]])
 
 
-def class_areas(codes: Array, snow: Array, km2: Array, patches: Array | None, count: int) -> Array:
-    """The area of each of `CLASSES` in each patch, from one day's codes and its map."""
-    masks = [snow == SNOW, snow == BARE, codes == CLOUD, codes == NIGHT, codes == FILL]
-    masks += [is_water(codes), codes == MASKED, codes == OUTSIDE, snow == UNKNOWN]
-    areas = totals(masks, km2, patches, count)
+def class_areas(
+    codes: Array,
+    snow: Array,
+    water: Array,
+    fill: Array,
+    km2: Array,
+    patches: Array | None,
+    count: int,
+) -> Array:
+    """The area of each of `CLASSES` in each patch, from one day's codes and what was made of them."""
+
+    def masks() -> Iterator[
+        Array
+    ]:  # one at a time, so that each is still in the cache when counted
+        yield from (snow == value for value in (SNOW, BARE))
+        yield from (codes == code for code in (CLOUD, NIGHT))
+        yield from (fill, water)
+        yield from (codes == code for code in (MASKED, OUTSIDE))
+        yield snow == UNKNOWN
+
+    areas = totals(masks(), km2, patches, count)
     areas[:, -1] = (areas[:, -1] - areas[:, 2:-1].sum(1)).clip(0, None)
     return areas
 

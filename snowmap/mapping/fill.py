@@ -1,13 +1,13 @@
 """Fill what clouds hide. docs/methods.md gives the method and how well it does.
 
-A filled pixel depends only on the days within `max_days` and the pixels within `HALO`, through
-arithmetic in a fixed order. So any split into blocks or runs gives the same result, bit for bit.
+A filled pixel depends only on the days within `max_days` and the pixels within `HALO`, through sums
+of whole numbers. So any split into blocks or runs gives the same result, bit for bit. The sums are
+scaled to fit 16 bits, because the time goes into moving memory.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from itertools import repeat
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
@@ -17,14 +17,15 @@ from snowmap.mapping.classify import whole_threshold
 HALO = 18  # pixels: 3 for the estimate, and 15 for today's neighbours
 
 # Evidence is one signed byte: 0 for no view, WATER, or up to FULL for snow and -FULL for bare.
-WATER, FULL = -128, 31
+WATER, FULL = -32, 31
 _SOFTNESS = 15  # NDSI units over which evidence saturates
 _CURVE = np.tanh((np.arange(-100, 101) + 0.5) / _SOFTNESS)
 _EVIDENCE = (np.sign(_CURVE) * np.maximum(1, np.round(np.abs(_CURVE) * FULL))).astype(np.int8)
-# exp(-days / 3) in whole numbers, small enough that sums over both sides fit 16 bits.
-_WEIGHTS = [round(128 * np.exp(-days / 3)) for days in range(1, 11)]
-_COLUMNS = 300  # keeps the arrays of one step in the processor's cache
-_DAYS = 15  # looked ahead from at once
+_RECENT = 10  # days that the average reaches
+_COLUMNS = 400  # at once, which keeps a step's arrays in the processor's cache
+_DAYS = 32  # looked ahead from at once
+
+Layers = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -44,49 +45,37 @@ def evidence(codes: Array, threshold: float | Array) -> Array:
         table = np.zeros(256, np.int8)
         table[:101] = _EVIDENCE[100 - cut : 201 - cut]
         table[is_water(np.arange(256))] = WATER
-        return table.take(codes)
+        # Twice as quick as indexing, which first widens every byte to 64 bits.
+        return np.frombuffer(codes.tobytes().translate(table.tobytes()), np.int8).reshape(
+            codes.shape
+        )
     values = _EVIDENCE[np.minimum(codes, 100).astype(np.int16) - cut + 100] * (codes <= 100)
     return np.where(is_water(codes), np.int8(WATER), values)
 
 
-def fill(cube: Array, days: range, filling: Filling) -> Iterator[tuple[Array, Array, Array]]:
+def fill(cube: Array, days: range, filling: Filling) -> Iterator[Layers]:
     """For each of `days` in a (time, y, x) cube of evidence: the map, the age, and the water."""
     blocks = []
     for left in range(0, cube.shape[2], _COLUMNS):
         start = max(left - HALO, 0)
-        inner = slice(left - start, left - start + _COLUMNS)
-        blocks.append(
-            (_fill_block(cube[:, :, start : left + _COLUMNS + HALO], days, filling), inner)
-        )
+        block = _fill_block(cube[:, :, start : left + _COLUMNS + HALO], days, filling)
+        blocks.append((block, slice(left - start, left - start + _COLUMNS)))
     for _ in days:
         parts = [[layer[:, inner] for layer in next(block)] for block, inner in blocks]
         snow, age, water = (np.hstack(layers) for layers in zip(*parts, strict=True))
         yield snow, age, water
 
 
+def _fill_block(cube: Array, days: range, filling: Filling) -> Iterator[Layers]:
+    views = lru_cache(maxsize=2 * _RECENT + 2)(partial(_views, cube))
+    keys = zip(_keys(cube, days, filling.max_days), _keys_ahead(cube, days, filling), strict=True)
+    for day, both in zip(days, keys, strict=True):
+        past, future = (_reading(key, filling.max_days) for key in both)
+        yield _fill_day(np.ascontiguousarray(cube[day]), past, future, _recent(views, day, filling))
+
+
 # The nearest cloud-free reading on one side of a day is kept as a key: closeness in the high bits
 # and evidence in the low six, so that one `maximum` keeps the nearer of two readings.
-
-
-def _step(key: Array, day: Array, max_days: int) -> Array:
-    """The key one day further on from `day`."""
-    new: Array = np.maximum(day, np.int8(-32)) + np.int16(32 + 64 * max_days)  # water is -32
-    new *= day != 0
-    np.maximum(new, key - np.int16(64), out=new)
-    return new
-
-
-def _reading(key: Array, max_days: int) -> tuple[Array, Array, Array]:
-    """Days away (255 if out of reach), evidence, and whether the reading is water."""
-    found = key >= 64
-    days = (np.uint8(max_days + 1) - (key >> 6).astype(np.uint8)) | _all_bits(~found)
-    value = (key.astype(np.int8) & np.int8(63)) - np.int8(32)
-    water = found & (value == -32)
-    return days, value * (found & ~water).view(np.int8), water
-
-
-def _all_bits(mask: Array) -> Array:
-    return np.negative(mask.view(np.uint8))
 
 
 def _keys(cube: Array, days: range, max_days: int) -> Iterator[Array]:
@@ -95,74 +84,106 @@ def _keys(cube: Array, days: range, max_days: int) -> Iterator[Array]:
     for day in range(days.start - days.step * max_days, days.stop, days.step):
         if day in days:
             yield key
-        if 0 <= day < len(cube):
-            key = _step(key, cube[day], max_days)
+        if 0 <= day < len(cube) and max_days:
+            new = cube[day].astype(np.int16)
+            key, older = (new != 0).astype(np.int16), key - 64
+            key *= 64 * max_days - WATER
+            key += new
+            np.maximum(key, older, out=key)
 
 
 def _keys_ahead(cube: Array, days: range, filling: Filling) -> Iterator[Array]:
     for first in range(0, len(days), _DAYS):
-        backwards = days[first : first + _DAYS][::-1]
-        yield from list(_keys(cube, backwards, filling.ahead))[::-1]
+        keys = list(_keys(cube, days[first : first + _DAYS][::-1], filling.ahead))
+        while keys:
+            yield keys.pop()
 
 
-def _fill_block(cube: Array, days: range, filling: Filling) -> Iterator[tuple[Array, Array, Array]]:
-    @lru_cache(maxsize=2 * len(_WEIGHTS) + 1)
-    def land(day: int) -> Array:
-        """A day's evidence over land, above a layer of 1 where there is any."""
-        values = cube[day] * (cube[day] != WATER).view(np.int8)
-        return np.stack([values, (values != 0).view(np.int8)])
-
-    behind = _keys(cube, days, filling.max_days)
-    ahead = (
-        _keys_ahead(cube, days, filling)
-        if filling.two_sided
-        else repeat(np.zeros((1, 1), np.int16))
+def _reading(key: Array, max_days: int) -> Layers:
+    """Days away (255 if out of reach), evidence over land, and whether the reading is water."""
+    closeness = (key >> 6).astype(np.uint8)
+    found, value = closeness != 0, (key.astype(np.int8) & 63) + WATER
+    water = found & (value == WATER)
+    return (
+        (max_days + 1 - closeness) | _bits(~found),
+        value & _bits(found & ~water).view(np.int8),
+        water,
     )
-    for day, past, future in zip(days, behind, ahead, strict=False):
-        recent = np.zeros((2, *cube.shape[1:]), np.int16)
-        for distance, weight in enumerate(_WEIGHTS[: filling.max_days], 1):
-            others = [day - distance] + [day + distance] * filling.two_sided
-            if layers := [land(other) for other in others if 0 <= other < len(cube)]:
-                recent += reduce(np.add, layers) * np.int16(weight)
-        readings = _reading(past, filling.max_days), _reading(future, filling.max_days)
-        yield _fill_day(np.ascontiguousarray(cube[day]), *readings, recent)
+
+
+def _bits(mask: Array) -> Array:
+    """255 where the mask is set, and 0 elsewhere."""
+    return mask.view(np.uint8) * np.uint8(255)
+
+
+def _views(cube: Array, day: int) -> Array:
+    """A day's evidence over land, above a layer of 1 where there is any."""
+    views = np.zeros((2, *cube.shape[1:]), np.int8)
+    if 0 <= day < len(cube):
+        np.multiply(cube[day], (cube[day] != WATER).view(np.int8), out=views[0])
+        np.not_equal(views[0], 0, out=views[1].view(bool))
+    return views
+
+
+def _recent(views: Callable[[int], Array], day: int, filling: Filling) -> Array:
+    """Sums of `views` with weights 24, 16, 8, 8, 4, 4, 2, 2, 1, 1: about exp(-days / 3)."""
+
+    def around(*distances: int) -> Array:
+        offsets = [n for d in distances for n in (-d, d) if -filling.max_days <= n <= filling.ahead]
+        return reduce(np.add, [views(day + n) for n in offsets] or [views(-1)])
+
+    # Four days' evidence just fits a byte, and widening it is the costly step.
+    sums = around(9, 10).astype(np.int16)
+    for distances, factor in (((7, 8), 2), ((5, 6), 4), ((3, 4), 8), ((1,), 24), ((2,), 16)):
+        wide = around(*distances).astype(np.int16)
+        wide *= factor
+        sums += wide
+    return sums
 
 
 def _fill_day(
     today: Array, past: Sequence[Array], future: Sequence[Array], recent: Array
-) -> tuple[Array, Array, Array]:
+) -> Layers:
     (back, last, was_water), (on, coming, will_be_water) = past, future
     earlier = back <= on
     water = (today == WATER) | ((today == 0) & ((was_water & earlier) | (will_be_water & ~earlier)))
     seen = (today != 0) & (today != WATER)
     known = ~water & ((last != 0) | (coming != 0))
 
-    # The nearest view on each side, the nearer counting for more.
-    to_last = (on & _all_bits(known & (last != 0))).astype(np.int16)
-    to_coming = (back & _all_bits(known & (coming != 0))).astype(np.int16)
-    shares = np.maximum(to_last + to_coming, 1).astype(np.float32)
-    latest = (to_last * last + to_coming * coming).astype(np.float32) / shares
-    usual = ((recent[0] * known).astype(np.float32) + latest) / (recent[1] + 1).astype(np.float32)
+    # The nearest view on each side, the nearer counting for more. From here, in quarter units.
+    to_last = (on & _bits(known & (last != 0))).astype(np.int16)
+    to_coming = (back & _bits(known & (coming != 0))).astype(np.int16)
+    nearest = to_last * last.astype(np.int16) + to_coming * coming.astype(np.int16)
+    latest = _divide(nearest, to_last + to_coming, 1e-3, scale=4)
+    # The nearest views count for a quarter, which decides only where no recent day was clear.
+    usual = _divide(recent[0] * known.astype(np.int16) * 4 + (latest >> 2), recent[1], 0.25)
     estimate = _steadied(usual, latest, known)
-    estimate += _departure_nearby(today.astype(np.float32) - estimate, seen & known)
+    estimate += _departure_nearby(today.astype(np.int16) * 4 - estimate, seen & known)
 
-    unfilled = _all_bits(~(seen | known))
-    snow = ((seen & (today > 0)) | (~seen & (estimate > 0))).view(np.uint8)
-    return snow | unfilled, (np.minimum(back, on) & _all_bits(~seen)) | unfilled, water
+    # An estimate of exactly 0 follows the nearest views.
+    guess = (estimate > 0) | ((estimate == 0) & (latest > 0))
+    snow, unfilled = ((seen & (today > 0)) | (~seen & guess)).view(np.uint8), _bits(~(seen | known))
+    return snow | unfilled, (np.minimum(back, on) & _bits(~seen)) | unfilled, water
+
+
+def _divide(top: Array, bottom: Array, extra: float, scale: int = 1) -> Array:
+    """`scale * top / (bottom + extra)`, rounded."""
+    quotient, divisor = top.astype(np.float32), bottom.astype(np.float32)
+    divisor += extra
+    quotient /= divisor
+    if scale != 1:
+        quotient *= scale
+    return np.rint(quotient, out=quotient).astype(np.int16)
 
 
 def _steadied(usual: Array, latest: Array, known: Array) -> Array:
     """Damp single pixels' noise, but follow a change that a whole neighbourhood shows."""
-    near = _spread(known.view(np.uint8), 1)
-    estimate = _spread(usual, 1)
-    estimate /= np.maximum(near, 1).astype(np.float32)
-    estimate *= 0.4
-    estimate += 0.6 * usual
-    # An average alone would blur a snowfall or a melt into the days before it.
-    change = _spread(_spread(latest - usual, 1), 2)
-    change /= np.maximum(_spread(near.astype(np.int16), 2), 1).astype(np.float32)
-    change *= (np.abs(change) * (1 / (0.3 * FULL)) - 1).clip(0, 1)
-    estimate += change
+    near = _spread(known.view(np.uint8), 1).astype(np.int16)
+    estimate = _divide(_spread(usual, 1) + near * usual, near + near, 1e-3)
+    # An average alone would blur a snowfall or a melt into the days before it. So a change in the
+    # nearest views starts to count at 48 (a fifth of bare to snow), and counts in full from 96.
+    change = _divide(_spread(_spread((latest - usual) >> 1, 1), 2), _spread(near, 2), 1e-3)
+    estimate += change * (np.abs(change).clip(24, 48) - 24) // 12
     return estimate
 
 
@@ -172,17 +193,13 @@ def _departure_nearby(departure: Array, seen: Array) -> Array:
     def gather(values: Array) -> Array:
         close = _spread(values, 1)
         near = _spread(close, 2)
-        close *= 16
-        close += near
-        far = _spread(_spread(near.astype(np.float32, copy=False), 4), 8)
-        far *= 1 / 256
-        far += close.astype(np.float32, copy=False)
-        return far
+        far = _spread((_spread((near + 8) >> 4, 4) + 8) >> 4, 8)
+        gathered: Array = close * 4 + (near >> 2) + (far >> 2)
+        return gathered
 
-    departure *= seen.astype(np.float32)
-    nearby = gather(departure)
-    nearby /= gather(seen.astype(np.int16)) + 0.5
-    return nearby
+    weight = seen.astype(np.int16)
+    values = gather((departure.clip(-248, 248) >> 1) * weight)
+    return _divide(values, gather(weight * 124), 16, scale=248)
 
 
 def _spread(values: Array, step: int) -> Array:

@@ -34,7 +34,7 @@ class Season:
         size = int(np.prod(shape))
         self.yesterday = np.full(size, UNKNOWN, np.uint8)
         self.known = np.zeros(size, bool)
-        self.seen: list[Array] = []  # one bit a pixel for each day
+        self.seen = np.zeros((366, -(-size // 8)), np.uint8)  # one bit a pixel for each day
         self.snow_days, self.observed = np.zeros((2, size), np.int16)
         # The current run: its first day (0 for none), the day after its last, and whether each
         # of those borders on bare ground. `bare` says that bare ground has been seen since.
@@ -48,7 +48,7 @@ class Season:
         today, seen = snow.ravel(), seen.ravel()
         self.snow_days += today == SNOW
         self.observed += seen
-        self.seen.append(np.packbits(seen))
+        self.seen[self.day - self.first_day] = np.packbits(seen)
         changed = np.flatnonzero(today != self.yesterday)
         was, now = self.yesterday[changed], today[changed]
         self.known[changed] = True
@@ -96,10 +96,17 @@ class Season:
 
     def _gap(self, dates: Array) -> Array:
         """Unseen days between the last view before each date and the first on or after it."""
-        before, after = np.zeros((2, len(dates)), np.int16)
-        for day, bits in enumerate(self.seen, self.first_day):
-            seen = np.unpackbits(bits, count=len(dates)).view(bool)
-            early = dates > day
-            np.maximum(before, (seen & early) * np.int16(day), out=before)
-            np.maximum(after, (seen & ~early) * np.int16(1000 - day), out=after)
-        return np.where((before > 0) & (after > 0), 999 - after - before, NO_DATE).astype(np.int16)
+        before, after = self._nearest_view(dates, -1), self._nearest_view(dates, 1)
+        return np.where((before > 0) & (after > 0), after - before - 1, NO_DATE).astype(np.int16)
+
+    def _nearest_view(self, dates: Array, step: int) -> Array:
+        """Walk from each date until its pixel was seen. Most walks end within a few days."""
+        found, pixels = np.zeros_like(dates), np.flatnonzero(dates > 0)
+        day = dates[pixels] - self.first_day - (step < 0)
+        while len(pixels):
+            within = (day >= 0) & (day < self.day - self.first_day)
+            pixels, day = pixels[within], day[within]
+            seen = self.seen[day, pixels >> 3] & (128 >> (pixels & 7)) > 0
+            found[pixels[seen]] = day[seen] + self.first_day
+            pixels, day = pixels[~seen], day[~seen] + step
+        return found

@@ -16,6 +16,7 @@ from snowmap.pipeline.plan import Series
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.sheets import Sheet, has_region
 from snowmap.pipeline.workspace import Scratch
+from snowmap.rasters.cog import deflate
 
 _SNOW, _BARE, _CLOUD, _NIGHT, _FILL, _WATER, _MASKED, _OUTSIDE, _OTHER = range(len(CLASSES))
 _LAND = [_SNOW, _BARE, _CLOUD, _NIGHT, _FILL, _OTHER]
@@ -24,13 +25,11 @@ Row = dict[str, Any]
 
 def always_fill(sheet: Sheet, masks: Sequence[str], scratch: Scratch) -> dict[str, Any]:
     """The pixels that all these masks share, and their area in each zone."""
-    from isal import isal_zlib
-
     bits = read_bits(sheet.cache / masks[0], sheet.grid)
     for mask in masks[1:]:
         bits = bits & read_bits(sheet.cache / mask, sheet.grid)
     area = sum(totals([unpack(bits, strip)], *sheet.ground(strip)) for strip in sheet.grid.strips())
-    name = scratch.keep_bytes(isal_zlib.compress(bits.tobytes(), 1))
+    name = scratch.keep_bytes(deflate(bits))
     return {"mask": name, "km2": sheet.by_zone(np.asarray(area)[:, 0])}
 
 

@@ -128,6 +128,10 @@ def against_labels(session: Session, planned: list[Series], filled: Filled) -> l
     ]:
         rows = session.ground.daily_labels
         rows = rows.assign(month=rows["date"].dt.strftime("%Y-%m")).query("month in @due")
+        mapped = [
+            series.sheet.holds(rows["lon"].to_numpy(), rows["lat"].to_numpy()) for series in planned
+        ]
+        rows = rows.iloc[np.unique(np.concatenate(mapped))]
         days = rows["date"].to_numpy("datetime64[D]")
         snow, age = sample_days(
             session, planned, filled, rows["lon"].to_numpy(), rows["lat"].to_numpy(), days

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from snowmap.codes import BARE, FILL, LAKE, MISSING, SNOW, Array, merge
 from snowmap.pipeline.inventory import Input
@@ -75,7 +75,7 @@ class BitWriter:
     """Keeps a mask in the cache at one bit a pixel. Days with the same mask share one file."""
 
     def __init__(self) -> None:
-        self._stream = isal_zlib.compressobj(1)
+        self._stream = zlib_ng.compressobj(2, strategy=zlib_ng.Z_RLE)
         self._parts: list[bytes] = []
         self._any = False
 
@@ -94,7 +94,7 @@ class BitWriter:
 
 
 def read_bits(path: Path, grid: Grid) -> Array:
-    return np.frombuffer(isal_zlib.decompress(path.read_bytes()), np.uint8).reshape(grid.height, -1)
+    return np.frombuffer(zlib_ng.decompress(path.read_bytes()), np.uint8).reshape(grid.height, -1)
 
 
 def unpack(bits: Array, window: Window) -> Array:

@@ -17,7 +17,7 @@ from snowmap.pipeline.inventory import Input
 from snowmap.pipeline.points import UNCOVERED, Located, better, extract_days, nothing
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.settings import camera_mark
-from snowmap.pipeline.tasks import Task
+from snowmap.pipeline.tasks import Task, days_a_task
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.scenes import Scene
@@ -65,7 +65,8 @@ class Extraction:
                 if day in span and (job := self._job(day)) and (day, job[0]) not in done:
                     todo[day] = job
             tasks = {}
-            for days in session.runner.batches(list(todo), 16):
+            pixels = max((scene.grid.size for scene in inventory.scenes), default=1)
+            for days in session.runner.batches(list(todo), days_a_task(pixels)):
                 scenes = [self._on_scenes(day, todo[day][1]) for day in days]
                 isolate = any(needs_process(scene.path) for day in days for scene in todo[day][1])
                 tasks[tuple(days)] = Task(extract_days, (scenes,), len(days), isolate)

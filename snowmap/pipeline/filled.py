@@ -1,6 +1,6 @@
 """Gap-filled maps and their ages, for every calendar day."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import date, timedelta
 from itertools import groupby
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.codes import BARE, SNOW
+from snowmap.codes import BARE, SNOW, Array
 from snowmap.config import Config, GapSettings
 from snowmap.errors import UnreadableError
 from snowmap.files import fingerprint
@@ -59,9 +59,9 @@ def fill_days(
     sheet: Sheet, wanted: Sequence[date], days: Sequence[Day], filling: Filling, scratch: Scratch
 ) -> list[tuple[list[Staged], dict[str, Any]]] | UnreadableError:
     """Fill consecutive days, a strip at a time, from the `days` within reach of them."""
-    first, last = min(wanted[0], days[0].date) if days else wanted[0], wanted[-1]
-    length = (max(last, days[-1].date) if days else last).toordinal() - first.toordinal() + 1
-    places = range((wanted[0] - first).days, (last - first).days + 1)
+    dates = [*wanted, *(day.date for day in days)]
+    calendar = days_from(min(dates), max(dates))
+    places = range(calendar.index(wanted[0]), calendar.index(wanted[-1]) + 1)
     tags = {"FILL": "both" if filling.two_sided else "past", "MAX_DAYS": filling.max_days}
     writers = [
         [CogWriter(sheet.grid, style, sheet.tags(day) | tags) for style in (MAP_STYLE, AGE_STYLE)]
@@ -69,28 +69,17 @@ def fill_days(
     ]
     areas: list[Any] = [0.0] * len(wanted)
     ages: list[Any] = [0] * len(wanted)
-    with Reader() as reader:
-        for strip in sheet.grid.strips(_CUBE_BYTES // length):
-            top = max(strip.row - HALO, 0)
-            bottom = min(strip.row + strip.height + HALO, sheet.grid.height)
-            window = Window(top, 0, bottom - top, strip.width)
-            cube = np.zeros((length, window.height, window.width), np.int8)
-            try:
-                for day in days:
-                    codes = read_day(reader, sheet, day, window)
-                    cube[(day.date - first).days] = evidence(
-                        codes, sheet.threshold(day.date, window)
-                    )
-            except UnreadableError as error:
-                return error
-            km2, patches, number = sheet.ground(strip)
+    try:
+        for strip, inner, cube in _strips_of_evidence(sheet, days, calendar):
+            ground = sheet.ground(strip)
             for n, layers in enumerate(fill(cube, places, filling)):
-                snow, age, water = (layer[strip.within(window).slices] for layer in layers)
+                snow, age, water = (layer[inner] for layer in layers)
                 writers[n][0].add(snow)
                 writers[n][1].add(age)
-                areas[n] += totals([snow == SNOW, snow == BARE, water], km2, patches, number)
-                ages[n] += age_counts(age, patches, number, filling.max_days)
-            del cube
+                areas[n] += totals([snow == SNOW, snow == BARE, water], *ground)
+                ages[n] += age_counts(age, *ground[1:], filling.max_days)
+    except UnreadableError as error:
+        return error
     return [
         (
             [scratch.stage(writer.save) for writer in pair],
@@ -98,6 +87,39 @@ def fill_days(
         )
         for pair, area, age in zip(writers, areas, ages, strict=True)
     ]
+
+
+def _strips_of_evidence(
+    sheet: Sheet, days: Sequence[Day], calendar: list[date]
+) -> Iterator[tuple[Window, slice, Array]]:
+    """Each strip, its rows in a cube, and that cube of it and its halo on every calendar day."""
+    grid = sheet.grid
+    strips = list(grid.strips(_CUBE_BYTES // len(calendar)))
+    cube = np.zeros(
+        (len(calendar), min(strips[0].height + 2 * HALO, grid.height), grid.width), np.int8
+    )
+    top = bottom = 0
+    with Reader() as reader:
+        for strip in strips:
+            new_top = max(strip.row - HALO, 0)
+            new_bottom = min(strip.row + strip.height + HALO, grid.height)
+            kept = bottom - new_top  # rows that the last strip has already read
+            cube[:, :kept] = cube[:, new_top - top : bottom - top]
+            window = Window(bottom, 0, new_bottom - bottom, grid.width)
+            for day in days if window.height else ():
+                codes, threshold = (
+                    read_day(reader, sheet, day, window),
+                    sheet.threshold(day.date, window),
+                )
+                cube[(day.date - calendar[0]).days, kept : kept + window.height] = evidence(
+                    codes, threshold
+                )
+            top, bottom = new_top, new_bottom
+            yield (
+                strip,
+                slice(strip.row - top, strip.row - top + strip.height),
+                cube[:, : bottom - top],
+            )
 
 
 def _trimmed(counts: list[int]) -> list[int]:
@@ -168,8 +190,10 @@ def update_filled(session: Session, planned: list[Series], filled: Filled) -> in
             ):
                 sources = _in_reach(series, batch, filling)
                 arguments = series.sheet, batch, sources, filling, workspace.scratch
+                # Filling is many short steps, between which threads would wait for each other.
+                heavy = len(days) * series.sheet.grid.size > 30_000_000
                 tasks.append(
-                    Task(fill_days, arguments, len(batch), any(d.isolate for d in sources))
+                    Task(fill_days, arguments, len(batch), heavy or any(d.isolate for d in sources))
                 )
     by_name, sound = {series.sheet.name: series for series in planned}, True
     for task, results in session.runner.run("Filling gaps", tasks):

@@ -110,13 +110,16 @@ class Inventory:
         keys = {path: f"file/{session.relative(path)}" for path in stamps}
         marks = {path: f"{stamps[path]}{options}" for path in stamps}
         new = [p for p in stamps if workspace.force or not workspace.current(keys[p], marks[p])]
+        small = sum(stamps[path][0] for path in new) < 100_000 * len(new)
         crash = "corrupt: reading it crashed the HDF library. Download it again."
         tasks = [
             Task(describe_files, ([path], *options), 1, True, [UnreadableError(path, crash)])
             for path in filter(needs_process, new)
         ] + [
             Task(describe_files, (batch, *options), len(batch))
-            for batch in session.runner.batches([p for p in new if not needs_process(p)], 64)
+            for batch in session.runner.batches(
+                [p for p in new if not needs_process(p)], 64 if small else 8
+            )
         ]
         refusals = {}
         for task, results in session.runner.run("Checking rasters", tasks):

@@ -16,11 +16,12 @@ from snowmap.pipeline.days import BitWriter, Day, read_day
 from snowmap.pipeline.plan import Series, map_name, plan
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.sheets import Sheet
-from snowmap.pipeline.tasks import Task
+from snowmap.pipeline.tasks import Task, days_a_task
 from snowmap.pipeline.workspace import Scratch, Staged
 from snowmap.rasters.cog import CogWriter, Style
 from snowmap.rasters.read import Reader
 
+_IN_CACHE = 700_000  # pixels
 MAP_STYLE = Style(
     "snow: 0 bare, 1 snow, 255 unknown",
     colours={BARE: (166, 133, 84), SNOW: (214, 238, 255), UNKNOWN: (0, 0, 0)},
@@ -51,11 +52,14 @@ def _map_day(reader: Reader, sheet: Sheet, day: Day, scratch: Scratch) -> Mapped
     water, fill, areas = BitWriter(), BitWriter(), np.array(0.0)
     for strip in sheet.grid.strips():
         codes = read_day(reader, sheet, day, strip)
-        snow = classify_codes(codes, sheet.threshold(day.date, strip))
-        writer.add(snow)
-        water.add(is_water(codes))
-        fill.add(codes == FILL)
-        areas = areas + class_areas(codes, snow, *sheet.ground(strip))
+        for part in sheet.grid.cut(strip).strips(_IN_CACHE):
+            own, place = codes[part.slices], part._replace(row=strip.row + part.row)
+            snow = classify_codes(own, sheet.threshold(day.date, place))
+            masks = is_water(own), own == FILL
+            writer.add(snow)
+            water.add(masks[0])
+            fill.add(masks[1])
+            areas = areas + class_areas(own, snow, *masks, *sheet.ground(place))
     facts = {
         "areas": sheet.by_zone(areas),
         "water": water.keep(scratch),
@@ -143,7 +147,7 @@ def _make(session: Session, todo: list[tuple[Series, list[Day]]]) -> set[tuple[s
             any(d.isolate for d in batch),
         )
         for series, days in todo
-        for batch in session.runner.batches(days, min(64, 24_000_000 // series.sheet.grid.size))
+        for batch in session.runner.batches(days, days_a_task(series.sheet.grid.size))
     ]
     for task, results in session.runner.run("Mapping", tasks):
         sheet, days, _ = task.arguments

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from snowmap import __version__
-from snowmap.codes import Array
+from snowmap.codes import OUTSIDE, Array
 from snowmap.errors import ConfigError, InputError, UnreadableError
 from snowmap.files import fingerprint
 from snowmap.mapping.thresholds import Thresholds
@@ -22,6 +22,7 @@ from snowmap.pipeline.filled import published
 from snowmap.pipeline.plan import Series, map_name
 from snowmap.pipeline.seasons import season_rule
 from snowmap.pipeline.session import Session, day_of
+from snowmap.pipeline.sheets import Sheet
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
 from snowmap.report.wording import figures_of
@@ -42,9 +43,16 @@ def _picture(grid: Grid, read: Callable[[Reader, Window], Array]) -> Array:
         )
 
 
-def _output_picture(session: Session, grid: Grid, name: str) -> Array:
+def _output_picture(session: Session, sheet: Sheet, name: str) -> Array:
+    """Masked outside the region."""
     address = band(session.workspace.path(name))
-    return _picture(grid, lambda reader, strip: reader.stored(address, strip))
+    picture = _picture(sheet.grid, lambda reader, strip: reader.stored(address, strip))
+    if "cut" not in sheet.layers:
+        return picture
+    outside = _picture(
+        sheet.grid, lambda _, strip: np.asarray(sheet.layer("cut", strip) == OUTSIDE)
+    )
+    return np.ma.masked_array(picture, outside)
 
 
 def _draw(session: Session, group: str, drawings: dict[str, Drawing], simulated: bool) -> None:
@@ -89,7 +97,7 @@ def _example(session: Session, planned: list[Series]) -> dict[str, Drawing]:
 
     def arguments() -> tuple[Any, ...]:
         codes = _picture(sheet.grid, lambda reader, strip: read_day(reader, sheet, day, strip))
-        snow = _output_picture(session, sheet.grid, map_name(sheet, day.date))
+        snow = _output_picture(session, sheet, map_name(sheet, day.date))
         return (
             codes,
             snow,
@@ -110,7 +118,7 @@ def _latest(session: Session, series: Series) -> dict[str, Drawing]:
     files = [next(iter(record.files.items())) for record in records]
 
     def arguments() -> tuple[Any, ...]:
-        pictures = [_output_picture(session, sheet.grid, name) for name, _ in files]
+        pictures = [_output_picture(session, sheet, name) for name, _ in files]
         return pictures, sheet.grid, f"{day} {sheet.name}".strip()
 
     return {"latest": (fingerprint([signature[2] for _, signature in files]), arguments)}
@@ -125,7 +133,7 @@ def _seasons(session: Session, series: Series) -> dict[str, Drawing]:
 
     def arguments() -> tuple[Any, ...]:
         years = [
-            (r.data, [_output_picture(session, grid, name) for name in list(r.files)[:3]])
+            (r.data, [_output_picture(session, series.sheet, name) for name in list(r.files)[:3]])
             for r in records
         ]
         return years, grid

@@ -54,6 +54,14 @@ class Sheet:
             return None
         return np.array(np.load(self.cache / self.layers[name], mmap_mode="r")[window.slices])
 
+    def holds(self, lon: Array, lat: Array) -> Array:
+        """Which points lie on the sheet's land: inside the region, and not masked."""
+        points, rows, cols = self.grid.locate(lon, lat)
+        if "cut" not in self.layers:
+            return points
+        cut = np.load(self.cache / self.layers["cut"], mmap_mode="r")
+        return np.compress(cut[rows, cols] == 0, points)
+
     def threshold(self, day: date, window: Window) -> float | Array:
         cuts = self.layer("cuts", window)
         return self.thresholds.on(day) if cuts is None else cuts

@@ -21,11 +21,13 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
+
 from snowmap.errors import ConfigError, SnowmapError, missing_extra
 from snowmap.pipeline.progress import Progress, log, logged
 
 T = TypeVar("T")
-_MOST_THREADS = 4  # beyond this, Python's own share of the work makes processes quicker
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,13 @@ class Task:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     steps: int = 1  # of the progress bar
-    isolate: bool = False  # uses a library that must have a process to itself
+    isolate: bool = False  # needs a process of its own, to be safe or to be quick
     if_killed: Any = None  # the result if it crashes its process; None stops the run
+
+
+def days_a_task(pixels: int) -> int:
+    """Small rasters go in large batches, so that a task's own cost does not dominate."""
+    return min(64, 24_000_000 // pixels)
 
 
 def usable_cores() -> int:
@@ -79,9 +86,7 @@ class Runner:
         """Each task with its result, as they finish. Only a few are submitted ahead."""
         if not tasks:
             return
-        processes = (
-            any(task.isolate for task in tasks) or min(self.workers, len(tasks)) > _MOST_THREADS
-        )
+        processes = self._needs_processes(tasks)
         waiting, running = iter(tasks), dict[Future[Any], Task]()
         with self.progress(label, sum(task.steps for task in tasks)) as advance:
             while True:
@@ -99,8 +104,15 @@ class Runner:
                     advance(task.steps)
                     yield task, result
 
+    def _needs_processes(self, tasks: Sequence[Task]) -> bool:
+        """Threads start at once and share memory, but only GDAL and NumPy run side by side on them."""
+        steps = sum(task.steps for task in tasks)
+        many_small_files = self.workers > 1 and steps >= max(500, 24 * len(tasks))
+        many_cores = min(self.workers, len(tasks)) > _MOST_THREADS
+        return many_small_files or many_cores or any(task.isolate for task in tasks)
+
     def _submit(self, task: Task, processes: bool) -> Future[Any]:
-        call = partial(task.function, *task.arguments)
+        call = partial(_call, task.function, task.arguments)
         try:
             return self._pool(processes).submit(call)
         except BrokenExecutor as error:
@@ -128,6 +140,13 @@ class Runner:
                 "Run again with fewer --workers; finished days are kept."
             )
         return task.if_killed
+
+
+def _call(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    # Once glibc has seen a large block freed, it reuses arrays' memory and stops handing it back
+    # to the system after each one. That saves a fifth of the time in page faults.
+    np.empty(30_000_000, np.uint8)
+    return function(*arguments)
 
 
 def _died(future: Future[Any]) -> bool:

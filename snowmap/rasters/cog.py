@@ -1,7 +1,8 @@
 """Write cloud-optimised GeoTIFFs, strip by strip.
 
-GDAL's COG driver holds the whole raster, writes it twice, and compresses several times slower than
-ISA-L. Writing was most of a map's cost, so the tiles are laid out here. GDAL still encodes the CRS.
+GDAL's COG driver holds the whole raster, writes it twice, and offers no run-length DEFLATE, which on
+snow maps is both several times quicker and smaller. Writing was most of a map's cost, so the tiles
+are laid out here. GDAL still encodes the CRS.
 """
 
 import struct
@@ -12,8 +13,8 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
-from isal import isal_zlib
 from rasterio.io import MemoryFile
+from zlib_ng import zlib_ng
 
 from snowmap.codes import Array
 from snowmap.rasters.grid import Grid
@@ -82,7 +83,7 @@ class CogWriter:
                 if part.shape != tile.shape:
                     tile.fill(self.style.nodata)
                 tile[: part.shape[0], : part.shape[1]] = part
-                level.tiles.append(isal_zlib.compress(tile.data, 1))
+                level.tiles.append(deflate(tile))
         level.waiting = [rows[ready:].copy()] if ready < held else []
 
     def save(self, path: Path) -> None:
@@ -141,6 +142,12 @@ class CogWriter:
             tags[42112] = _ASCII, f"<GDALMetadata>{''.join(items)}{band}</GDALMetadata>\0".encode()
             tags |= _geo_tags(self.grid)
         return tags
+
+
+def deflate(values: Array) -> bytes:
+    strategy = zlib_ng.Z_RLE if values.itemsize == 1 else zlib_ng.Z_DEFAULT_STRATEGY
+    stream = zlib_ng.compressobj(2, strategy=strategy)
+    return stream.compress(values.data) + stream.flush()
 
 
 def write_cog(

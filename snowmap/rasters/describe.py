@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,7 @@ def describe(path: str, product: str | None, pattern: str | None) -> dict[str, A
         "grid": astuple(grid),
         "product": product,
         "simulated": header.simulated,
-        "survey": asdict(survey),
+        "survey": vars(survey),
         "layers": [
             [role.name, day and day.isoformat(), layer.name, layer.step, layer.nodata]
             for (layer, role), day in zip(layers, days, strict=True)

@@ -64,7 +64,7 @@ class Grid:
 
     @classmethod
     def of(cls, crs: Any, transform: Affine, shape: Sequence[int]) -> "Grid":
-        wkt = true_crs(CRS.from_user_input(crs).to_wkt(), abs(transform.a))
+        wkt = true_crs(_as_wkt(crs if isinstance(crs, str) else crs.to_wkt()), abs(transform.a))
         west, north, dx, dy = map(float, (transform.c, transform.f, transform.a, -transform.e))
         return cls(wkt, west, north, dx, dy, int(shape[0]), int(shape[1]))
 
@@ -171,6 +171,11 @@ class Grid:
         cols = np.floor((x - self.west) / self.dx + 1e-7)
         inside = (rows >= 0) & (rows < self.height) & (cols >= 0) & (cols < self.width)
         return np.flatnonzero(inside), rows[inside].astype(int), cols[inside].astype(int)
+
+
+@cache
+def _as_wkt(text: str) -> str:
+    return str(CRS.from_user_input(text).to_wkt())
 
 
 @cache

@@ -12,7 +12,7 @@ from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 _PATCH_METRES = 4000
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def pixel_km2(grid: Grid) -> Array:
     """Square kilometres on the CRS's own ellipsoid, in an array that broadcasts over the grid."""
     if grid.crs == SINUSOIDAL:

@@ -134,7 +134,7 @@ def months(c: Document) -> Figure:
     axes.axhline(0.8, color=BARE, lw=1.5, ls="--", zorder=0, label="80% mark")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(ylabel="Accuracy", xlabel="Month, and its pairs", ylim=(0, 1.1))
-    figure.legend(loc="outside right upper")
+    figure.legend(loc="outside right center")
     return figure
 
 
@@ -146,7 +146,7 @@ def by_day(c: Document) -> Figure:
     axes.axhline(c["threshold"], color=INK, lw=1, ls="--", label="Single")
     axes.set_xticks(np.arange(12) * 30.5 + 15, list("JFMAMJJASOND"))
     axes.set(ylabel="Threshold", xlabel="Month", ylim=(0, 100), xlim=(0, 366))
-    figure.legend(loc="outside right upper")
+    figure.legend(loc="outside right center")
     return figure
 
 

@@ -88,7 +88,7 @@ def example(codes: Array, snow: Array, grid: Grid, day: str, threshold: float) -
     figure.colorbar(image, ax=left, shrink=0.7, label="NDSI")
     _show_map(
         right,
-        np.ma.masked_where(codes == OUTSIDE, snow),
+        snow,
         grid,
         f"Snow map at threshold {threshold:g}",
     )
@@ -146,16 +146,15 @@ def seasons(years: Sequence[tuple[Mapping[str, str], Sequence[Array]]], grid: Gr
     for (year, layers), panels in zip(years, rows, strict=True):
         start = date.fromisoformat(year["start"]) - timedelta(1)
         for axes, values, (title, palette) in zip(panels, layers, titles.items(), strict=True):
-            known = values[values >= 0]
+            values = np.ma.masked_less(values, 0)
+            known = values.compressed()
             low, high = np.percentile(known, [1, 99]) if known.size else (0, 1)
             style = {
                 "cmap": colormaps[palette].with_extremes(bad="#d9d9d9"),
                 "vmin": low,
                 "vmax": max(high, low + 4),
             }
-            image = _show(
-                axes, np.ma.masked_less(values, 0), grid, f"{title}, {year['name']}", **style
-            )
+            image = _show(axes, values, grid, f"{title}, {year['name']}", **style)
             bar = figure.colorbar(
                 image, ax=axes, location="bottom", shrink=0.85, ticks=MaxNLocator(4, integer=True)
             )

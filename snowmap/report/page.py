@@ -20,8 +20,6 @@ def _environment() -> Environment:
         loader=PackageLoader("snowmap.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {
         "percent": wording.percent,

@@ -52,15 +52,15 @@ class GeoTiff:
         )
 
     def _grid(self) -> Grid | None:
-        crs, transform = self.file.crs, self.file.transform
-        if not crs or transform.is_identity or not (crs.is_geographic or crs.is_projected):
+        wkt, transform = self.file.crs.to_wkt() if self.file.crs else "", self.file.transform
+        if not wkt or transform.is_identity or wkt.startswith(("LOCAL_CS", "ENGCRS")):
             return None
         if transform.b or transform.d or transform.a <= 0 or transform.e >= 0:
             raise InputError(
                 f"{self.path}: the grid is rotated or upside down.\n"
                 "Make it north-up with nearest-neighbour resampling: gdalwarp -r near IN OUT"
             )
-        return Grid.of(crs, transform, self.file.shape)
+        return Grid.of(wkt, transform, self.file.shape)
 
     def block_shape(self) -> tuple[int, int]:
         height, width = self.file.block_shapes[0]

@@ -1,0 +1,27 @@
+"""python -m benchmarks [NAME...]"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import filling, speed, statistics
+
+ALL = [
+    speed.maps,
+    speed.extraction,
+    speed.year,
+    speed.small_files,
+    statistics.bootstrap,
+    statistics.million,
+    statistics.intervals,
+    filling.hidden_pixels,
+    filling.season_dates,
+]
+by_name = {benchmark.__name__: benchmark for benchmark in ALL}
+if sys.argv[1:] and not by_name.keys() >= set(sys.argv[1:]):
+    sys.exit(f"Choose from: {', '.join(by_name)}")
+print(f"{os.cpu_count()} cores. Times are of whole processes.")
+with tempfile.TemporaryDirectory(prefix="snowmap-bench-") as work:
+    for name in sys.argv[1:] or by_name:
+        by_name[name](Path(work))

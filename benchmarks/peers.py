@@ -1,0 +1,81 @@
+"""What people run in snowmap's place. None of it imports snowmap."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+THRESHOLD = 41
+
+
+def usual(source: Path, out: Path) -> None:
+    """The usual script: rioxarray, `where` and the COG driver, in a loop."""
+    import rioxarray
+    import xarray as xr
+
+    for path in sorted(source.glob("*.tif")):
+        with rioxarray.open_rasterio(path) as ndsi:
+            snow = xr.where(ndsi > 100, 255, ndsi >= THRESHOLD).astype("uint8")
+            snow = snow.rio.write_crs(ndsi.rio.crs).rio.write_nodata(255)
+            snow.rio.to_raster(out / path.name, driver="COG", compress="DEFLATE")
+
+
+def codec(source: Path, out: Path) -> None:
+    """Only decode, compare and encode, on every core, with GDAL's quickest settings."""
+    import rasterio
+    import rasterio.shutil
+    from rasterio.enums import Resampling
+    from rasterio.io import MemoryFile
+
+    def one(path: Path) -> None:
+        with rasterio.open(path) as file:
+            ndsi, profile = file.read(1), file.profile
+        snow = (ndsi >= THRESHOLD).view("uint8") | (ndsi > 100).view("uint8") * 255
+        with MemoryFile() as memory, memory.open(**profile | {"compress": None}) as raw:
+            raw.write(snow, 1)
+            raw.build_overviews([2, 4, 8], Resampling.nearest)
+            options = {"compress": "deflate", "zlevel": 1, "blockxsize": 512, "blockysize": 512}
+            rasterio.shutil.copy(
+                raw, out / path.name, copy_src_overviews=True, tiled=True, **options
+            )
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(one, sorted(source.glob("*.tif"))))
+
+
+def decode(source: Path, out: Path) -> None:
+    """Only decode, on every core: the least that reading every block can cost."""
+    import rasterio
+
+    def one(path: Path) -> None:
+        with rasterio.open(path) as file:
+            file.read(1)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(one, sorted(source.glob("*.tif"))))
+
+
+def sample(source: Path, out: Path) -> None:
+    """rasterio's `sample`, in a loop, with the cameras projected once."""
+    import numpy as np
+    import pandas as pd
+    import rasterio
+    from rasterio.warp import transform
+
+    cameras, paths = pd.read_csv(source.parent / "cameras.csv"), sorted(source.glob("*.tif"))
+    with rasterio.open(paths[0]) as file:
+        points = list(zip(*transform("EPSG:4326", file.crs, cameras.lon, cameras.lat), strict=True))
+    days = []
+    for path in paths:
+        with rasterio.open(path) as file:
+            ndsi = np.concatenate(list(file.sample(points)))
+        days.append(pd.DataFrame({"camera": cameras.camera, "file": path.name, "ndsi": ndsi}))
+    pd.concat(days).to_csv(out / "extracted.csv", index=False)
+
+
+if __name__ == "__main__":
+    name, source, out = sys.argv[1:]
+    Path(out).mkdir(parents=True, exist_ok=True)
+    {"usual": usual, "codec": codec, "decode": decode, "sample": sample}[name](
+        Path(source), Path(out)
+    )

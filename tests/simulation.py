@@ -1,0 +1,73 @@
+"""Simulations whose truth is known. The benchmarks run them at full size."""
+
+import numpy as np
+import pandas as pd
+import rasterio
+import xarray as xr
+
+import snowmap
+from snowmap.calibration.counts import Scores
+from snowmap.calibration.criteria import Criterion
+from snowmap.calibration.pairs import Pairs
+from snowmap.calibration.validation import Validation
+from snowmap.demo.files import SNOW_FROM_MM, world
+from snowmap.rasters.names import date_in
+from snowmap.years import days_from
+
+
+def correlated_cameras(random, cameras, days):
+    """Each camera has its own share of snow, its own canopy, and its own brightness of ground."""
+    camera = np.repeat(np.arange(cameras), days)
+    snow = random.random(len(camera)) < random.beta(6, 5, cameras)[camera]
+    mean = np.where(
+        snow, random.normal(60, 9, cameras)[camera], random.normal(20, 7, cameras)[camera]
+    )
+    return Pairs(random.normal(mean, 16).clip(0, 100).round(), snow, camera)
+
+
+def coverage(cameras, trials, days=150):
+    """How often snowmap's interval, and one from resampling rows, hold the accuracy at new cameras."""
+    random = np.random.default_rng(cameras)
+    everyone = correlated_cameras(random, 20_000, 20)
+    truth = [((everyone.ndsi >= cut) == everyone.snow).mean() for cut in range(101)]
+    hits = np.zeros(2)
+    for _ in range(trials):
+        pairs = correlated_cameras(random, cameras, days)
+        scores = Scores.of(pairs.ndsi, pairs.snow)
+        threshold = float(Criterion().choose(scores.cuts, scores.table))
+        held = Validation(pairs, scores, Criterion(), threshold, False).held_out("camera")
+        n = len(pairs.snow)
+        by_rows = np.quantile(random.binomial(n, held["accuracy"], 1000) / n, [0.025, 0.975])
+        hits += [
+            low <= truth[int(threshold)] <= high for low, high in (held["accuracy_ci"], by_rows)
+        ]
+    return hits / trials
+
+
+def season_errors(first, last, threshold):
+    """Season dates from the demo's NDSI, less those from its true snow, over land."""
+    land, days = world(0, first, last)
+    water, codes = map(np.stack, zip(*days, strict=True))
+
+    def cube(values):
+        return xr.DataArray(values, {"time": pd.date_range(first, last)}, ("time", "y", "x"))
+
+    truth = xr.Dataset({"snow": cube((water >= SNOW_FROM_MM).view("u1")), "age": cube(0 * codes)})
+    real, found = (
+        snowmap.seasons(s, start="09-01")
+        for s in (truth, snowmap.fill_gaps(cube(codes), threshold))
+    )
+    return {
+        name: (found[name] - real[name]).values[(found[name] > 0) & (real[name] > 0) & ~land.lake]
+        for name in ("snow_on", "snow_off", "snow_days")
+    }
+
+
+def daily_codes(paths):
+    """Files as a cube with a step for every calendar day. Days without a file are fill."""
+    by_day = {}
+    for path in paths:
+        with rasterio.open(path) as file:
+            by_day[date_in(path.name)] = codes = file.read(1)
+    blank = np.full_like(codes, 255)
+    return np.stack([by_day.get(day, blank) for day in days_from(min(by_day), max(by_day))])
