@@ -23,7 +23,7 @@ def parse_crs(crs: Any) -> Any:
 
 def flatten(frame: Any, source: str) -> tuple[Table, dict[str, str], Any]:
     """A frame as a table. A GeoDataFrame's points become two columns, returned with their CRS."""
-    if not hasattr(frame, "set_geometry"):
+    if not hasattr(frame, "to_crs"):
         return Table.of(frame, source), {}, None
     shapes = frame.geometry
     if (shapes.count_coordinates() > 1).any():

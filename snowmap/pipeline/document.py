@@ -111,6 +111,8 @@ def calibrate_joined(
         },
     }
     table = frame[["camera", "date", "snow", "ndsi"]].astype({"snow": int}).reset_index(drop=True)
+    if not (table["ndsi"] % 1).any():
+        table = table.astype({"ndsi": int})
     dropped = joined.dropped.assign(
         file=lambda rows: rows["file"].map(short_names(rows["file"].unique()))
     )

@@ -69,7 +69,7 @@ def sample_file(job: Job, points: Path, out: Path, settings: PointSettings) -> S
                 f"{out}: this file is not one that snowmap wrote.\nGive --out another name."
             )
         added = sample_in(session, table, settings)
-        frame = pd.concat([table.cells, pd.DataFrame(added, table.cells.index)], axis=1)
+        frame = table.cells.assign(**added)
         out.parent.mkdir(parents=True, exist_ok=True)
         partial = out.with_name(f".snowmap-partial-{out.name}")
         try:

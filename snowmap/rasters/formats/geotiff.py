@@ -4,13 +4,14 @@ import warnings
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.enums import ColorInterp, Compression, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
 from snowmap.codes import Array
 from snowmap.errors import InputError
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
+from snowmap.rasters.formats.checksums import DeflatedBlocks
 from snowmap.rasters.grid import Grid, Window
 
 # A missing CRS is refused with a message of its own, and pixels are read without one.
@@ -25,6 +26,8 @@ class GeoTiff:
         with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
             self.file = rasterio.open(path, **options)
             self.masked = MaskFlags.per_dataset in self.file.mask_flag_enums[0]
+            deflated = self.file.driver == "GTiff" and self.file.compression == Compression.deflate
+            self.blocks = DeflatedBlocks(self.file) if deflated else None
 
     def header(self) -> Header:
         file = self.file
@@ -68,7 +71,9 @@ class GeoTiff:
 
     def read(self, layer: str, step: int, window: Window) -> Array:
         ranges = tuple((part.start, part.stop) for part in window.slices)
-        values: Array = self.file.read(step, window=ranges)
+        values = self.blocks.read(step, window) if self.blocks else None
+        if values is None:
+            values = np.asarray(self.file.read(step, window=ranges))
         if self.masked:
             return np.where(self.file.read_masks(step, window=ranges), values, np.float32("nan"))
         return values

@@ -9,6 +9,7 @@ from snowmap.codes import Array
 from snowmap.errors import missing_extra
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, iso_date
+from snowmap.rasters.formats.checksums import check_hdf4
 from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
 
@@ -31,11 +32,12 @@ class Hdf4:
         except ImportError:
             raise missing_extra(f"{path}: reading HDF4 on this platform", "hdf4") from None
         with HDF_LOCK:
-            self.file = SD(path)
+            self.path, self.file = path, SD(path)
         # Whole layers are one compressed stream: a handle kept open reads on from where it was.
         self.layers: dict[str, Any] = {}
 
     def header(self) -> Header:
+        check_hdf4(self.path)
         with HDF_LOCK:
             attributes, names = self.file.attributes(), list(self.file.datasets())
 

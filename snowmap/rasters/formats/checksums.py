@@ -1,0 +1,79 @@
+"""Check compressed pixels against the checksums that they carry.
+
+libtiff and the HDF4 library stop inflating once their buffer is full, and never reach the checksum.
+So a download with a hole in it is often read without an error, as plausible wrong values.
+"""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from zlib_ng import zlib_ng
+
+from snowmap.codes import Array
+from snowmap.rasters.grid import Window
+
+_LINKED, _COMPRESSED, _SPECIAL = 20, 40, 0x4000  # HDF4's tags
+
+
+class DeflatedBlocks:
+    """The blocks of a DEFLATE GeoTIFF that rasterio has open."""
+
+    def __init__(self, file: Any) -> None:
+        self.file, self.checked = file, set[str]()
+        structure = file.tags(ns="IMAGE_STRUCTURE") | file.tags(1, ns="IMAGE_STRUCTURE")
+        coded = structure.get("PREDICTOR", "1") != "1" or "NBITS" in structure
+        self.plain = file.dtypes == ("uint8",) and not coded
+
+    def read(self, band: int, window: Window) -> Array | None:
+        """Check the window's blocks. Plain bytes are returned, so as not to inflate them twice."""
+        height, width = self.file.block_shapes[0]
+        values = np.empty((window.height, window.width), np.uint8) if self.plain else None
+        with Path(self.file.name).open("rb", buffering=0) as raw:
+            for row in range(window.row // height, (window.row + window.height - 1) // height + 1):
+                for col in range(window.col // width, (window.col + window.width - 1) // width + 1):
+                    offset, size = (
+                        self.file.get_tag_item(f"BLOCK_{item}_{col}_{row}", "TIFF", band)
+                        for item in ("OFFSET", "SIZE")
+                    )
+                    if not offset or (values is None and offset in self.checked):
+                        values = None  # a sparse block, which GDAL knows how to fill
+                        continue
+                    raw.seek(int(offset))
+                    data = zlib_ng.decompress(raw.read(int(size)), bufsize=height * width)
+                    self.checked.add(offset)
+                    block = Window(row * height, col * width, len(data) // width, width)
+                    if not min(height, self.file.height - block.row) <= block.height <= height:
+                        values = None
+                    if values is not None and (shared := block.overlap(window)):
+                        pixels = np.frombuffer(data, np.uint8).reshape(-1, width)
+                        values[shared.within(window).slices] = pixels[shared.within(block).slices]
+        return values
+
+
+def check_hdf4(path: str) -> None:
+    """Inflate every compressed element of the file to its end."""
+    data = Path(path).read_bytes()
+    elements, position = {}, 4
+    while position:
+        count, following = struct.unpack_from(">HI", data, position)
+        for tag, ref, offset, size in struct.iter_unpack(
+            ">HHii", data[position + 6 :][: 12 * count]
+        ):
+            if offset > 0:
+                elements[tag, ref] = data[offset : offset + size]
+        position = following if following > position else 0
+
+    def linked(header: bytes) -> Iterator[bytes]:
+        (table,) = struct.unpack_from(">H", header, 14)
+        while table:
+            table, *blocks = np.frombuffer(elements.pop((_LINKED, table)), ">u2").tolist()
+            yield from (elements[_LINKED, block] for block in blocks if block)
+
+    for (tag, _), element in list(elements.items()):
+        if tag & ~_SPECIAL == _COMPRESSED:
+            stream = b"".join(linked(element)) if tag & _SPECIAL else element
+            if stream.startswith(b"\x78"):  # zlib's mark; HDF4's other codecs have no checksum
+                zlib_ng.decompress(stream, bufsize=2**23)

@@ -1,0 +1,44 @@
+from datetime import date
+
+import pytest
+from hypothesis import settings
+
+from tests.helpers import SHARED, Region, cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "figures: draw the report's figures in full")
+
+
+@pytest.fixture(autouse=True)
+def _blank_figures(request, monkeypatch):
+    """Drawing is most of a small run's time, so only the tests of figures do it."""
+    if not request.node.get_closest_marker("figures"):
+        from matplotlib.figure import Figure
+
+        monkeypatch.setattr("snowmap.report.drawing.draw", lambda *_, **__: Figure((0.1, 0.1)))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not SHARED.exists():
+        pytest.skip("the real data is not part of the repository")
+    return SHARED / "data"
+
+
+@pytest.fixture
+def region(tmp_path):
+    return Region(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The first winter of the demo, after a whole run. Tests must not change it."""
+    from snowmap import write_demo
+
+    config = write_demo(tmp_path_factory.mktemp("demo"), last=date(2022, 7, 15))
+    cli("run", config)
+    return config

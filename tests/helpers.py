@@ -1,0 +1,198 @@
+"""Small simulated inputs, written with other libraries than snowmap, and ways to run it."""
+
+import json
+import subprocess
+import sys
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import rasterio
+from affine import Affine
+from typer.testing import CliRunner
+
+from snowmap.cli import app
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+SPHERE = "+proj=sinu +R=6371007.181 +units=m +no_defs"
+PIXEL = 1111950.519667 / 2400
+MODIS = Affine(PIXEL, 0, 1000 * PIXEL, 0, -PIXEL, 14600 * PIXEL)
+DEGREES = Affine(0.01, 0, 10, 0, -0.01, 61)
+DAY = date(2021, 1, 1)
+
+
+def cli(*arguments, status=0):
+    """Run a command in this process, and return its JSON summary."""
+    result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert result.exit_code == status, result.stderr
+    return json.loads(result.stdout)
+
+
+def refusal(*arguments):
+    return cli(*arguments, status=2)["error"]
+
+
+def spawn(*arguments, **options):
+    command = [sys.executable, "-m", "snowmap", *map(str, arguments)]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def day(number):
+    return DAY + timedelta(int(number))
+
+
+def scene(seed=0, shape=(24, 30)):
+    """Patches of snow, bare ground and cloud, with a few other flags."""
+    random = np.random.default_rng(seed)
+
+    def patches():
+        return np.kron(random.random([-(-n // 6) for n in shape]), np.ones((6, 6)))[
+            : shape[0], : shape[1]
+        ]
+
+    ndsi = (patches() * 110 - 20 + random.normal(0, 8, shape)).clip(0, 100).astype("u1")
+    ndsi[ndsi < 10] = 0
+    ndsi[patches() < 0.35] = 250
+    ndsi[0, :5] = 200, 201, 211, 237, 239
+    return ndsi
+
+
+def plain_map(ndsi, threshold):
+    return np.select([ndsi > 100, ndsi >= threshold], [255, 1], 0)
+
+
+def write_tif(
+    path, values, transform=DEGREES, crs="EPSG:4326", nodata=255, names=(), tags=None, **options
+):
+    bands = np.asarray(values).reshape(-1, *np.shape(values)[-2:])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    count, height, width = bands.shape
+    with rasterio.open(
+        path, "w", "GTiff", width, height, count, crs, transform, bands.dtype, nodata, **options
+    ) as file:
+        file.write(bands)
+        file.update_tags(**tags or {})
+        for band, name in enumerate(names, 1):
+            file.set_band_description(band, name)
+    return path
+
+
+def _structure(shape, t):
+    east, south = t.c + shape[1] * t.a, t.f + shape[0] * t.e
+    return (
+        f"XDim={shape[1]}\nYDim={shape[0]}\nUpperLeftPointMtrs=({t.c:.6f},{t.f:.6f})\n"
+        f"LowerRightMtrs=({east:.6f},{south:.6f})\nProjection=GCTP_SNSOID\n"
+    )
+
+
+def write_hdf4(path, layers, transform=MODIS):
+    from pyhdf.SD import SD, SDC
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = SD(str(path), SDC.WRITE | SDC.CREATE)
+    for name, values in layers.items():
+        layer = file.create(name, SDC.UINT8 if values.dtype == "u1" else SDC.INT16, values.shape)
+        layer[:] = values
+        layer.endaccess()
+    file.attr("StructMetadata.0").set(SDC.CHAR, _structure(values.shape, transform))
+    file.end()
+    return path
+
+
+def write_hdf5(path, layers, transform=MODIS):
+    import h5py
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with h5py.File(path, "w") as file:
+        for name, values in layers.items():
+            file[f"HDFEOS/GRIDS/VIIRS_Grid_IMG_2D/Data Fields/{name}"] = values
+        file["HDFEOS INFORMATION/StructMetadata.0"] = np.bytes_(_structure(values.shape, transform))
+    return path
+
+
+def read(path):
+    with rasterio.open(path) as file:
+        return file.read(1)
+
+
+def table(path, **options):
+    return pd.read_csv(path, keep_default_na=False, na_values=[""], **options)
+
+
+def outputs(folder):
+    """What a user relies on: each map's pixels, place and threshold, and the tables' text."""
+    found = {}
+    for path in (
+        p for name in ("maps", "filled", "seasons") for p in (folder / name).rglob("*.tif")
+    ):
+        with rasterio.open(path) as file:
+            place = np.round(file.transform[:6], 5).tolist()
+            found[str(path.relative_to(folder))] = (
+                file.read().tobytes(),
+                place,
+                file.tags()["NDSI_THRESHOLD"],
+            )
+    for path in [
+        *folder.glob("snow_area.csv"),
+        *folder.glob("extracted.csv"),
+        *folder.glob("stac/**/*.json"),
+    ]:
+        found[str(path.relative_to(folder))] = (
+            path.name if path.suffix == ".json" else path.read_text()
+        )
+    return found
+
+
+def snapshot(folder):
+    """Every visible file, with its bytes and the time of its last change."""
+    files = (p for p in folder.rglob("*") if p.is_file() and ".snowmap" not in p.parts)
+    return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in files if p.name != "runs.jsonl"}
+
+
+class Region:
+    """A folder with rasters in degrees, and a config that tests rewrite."""
+
+    def __init__(self, folder):
+        self.folder, self.out, self.config = folder, folder / "out", folder / "region.toml"
+
+    def raster(self, number, prefix="MOD10A1"):
+        return self.folder / "ndsi" / f"{prefix}_{day(number)}.tif"
+
+    def add(self, *numbers, seed=0, prefix="MOD10A1"):
+        for number in numbers:
+            write_tif(self.raster(number, prefix), scene(1000 * seed + number))
+        return self
+
+    def map(self, number, kind="maps/snow"):
+        return self.out / f"{kind}_{day(number)}.tif"
+
+    def settings(self, more="", threshold=40, rasters="", output="out"):
+        fixed = f"[calibration]\nthreshold = {threshold}\n" if threshold else ""
+        self.config.write_text(
+            f"output = '{output}'\n[rasters]\npaths = ['ndsi']\n{rasters}\n{fixed}{more}"
+        )
+        return self.config
+
+    def ground(self, numbers, cut=40):
+        """Twelve cameras, labelled by NDSI of `cut` or more. Returns their config sections."""
+        places = [(row, col) for row in (3, 9, 15, 21) for col in (4, 14, 26)]
+        cameras = [
+            (f"c{n}", 10.005 + 0.01 * c, 60.995 - 0.01 * r) for n, (r, c) in enumerate(places)
+        ]
+        pd.DataFrame(cameras, columns=["camera", "lon", "lat"]).to_csv(
+            self.folder / "cameras.csv", index=False
+        )
+        labels = [
+            (f"c{n}", day(d), int(scene(d)[place] >= cut))
+            for d in numbers
+            for n, place in enumerate(places)
+        ]
+        pd.DataFrame(labels, columns=["camera", "date", "snow"]).to_csv(
+            self.folder / "labels.csv", index=False
+        )
+        return "[cameras]\npath = 'cameras.csv'\n[labels]\npath = 'labels.csv'\n"
