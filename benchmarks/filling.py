@@ -32,7 +32,10 @@ def hidden_pixels(work: Path) -> None:
                 ("from day 7", "from day 8", "from day 9", "pooled"), [*scores, pooled], strict=True
             ):
                 fewer = 1 - s["errors"] / s["usual_errors"]
-                right = f"{1 - s['errors'] / s['filled']:.1%} / {1 - s['usual_errors'] / s['usual_filled']:.1%}"
+                right = (
+                    f"{1 - s['errors'] / s['filled']:.1%} / "
+                    f"{1 - s['usual_errors'] / s['usual_filled']:.1%}"
+                )
                 met = fewer >= goal and s["filled"] >= s["usual_filled"]
                 show(
                     f"{name}, {way}, {days}: fewer errors (ours / usual right)",

@@ -17,7 +17,8 @@ DAYS = 120
 def _config(work: Path, name: str, rasters: Path, more: str) -> Path:
     path = work / f"{name}.toml"
     path.write_text(
-        f"output = '{name}'\n[rasters]\npaths = ['{rasters}']\n[calibration]\nthreshold = 41\n{more}"
+        f"output = '{name}'\n[rasters]\npaths = ['{rasters}']\n[calibration]\nthreshold = 41\n"
+        f"{more}"
     )
     return path
 

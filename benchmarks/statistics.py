@@ -45,7 +45,7 @@ def bootstrap(work: Path) -> None:
     )
     theirs, low, high = map(float, answer.stdout.split())
     interval = percentile_interval(ours())
-    # pROC resamples rows and cuts between values, so its interval is narrower and half a unit lower.
+    # pROC resamples rows and cuts between values, so it is narrower and half a unit lower.
     require(
         interval[0] <= low + 0.5 and high + 0.5 <= interval[1] + 1,
         f"{interval} against pROC's {low}, {high}",

@@ -26,7 +26,8 @@ def read_text(path: Path) -> str:
 def require(path: Path) -> Path:
     if not path.exists():
         raise InputError(
-            f"{path}: no such file.\nCheck the path. In a config, paths start at the config's folder."
+            f"{path}: no such file.\n"
+            "Check the path. In a config, paths start at the config's folder."
         )
     return path
 

@@ -26,7 +26,7 @@ def correlated_cameras(random, cameras, days):
 
 
 def coverage(cameras, trials, days=150):
-    """How often snowmap's interval, and one from resampling rows, hold the accuracy at new cameras."""
+    """How often our interval, and one from resampling rows, hold the accuracy at new cameras."""
     random = np.random.default_rng(cameras)
     everyone = correlated_cameras(random, 20_000, 20)
     truth = [((everyone.ndsi >= cut) == everyone.snow).mean() for cut in range(101)]

@@ -151,7 +151,8 @@ def test_a_real_page_of_results_is_filtered_by_tile(data, region, nasa):
 def test_late_and_reprocessed_granules_come_and_deleted_ones_do_not(region, nasa):
     first = [nasa.offer(183), nasa.offer(185)]
     nasa.offer(182), nasa.offer(183, tile="h12v05"), nasa.offer(183, "2020200000000")
-    assert cli("run", config := region.settings(FETCH), "--dry-run")["granules_to_fetch"] == 2
+    config = region.settings(FETCH)
+    assert cli("run", config, "--dry-run")["granules_to_fetch"] == 2
     assert cli("run", config)["maps"] == 2
     (region.folder / "ndsi" / first[0]).unlink()
     later = [nasa.offer(184), nasa.offer(185, "2021001000000")]
@@ -239,7 +240,10 @@ def test_which_origins_are_earthdatas():
 def test_a_public_table_is_downloaded_once_and_checked(tmp_path, nasa):
     nasa.granule = ("snow,ndsi\n" + "".join(f"{int(n > 20)},{2 * n}\n" for n in range(50))).encode()
     config = tmp_path / "public.toml"
-    text = f"output = 'out'\n[labels]\npath = 'data/t.csv'\nurl = '{nasa.url('storage')}/t.csv'\nsha256 = "
+    text = (
+        f"output = 'out'\n[labels]\npath = 'data/t.csv'\nurl = '{nasa.url('storage')}/t.csv'\n"
+        "sha256 = "
+    )
     config.write_text(text + "'0'")
     assert "SHA-256" in refusal("calibrate", config) and not list(tmp_path.glob("data/*"))
     config.write_text(text + repr(hashlib.sha256(nasa.granule).hexdigest()))

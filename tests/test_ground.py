@@ -254,7 +254,10 @@ def test_every_form_of_ground_data_gives_the_same_pairs(region, form):
         pd.DataFrame(
             {"Lok": cameras["camera"], "East": points.geometry.x, "North": points.geometry.y}
         ).to_csv(folder / "cameras.csv", sep=";", decimal=",")
-        sections = f"[cameras]\npath = 'cameras.csv'\ncrs = 'EPSG:32632'\ncolumns = {{ camera = 'lok' }}\n{only_labels}"
+        sections = (
+            "[cameras]\npath = 'cameras.csv'\ncrs = 'EPSG:32632'\n"
+            f"columns = {{ camera = 'lok' }}\n{only_labels}"
+        )
     elif form == "gpkg":
         points.to_file(folder / "cameras.gpkg")
         sections = sections.replace("cameras.csv", "cameras.gpkg")

@@ -64,7 +64,8 @@ def test_western_us_from_rasters_and_depths_to_maps(data, tmp_path):
 def test_the_andes_fed_in_pieces_equals_one_run(data, tmp_path):
     basin = data / "andes-basin"
     text = (
-        f"[rasters]\npaths = ['ndsi']\n[region]\nzone_raster = '{basin}/elevation_bands.tif'\nzone_nodata = 0\n"
+        f"[rasters]\npaths = ['ndsi']\n[region]\nzone_raster = '{basin}/elevation_bands.tif'\n"
+        "zone_nodata = 0\n"
         "[calibration]\nthreshold = 41\n[gaps]\n[season]"
     )
     for name in ("pieces", "whole"):
@@ -189,7 +190,8 @@ def test_a_missing_tile_counts_as_unseen_land(region):
 def test_maps_apply_varying_thresholds_as_calibrated(demo, vary):
     name = vary[1:6]
     (config := demo.with_name(f"{name}.toml")).write_text(
-        f"output = '{name}'\n[rasters]\npaths = 'ndsi'\n[cameras]\npath = 'cameras.csv'\n[labels]\npath = 'labels.csv'\n"
+        f"output = '{name}'\n[rasters]\npaths = 'ndsi'\n[cameras]\npath = 'cameras.csv'\n"
+        "[labels]\npath = 'labels.csv'\n"
         f"[calibration]\nvary = {vary}\n[region]\nboundary = 'region.geojson'"
     )
     cli("map", config)

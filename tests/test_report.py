@@ -41,7 +41,8 @@ def test_the_slider_follows_roc_csv_by_keyboard(page, demo):
     for cut in range(1, 61):
         row = curve.loc[cut:].iloc[0]
         shown = page.evaluate(
-            "['cut', 'tp', 'fp', 'fn', 'tn'].map(id => +document.getElementById(id).textContent.replace(',', ''))"
+            "['cut', 'tp', 'fp', 'fn', 'tn'].map(id => "
+            "+document.getElementById(id).textContent.replace(',', ''))"
         )
         assert shown == [cut, *row[["tp", "fp", "fn", "tn"]]]
         drawn = [

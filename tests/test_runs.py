@@ -254,7 +254,8 @@ def test_a_late_raster_joins_a_frozen_day_and_a_restored_one_thaws_it(region):
 def test_files_that_snowmap_did_not_write_survive(region):
     region.map(0).parent.mkdir(parents=True)
     region.map(0).write_text("mine")
-    assert "did not write" in refusal("map", config := region.add(0, 1).settings())
+    config = region.add(0, 1).settings()
+    assert "did not write" in refusal("map", config)
     assert list(snapshot(region.out)) == [region.map(0)]
     cli("map", config, "--force")
     (region.out / "snow_area.csv").write_text("edited")

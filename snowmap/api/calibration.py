@@ -64,7 +64,7 @@ class Calibration:
         return pd.DataFrame(groups[by]).set_index("group").rename_axis(by)
 
     def plot(self, figure: str = "roc") -> "Figure":
-        """One of the report's figures: "roc", "confusion", "distributions", "logistic" or "months"."""
+        """A report figure: "roc", "confusion", "distributions", "logistic" or "months"."""
         from snowmap.report.drawing import draw
 
         if figure not in (names := wording.figures_of(self.document)):

@@ -102,7 +102,7 @@ def sample(
     timezone: str | None = None,
     **options: Unpack[RunOptions],
 ) -> pd.DataFrame:
-    """`snowmap sample`: a copy of the dated points with snow, snow_age_days and days_since_snow_off."""
+    """`snowmap sample`: the dated points, with snow, snow_age_days and days_since_snow_off."""
     settings = PointSettings(columns or {}, crs, date_format, timezone)
     with commands.open_session(_config_job(config, options), "sample") as session:
         added = sample_in(session, *points_of(points, settings, "the DataFrame"))

@@ -39,7 +39,8 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
     threshold = method.threshold or best
     if np.isnan(threshold):
         raise CalibrationError(
-            f"no observed NDSI value above 0 gives {criterion}.\nLoosen the limit, or use another criterion."
+            f"no observed NDSI value above 0 gives {criterion}.\n"
+            "Loosen the limit, or use another criterion."
         )
     scores = exact.thinned(_MOST_CUTS, threshold)
     validation = Validation(pairs, scores, criterion, threshold, method.threshold is not None)
@@ -102,8 +103,10 @@ def _check_signal(table: Array) -> None:
         )
     if low <= 0.5 or area < _LEAST_AUC:
         raise CalibrationError(
-            f"NDSI predicts these {bare + snow:,} labels no better than chance (AUC {area:.2f}, 95% "
-            f"interval {low:.2f} to {high:.2f}).\nCheck the dates and the cameras' positions, or add labels."
+            f"NDSI predicts these {bare + snow:,} labels no better than chance (AUC {area:.2f}, "
+            "95% "
+            f"interval {low:.2f} to {high:.2f}).\n"
+            "Check the dates and the cameras' positions, or add labels."
         )
 
 

@@ -26,8 +26,12 @@ class Criterion:
             "f1": "the highest F1",
             "cost": f"the least cost, with missed snow {self.cost_ratio:g} times as costly as "
             f"false snow and its prevalence {prevalence}",
-            "max_fpr": f"the highest sensitivity at a false-positive rate of at most {self.max_fpr:g}",
-            "min_sensitivity": f"the highest specificity at a sensitivity of at least {self.min_sensitivity:g}",
+            "max_fpr": (
+                f"the highest sensitivity at a false-positive rate of at most {self.max_fpr:g}"
+            ),
+            "min_sensitivity": (
+                f"the highest specificity at a sensitivity of at least {self.min_sensitivity:g}"
+            ),
         }[self.name]
 
     def merit(self, cuts: Confusion) -> Array:

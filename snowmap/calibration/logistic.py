@@ -9,7 +9,7 @@ from snowmap.codes import Array
 
 
 def fit(design: Array, table: Array, *, firth: bool = False) -> Array:
-    """Coefficients (..., terms) by Newton's method, for a (cells, terms) design and (..., cells, 2)."""
+    """Coefficients (..., terms), for a design (cells, terms) and counts (..., cells, 2)."""
     snow, total = table[..., 1], table.sum(-1)
     terms = design.shape[1]
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)

@@ -37,10 +37,12 @@ def world(seed: int, first: date, last: date) -> tuple[Land, Iterator[tuple[Arra
     return land, simulate(random, land, days_from(first, last))
 
 
-def write_demo(folder: Path, *, seed: int = 0, first: date = FIRST, last: date = LAST) -> Path:
-    """Write the region, and return its config. Files that snowmap did not write are not replaced."""
+def write_demo(
+    folder: str | Path, *, seed: int = 0, first: date = FIRST, last: date = LAST
+) -> Path:
+    """Write the region, and return its config. No file of the user's is replaced."""
     try:
-        with open_workspace(folder.absolute()) as workspace:
+        with open_workspace(Path(folder).absolute()) as workspace:
             staged: dict[str, Staged] = {
                 name: workspace.scratch.stage(write) for name, write in _files(seed, first, last)
             }
@@ -49,7 +51,7 @@ def write_demo(folder: Path, *, seed: int = 0, first: date = FIRST, last: date =
         raise OutputError(
             f"{folder}: {error.strerror}.\nGive a folder that can be written."
         ) from None
-    return folder / "demo.toml"
+    return Path(folder, "demo.toml")
 
 
 def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:

@@ -124,7 +124,8 @@ def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:
 def _two_places(source: str, camera: str, first: int, second: int) -> InputError:
     return InputError(
         f'{source}: camera "{camera}" is in two places at once (rows {first} and {second}).\n'
-        "Give each place its own id or, if the camera moved, start and end dates that do not overlap."
+        "Give each place its own id or, if the camera moved, start and end dates that do not "
+        "overlap."
     )
 
 

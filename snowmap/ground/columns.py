@@ -13,16 +13,21 @@ _USUAL = {
         r"(camera|cam|station|site|deployment|location)(id|name|code|number|no)?",
         r"relativepath|id|name|plot(id)?",
     ),
-    "date": (r"date|datetime|timestamp|eventstart|datetimeoriginal", r"day|time|systemtimestart", "systemindex"),
+    "date": (
+        r"date|datetime|timestamp|eventstart|datetimeoriginal",
+        r"day|time|systemtimestart",
+        "systemindex",
+    ),
     "snow": (
-        r"snow(cover|covered|present|presence|label|class|coverpercent)?|label|(snowdepth|snwd|depth)(cm|mm|m|in)?",
+        r"snow(cover|covered|present|presence|label|class|coverpercent)?|label"
+        r"|(snowdepth|snwd|depth)(cm|mm|m|in)?",
     ),
     "ndsi": (rf"ndsi(modis|viirs|value)?|(modis|viirs)ndsi|{_NDSI_LAYER}",),
     "x": (r"lon|long|lng|longitude|decimallongitude", r"x|east|easting|utme|utmx"),
     "y": (r"lat|latitude|decimallatitude", r"y|north|northing|utmn|utmy"),
     "start": (r"(deployment)?start(date)?|from|(date)?deployed|setup(date)?",),
     "end": (r"(deployment)?end(date)?|to|until|(date)?retrieved|retrieval(date)?",),
-}  # fmt: skip
+}
 _ANY = re.compile("|".join(tier for tiers in _USUAL.values() for tier in tiers))
 
 
@@ -82,7 +87,8 @@ class Columns:
             if len(found) > 1:
                 options = " or ".join(f'"{name}"' for name in found)
                 raise InputError(
-                    f"{self.source}: {options} could each be the {role} column.\n{self._remedy(role, found[0])}"
+                    f"{self.source}: {options} could each be the {role} column.\n"
+                    f"{self._remedy(role, found[0])}"
                 )
             if found:
                 return found[0]

@@ -20,7 +20,8 @@ _MONTHS = {
     for name in (calendar.month_name[number], calendar.month_abbr[number])
 } | {"sept": 9}
 _TIME = re.compile(
-    r"(?:t|,? |_)(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt)?(?:([-+]\d\d?):?(\d\d)?)?$"
+    r"(?:t|,? |_)(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
+    r"(z|utc|gmt)?(?:([-+]\d\d?):?(\d\d)?)?$"
 )
 _BASIC_TIME = re.compile(r"^(\d{8})t(\d\d)(\d\d)\d\d")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")

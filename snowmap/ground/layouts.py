@@ -70,7 +70,8 @@ def from_package(table: Table, columns: Columns) -> tuple[Table, dict[str, str]]
         if snow.isna().all():
             raise InputError(
                 f"{table.source}: this Camtrap DP package has no snow labels.\n"
-                "Add tags such as snow_cover:true to observationTags, or a table with a snow column."
+                "Add tags such as snow_cover:true to observationTags, or a table with a snow "
+                "column."
             )
         cells = cells.assign(**{tag or "snow": snow.fillna("").str.strip()})
     return replace(table, cells=cells), given | dict(columns.given)

@@ -72,8 +72,10 @@ def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFram
     if (twice := points.duplicated(["file", "camera", "date"])).any():
         first = points[twice].iloc[0]
         raise InputError(
-            f'{first["file"]}: "{first["camera"]}" has two NDSI values on {first["date"]:%Y-%m-%d}.\n'
-            'Give each point its own id, or name the id column with columns = { camera = "..." } under [rasters].'
+            f'{first["file"]}: "{first["camera"]}" has two NDSI values on '
+            f"{first['date']:%Y-%m-%d}.\n"
+            'Give each point its own id, or name the id column with columns = { camera = "..." '
+            "} under [rasters]."
         )
     order = np.lexsort((points["rank"], -worth(points["ndsi"].to_numpy()).astype(int)))
     best = points.iloc[order].drop_duplicates(["camera", "date"])

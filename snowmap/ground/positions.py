@@ -60,7 +60,8 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
     else:
         refuse(
             ~in_degrees & ~absent,
-            f'these look like metres, not degrees.\nGive their CRS {where}, such as crs = "EPSG:32633".',
+            "these look like metres, not degrees.\n"
+            f'Give their CRS {where}, such as crs = "EPSG:32633".',
         )
         refuse(
             np.abs(y) > 90,

@@ -44,7 +44,8 @@ class Table:
         cells = self.cells[column][wrong]
         others = f", and {len(cells) - 1:,} more" if len(cells) > 1 else ""
         return InputError(
-            f'{self.source}: column "{column}" {problem} (row {cells.index[0]}: {cells.iloc[0]}{others}).\n{remedy}'
+            f'{self.source}: column "{column}" {problem} (row {cells.index[0]}: '
+            f"{cells.iloc[0]}{others}).\n{remedy}"
         )
 
 
@@ -120,7 +121,8 @@ def _read_body(path: Path, text: str, mark: str, start: int, width: int) -> pd.D
     except pd.errors.ParserError as error:
         detail = re.sub(r"(line|row) (\d+)", lambda m: f"row {int(m[2]) + start}", str(error))
         raise InputError(
-            f"{path}: a row has too many fields, or a quote is not closed ({detail.split('error: ')[-1].strip()}).\n"
+            f"{path}: a row has too many fields, or a quote is not closed "
+            f"({detail.split('error: ')[-1].strip()}).\n"
             "Mend that row, or save the table again from a spreadsheet."
         ) from None
     cells.index += start + 1
@@ -187,12 +189,14 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
         cells = cells[filled.any(axis=1) & ~comment & ~repeat]
     if not header or cells.empty:
         raise InputError(
-            f"{path}: no table was found.\nIt needs a row of two or more column names, and rows under it."
+            f"{path}: no table was found.\n"
+            "It needs a row of two or more column names, and rows under it."
         )
     beyond = (cells.iloc[:, len(header) :] != "").any(axis=1)
     if beyond.any():
         raise InputError(
             f"{path}: row {beyond.idxmax()} has more fields than the header.\n"
-            "Put quotes around values that hold a comma, or save the table again from a spreadsheet."
+            "Put quotes around values that hold a comma, or save the table again from a "
+            "spreadsheet."
         )
     return Table(str(path), cells.iloc[:, : len(header)].set_axis(header, axis=1))

@@ -11,11 +11,13 @@ from snowmap.codes import FLAGS, Array
 from snowmap.errors import some
 from snowmap.ground.tables import Table
 
-BLANK = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nodata"}  # fmt: skip
+BLANK = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _WORDS = {
     **dict.fromkeys(["yes", "y", "true", "snow", "present"], 1.0),
-    **dict.fromkeys(["no", "n", "false", "no snow", "nosnow", "no_snow", "no-snow", "bare", "absent"], 0.0),
-}  # fmt: skip
+    **dict.fromkeys(
+        ["no", "n", "false", "no snow", "nosnow", "no_snow", "no-snow", "bare", "absent"], 0.0
+    ),
+}
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(%|cm|mm|m|in|°)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -105,7 +107,8 @@ def amounts(
             column,
             other,
             "is not binary",
-            "For depths, percentages or classes, set snow_from under [labels] (or pass --snow-from) "
+            "For depths, percentages or classes, set snow_from under [labels] (or pass "
+            "--snow-from) "
             "to the least that is snow. If the value means no label, add it to missing.",
         )
     return values

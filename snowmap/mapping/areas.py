@@ -35,7 +35,7 @@ def class_areas(
     patches: Array | None,
     count: int,
 ) -> Array:
-    """The area of each of `CLASSES` in each patch, from one day's codes and what was made of them."""
+    """The area of each of `CLASSES` in each patch, from one day's codes, map and masks."""
 
     def masks() -> Iterator[
         Array

@@ -43,7 +43,7 @@ def hidden_pixel_test(
 
 
 def _nearest_clear_day(cube: Array, day: int, filling: Filling) -> Array:
-    """The usual method: the nearest cloud-free reading, the earlier on a tie, unless it is water."""
+    """The usual method: the nearest cloud-free reading, the earlier on a tie."""
     nearest = np.zeros(cube.shape[1:], np.int8)
     for offset in sorted(range(-filling.max_days, filling.ahead + 1), key=abs):
         if 0 <= day + offset < len(cube):

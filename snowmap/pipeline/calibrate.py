@@ -64,7 +64,8 @@ def _summarise(session: Session, new: dict[str, Any], old: dict[str, Any] | None
     summary, labels = session.summary, new["labels"]
     dropped = ", ".join(f"{n:,} {reason}" for reason, n in labels["dropped"].items())
     summary.say(
-        f"{count(labels['rows'], 'label row')} gave {count(new['n'], 'pair')}. Dropped: {dropped or 'none'}.",
+        f"{count(labels['rows'], 'label row')} gave {count(new['n'], 'pair')}. Dropped: "
+        f"{dropped or 'none'}.",
         label_rows=labels["rows"], n=new["n"], dropped=labels["dropped"],
     )  # fmt: skip
     shown = (
@@ -103,7 +104,8 @@ def is_due(session: Session) -> bool:
         return True
     if not workspace.untouched(KEY, "calibration.json"):
         raise OutputError(
-            f"{path}: the file was changed after snowmap wrote it.\nTo use a threshold of your own, set "
+            f"{path}: the file was changed after snowmap wrote it.\n"
+            "To use a threshold of your own, set "
             "it under [calibration]. To restore the file, run snowmap calibrate."
         )
     return workspace.records[KEY].fingerprint != calibration_mark(session, config)
@@ -158,7 +160,8 @@ def _check_satellites(session: Session, document: dict[str, Any]) -> None:
     ):
         raise InputError(
             f"{other.path}: this is {other.instrument}, and the threshold was calibrated on "
-            f"{document['instrument']}.\nCalibrate on {other.instrument} data, in an output folder of its own."
+            f"{document['instrument']}.\n"
+            f"Calibrate on {other.instrument} data, in an output folder of its own."
         )
     names = {satellite_at(scene.rank) for scene in scenes if scene.rank != UNNAMED}
     if document["satellites"] and (new := sorted(names - set(document["satellites"]))):

@@ -65,7 +65,7 @@ def calibrate_joined(
     simulated: bool = False,
     inputs: Mapping[str, str] | None = None,
 ) -> Calibrated:
-    """`classes` are those of the cameras' sites, and `inputs` are files' names with their SHA-256."""
+    """`classes` are those of the cameras' sites. `inputs` are file names with their SHA-256."""
     frame, source = joined.pairs, some(joined.rows["file"].unique())
     if frame.empty:
         raise CalibrationError(f"{source}: {_no_pairs(joined, cameras)}")
@@ -132,7 +132,10 @@ def _no_pairs(joined: Joined, cameras: Cameras | None) -> str:
     remedy = "Check that the labels' cameras and dates are those of the NDSI."
     if cameras and "unknown camera" in joined.counts:
         unknown = joined.dropped.query("reason == 'unknown camera'")["camera"].unique()
-        remedy = f"The labels have {some(unknown, 3)}, and the cameras {some(cameras.names, 3)}. Spell them alike."
+        remedy = (
+            f"The labels have {some(unknown, 3)}, and the cameras {some(cameras.names, 3)}. "
+            "Spell them alike."
+        )
     return f"no pair is left. Dropped: {counts}.\n{remedy}"
 
 
@@ -186,7 +189,8 @@ def _column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.Serie
     if cameras and (own := Columns(cameras.source, given, {}, "cameras").named(name)):
         return pd.Series(np.r_[cameras.columns[own].to_numpy(object), [""]][frame["site"]])
     raise ConfigError(
-        f'breakdowns: neither the labels nor the cameras have a column "{name}".\nCheck its spelling.'
+        f'breakdowns: neither the labels nor the cameras have a column "{name}".\n'
+        "Check its spelling."
     )
 
 

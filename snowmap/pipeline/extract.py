@@ -28,13 +28,14 @@ if TYPE_CHECKING:
 
 
 class Extraction:
-    """A day's record holds a reading for each site on its roster. A site's key hides its position."""
+    """A day's record holds a reading for each site on its roster."""
 
     def __init__(self, session: Session) -> None:
         self.session, self.workspace = session, session.workspace
         self.cameras = session.ground.cameras
         sites = self.cameras.sites
         self.lon, self.lat = sites["lon"].to_numpy(), sites["lat"].to_numpy()
+        # A site's key tells when it has moved, without storing where it is.
         places = zip(sites["camera"], self.lon.round(7), self.lat.round(7), strict=True)
         self.keys = np.array([fingerprint(*place) for place in places])
         self.located = cache(self._locate)

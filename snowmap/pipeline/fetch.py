@@ -95,7 +95,8 @@ def fetch(session: Session) -> None:
         return
     done = _download(session, lacking, folder) if lacking else 0
     session.summary.say(
-        f"Downloaded {done:,} of {count(len(lacking), 'new granule')} for {', '.join(tiles)} into {folder}.",
+        f"Downloaded {done:,} of {count(len(lacking), 'new granule')} for {', '.join(tiles)} "
+        f"into {folder}.",
         granules_fetched=done,
     )
 

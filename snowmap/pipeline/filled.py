@@ -152,7 +152,7 @@ def due(session: Session, series: Series, filled: Filled) -> dict[date, str]:
         if not workspace.current(key, mark):
             todo[day] = mark
             continue
-        # Filled from maps, where the rasters are now back; or to be forced, if nothing is lost by it.
+        # Force spares the days near frozen ones, which maps alone would fill less well.
         thawed = not frozen.issuperset(workspace.data(key)["from_maps"])
         if thawed or (
             workspace.force and not any(d.frozen for d in _in_reach(series, [day], filled.filling))

@@ -47,7 +47,8 @@ class Ground:
         expected = self.settings.sha256
         if expected and self.session.digest(files[0]) != expected.lower():
             raise InputError(
-                f"{files[0]}: its SHA-256 is not the one in {self.session.source}, so it is another "
+                f"{files[0]}: its SHA-256 is not the one in {self.session.source}, so it is "
+                "another "
                 "table.\nDelete it to download it again, or remove sha256 and url."
             )
         return files
@@ -131,7 +132,8 @@ class Ground:
             return join.join(labels, self.point_readings(), self.camera_table, least, span)
         if not (rasters := self.config.rasters):
             raise InputError(
-                f"{self.label_tables[0].source}: no NDSI column was found, and there are no rasters to take it "
+                f"{self.label_tables[0].source}: no NDSI column was found, and there are no "
+                "rasters to take it "
                 'from.\nName it with --column ndsi="...", or use a config with a [rasters] section.'
             )
         update_extracted(self.session, span)
@@ -183,12 +185,16 @@ class Ground:
         if len(swapped := np.setdiff1d(outside, self._outside(swapped=True))):
             problem = (
                 f"{self.cameras.source}: latitude and longitude look swapped for "
-                f"{some(sites['camera'][swapped].unique())}: only the other way round are they on the rasters."
+                f"{some(sites['camera'][swapped].unique())}: only the other way round are they "
+                "on the rasters."
             )
             remedy = "Swap them."
         else:
             names = sites["camera"][outside].unique()
-            problem = f"{self.cameras.source}: {count(len(names), 'camera')} outside the rasters: {some(names)}."
+            problem = (
+                f"{self.cameras.source}: {count(len(names), 'camera')} outside the rasters: "
+                f"{some(names)}."
+            )
             remedy = "Check their coordinates and CRS, and that the rasters cover them."
         if len(outside) == len(sites):
             raise InputError(f"{problem}\n{remedy}")

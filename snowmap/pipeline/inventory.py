@@ -85,7 +85,8 @@ class Inventory:
                 "Add the NDSI_Snow_Cover layer."
             )
         return InputError(
-            f"{where}: no rasters found.\nGive GeoTIFF, HDF, NetCDF or Zarr files, or their folder. "
+            f"{where}: no rasters found.\n"
+            "Give GeoTIFF, HDF, NetCDF or Zarr files, or their folder. "
             "In a config, paths start at the config's folder."
         )
 

@@ -99,7 +99,8 @@ def make_layers(
                 _write_rows(path, strip.row, layers[name])
     if not inside_any:
         raise InputError(
-            f"{region.boundary or 'bbox'}: the region holds no pixel's centre.\nUse a larger region."
+            f"{region.boundary or 'bbox'}: the region holds no pixel's centre.\n"
+            "Use a larger region."
         )
     zones = {ALL: list(patches.numbers.values())} | patches.zones()
     return {name: scratch.keep(path) for name, path in paths.items()} | {"zones": zones}

@@ -55,11 +55,11 @@ def _map_day(reader: Reader, sheet: Sheet, day: Day, scratch: Scratch) -> Mapped
         for part in sheet.grid.cut(strip).strips(_IN_CACHE):
             own, place = codes[part.slices], part._replace(row=strip.row + part.row)
             snow = classify_codes(own, sheet.threshold(day.date, place))
-            masks = is_water(own), own == FILL
+            wet, blank = is_water(own), own == FILL
             writer.add(snow)
-            water.add(masks[0])
-            fill.add(masks[1])
-            areas = areas + class_areas(own, snow, *masks, *sheet.ground(place))
+            water.add(wet)
+            fill.add(blank)
+            areas = areas + class_areas(own, snow, wet, blank, *sheet.ground(place))
     facts = {
         "areas": sheet.by_zone(areas),
         "water": water.keep(scratch),

@@ -51,7 +51,8 @@ def plan(session: Session, thresholds: Thresholds) -> list[Series]:
             else "the new region, grid, mask or thresholds"
         )
         raise OutputError(
-            f"{workspace.root}: {count(len(days), 'frozen day')} cannot follow {change}, because their "
+            f"{workspace.root}: {count(len(days), 'frozen day')} cannot follow {change}, "
+            "because their "
             f"rasters were deleted: {some(days, 12)}.\nRestore the rasters, go back to the old "
             "settings, or pass --force to move those days' outputs to superseded/."
         )
@@ -70,7 +71,8 @@ def _lost_inputs(session: Session) -> dict[str, list[Input]]:
                 frozen[key] = lost
             else:
                 session.summary.note(
-                    "Some maps were deleted or changed after their rasters were deleted. They cannot "
+                    "Some maps were deleted or changed after their rasters were deleted. They "
+                    "cannot "
                     "be made again, and their days have left the series."
                 )
     return frozen
@@ -131,7 +133,9 @@ def _no_series(session: Session) -> InputError:
     scene = session.inventory.scenes[0]
     west, south, east, north = scene.grid.degrees
     return InputError(
-        f"{session.config.region.boundary or session.source}: the region lies off the rasters, or holds "
+        f"{session.config.region.boundary or session.source}: the region lies off the rasters, "
+        "or holds "
         f"no pixel's centre. {scene.path} covers longitude {west:.1f} to {east:.1f} and latitude "
-        f"{south:.1f} to {north:.1f}.\nCheck the region's CRS, and that bbox is [west, south, east, north]."
+        f"{south:.1f} to {north:.1f}.\n"
+        "Check the region's CRS, and that bbox is [west, south, east, north]."
     )

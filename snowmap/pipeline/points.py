@@ -19,7 +19,7 @@ Lookup = tuple[Sequence[str], Located]  # files on one grid, and points on it
 
 
 def better(first: Array, second: Array) -> Array:
-    """Of two (codes, ranks) readings of each point, the one that says more; then the older satellite's."""
+    """Of two (codes, ranks) readings, the one that says more, then the older satellite's."""
     scores = [
         np.where(r[1] == UNCOVERED, -1, worth(r[0]).astype(int) * 256 - r[1] + 255)
         for r in (first, second)

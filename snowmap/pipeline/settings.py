@@ -41,7 +41,8 @@ def tables_in(entries: list[Path]) -> list[Path]:
         # Excel keeps a lock file beside an open workbook.
         if not (matches := [path for path in expand(entry) if not path.name.startswith("~$")]):
             raise InputError(
-                f"{entry}: no such file.\nCheck the path. In a config, paths start at the config's folder."
+                f"{entry}: no such file.\n"
+                "Check the path. In a config, paths start at the config's folder."
             )
         files += matches
     return list(dict.fromkeys(files))

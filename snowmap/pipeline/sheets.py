@@ -119,7 +119,8 @@ def sheet_grid(session: Session, examples: Mapping[Grid, str], earlier: Grid | N
     )
     if grid.too_large:
         raise InputError(
-            f"{session.source}: the mosaic would be {grid.width:,} x {grid.height:,} pixels, which is "
+            f"{session.source}: the mosaic would be {grid.width:,} x {grid.height:,} pixels, "
+            "which is "
             "past the limit.\nUse a smaller [region]."
         )
     # Files differ in their last digits, and a late one must not move the series' grid.

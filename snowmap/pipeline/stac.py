@@ -109,7 +109,9 @@ def _collection(session: Session, planned: list[Series], items: list[str]) -> di
         "stac_version": "1.0.0",
         "id": _COLLECTION,
         "title": f"Snow maps: {session.config.name}" if session.config.name else "Snow maps",
-        "description": f"Daily snow (1) and bare ground (0) from NDSI, at threshold {sheet.thresholds}."
+        "description": (
+            f"Daily snow (1) and bare ground (0) from NDSI, at threshold {sheet.thresholds}."
+        )
         + " Made from simulated data." * sheet.simulated,
         "license": "various",
         "extent": {

@@ -105,7 +105,7 @@ class Runner:
                     yield task, result
 
     def _needs_processes(self, tasks: Sequence[Task]) -> bool:
-        """Threads start at once and share memory, but only GDAL and NumPy run side by side on them."""
+        """Threads start at once, but only GDAL and NumPy run side by side on them."""
         steps = sum(task.steps for task in tasks)
         many_small_files = self.workers > 1 and steps >= max(500, 24 * len(tasks))
         many_cores = min(self.workers, len(tasks)) > _MOST_THREADS

@@ -159,7 +159,8 @@ class Workspace:
     def _foreign(self, names: list[str]) -> OutputError:
         return OutputError(
             f"{self.root}: snowmap did not write {some(names)}, and will not overwrite what is not "
-            "its own.\nMove it, use another output folder, or pass --force to move it to superseded/."
+            "its own.\nMove it, use another output folder, or pass --force to move it to "
+            "superseded/."
         )
 
     def checkpoint(self) -> None:

@@ -179,7 +179,8 @@ def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
     elif any(layer[1] is None for layer in file.snow):
         problem = (
             "no date was found in its name, or in the name of each of its bands.\n"
-            'Put one there, such as 2020-03-01, or set date_pattern under [rasters], such as "%d%m%Y".'
+            "Put one there, such as 2020-03-01, or set date_pattern under [rasters], such as "
+            '"%d%m%Y".'
         )
     elif cloud_masked:
         return

@@ -1,8 +1,8 @@
 """Write cloud-optimised GeoTIFFs, strip by strip.
 
-GDAL's COG driver holds the whole raster, writes it twice, and offers no run-length DEFLATE, which on
-snow maps is both several times quicker and smaller. Writing was most of a map's cost, so the tiles
-are laid out here. GDAL still encodes the CRS.
+GDAL's COG driver holds the whole raster, writes it twice, and offers no run-length DEFLATE, which
+on snow maps is both quicker and smaller. Writing is much of a map's cost, so the tiles are
+laid out here. GDAL still encodes the CRS.
 """
 
 import struct

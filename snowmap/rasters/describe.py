@@ -79,7 +79,8 @@ def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple
             names = some(dict.fromkeys(layer.name for layer in layers if layer.name))
             raise InputError(
                 f"{path}: no layer is named for NDSI ({names or 'its bands have no names'}).\n"
-                "Name the layer NDSI_Snow_Cover. In a stack, put each band's date in its description."
+                "Name the layer NDSI_Snow_Cover. In a stack, put each band's date in its "
+                "description."
             )
     for _, role in found:
         if role in (Role.CLASSES, Role.PERCENT):

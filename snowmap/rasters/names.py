@@ -43,7 +43,8 @@ def date_in(name: str) -> date | None:
     if len(found) > 1 and not _SENSED_FIRST.search(name):
         raise InputError(
             f"{name}: the name holds two dates, {found[0]} and {found[1]}.\n"
-            'If the raster is of one day, say which with date_pattern under [rasters], such as "ndsi_%Y%m%d".'
+            "If the raster is of one day, say which with date_pattern under [rasters], such as "
+            '"ndsi_%Y%m%d".'
         )
     return found[0] if found else None
 

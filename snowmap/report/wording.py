@@ -67,7 +67,10 @@ def findings(c: Document, mapped_months: Sequence[int] = ()) -> list[str]:
 def _threshold(c: Document) -> str:
     rule = f"NDSI of {c['threshold']:g} or more is snow."
     if not c["fixed"]:
-        return f"{rule} The threshold's 95% interval is {between(c['threshold_ci'])}, from {count(c['n'], 'pair')} of a label and NDSI."
+        return (
+            f"{rule} The threshold's 95% interval is {between(c['threshold_ci'])}, from "
+            f"{count(c['n'], 'pair')} of a label and NDSI."
+        )
     best = c["best"]
     own = f" would choose {best['threshold']:g} (95% interval {between(best['threshold_ci'])})."
     return f"{rule} This threshold was fixed in the settings. The {count(c['n'], 'pair')}" + (
@@ -78,13 +81,7 @@ def _threshold(c: Document) -> str:
 def _varying(c: Document) -> str:
     if not (v := c.get("varying")):
         return ""
-    verdict = (
-        "better than"
-        if v["better"]
-        else "worse than"
-        if v["difference_ci"][1] < 0
-        else "no better than"
-    )
+    verdict = "better than" if v["better"] else "no better than"
     return (
         f"The maps use thresholds that vary by {v['by']}. Held out, they are right for "
         f"{percent(v['held_out']['accuracy'])} of pairs, which is {verdict} the single threshold's "
@@ -101,28 +98,27 @@ def _accuracy(c: Document) -> str:
     )
     subject = "the single threshold" if "varying" in c else "it"
     where = "On these pairs" if c["fixed"] else f"On {_UNSEEN[held['by']]}"
-    beats = (
-        "Always guessing"
-        if common["difference_ci"][0] > 0
-        else "It is not clearly better than always guessing"
-    )
-    scores = "scores" if common["difference_ci"][0] > 0 else "which scores"
+    guess = f"guessing the commoner class, which is right {percent(common['accuracy'])} of the time"
     return (
         f"{where}, {subject} is right {percent(held['accuracy'])} of the time (95% interval "
-        f"{between(held['accuracy_ci'], '%')}). That is {mark}. {beats} the commoner class{',' * (scores != 'scores')} "
-        f"{scores} {percent(common['accuracy'])}."
+        f"{between(held['accuracy_ci'], '%')}). That is {mark}. It {_verdict(common)} {guess}."
     )
+
+
+def _verdict(comparison: Document) -> str:
+    low, high = comparison["difference_ci"]
+    return "beats" if low > 0 else "is less accurate than" if high < 0 else "does not clearly beat"
 
 
 def _standard(c: Document) -> str:
     if c["fixed"] and c["threshold"] == 40:
         return ""
     standard = c["baselines"]["fixed_40"]
-    low, high = standard["difference_ci"]
-    verdict = (
-        "beats" if low > 0 else "is less accurate than" if high < 0 else "does not clearly beat"
+    verdict = _verdict(standard)
+    return (
+        f"It {verdict} the standard threshold of 40, which is right "
+        f"{percent(standard['accuracy'])} of the time ({gain(standard)})."
     )
-    return f"It {verdict} the standard threshold of 40, which is right {percent(standard['accuracy'])} of the time ({gain(standard)})."
 
 
 def _failures(c: Document) -> str:
@@ -134,13 +130,19 @@ def _failures(c: Document) -> str:
     if len(months) < 2:
         return errors
     worst = min(months, key=lambda row: row["accuracy"])
-    return f"{errors} It is weakest in {worst['group']}, with {percent(worst['accuracy'])} of {count(worst['n'], 'pair')} right."
+    return (
+        f"{errors} It is weakest in {worst['group']}, with {percent(worst['accuracy'])} of "
+        f"{count(worst['n'], 'pair')} right."
+    )
 
 
 def _date_alone(c: Document) -> str:
     if not (alone := c["baselines"].get("date_alone")):
         return ""
-    return f"The date alone, with no satellite, is right {percent(alone['accuracy'])} of the time. Using NDSI makes a difference of {gain(alone)}."
+    return (
+        f"The date alone, with no satellite, is right {percent(alone['accuracy'])} of the time. "
+        f"Using NDSI makes a difference of {gain(alone)}."
+    )
 
 
 def _unlabelled(c: Document, mapped: Sequence[int]) -> str:
@@ -160,13 +162,18 @@ def _caution(c: Document) -> str:
     unit, units = c["intervals"]["unit"], c["intervals"]["units"]
     if unit != "camera":
         return (
-            f"The labels name only one camera, or hide their ids, so intervals treat each {unit} as "
+            "The labels name only one camera, or hide their ids, so intervals treat each "
+            f"{unit} as "
             "independent. They are too narrow, and accuracy at a new camera may be lower."
         )
     if c["auc_ci"][0] <= 0.5:
-        return f"With only {count(units, 'camera')}, it is not certain that NDSI beats chance at a new one."
+        return (
+            f"With only {count(units, 'camera')}, it is not certain that NDSI beats chance at a "
+            "new one."
+        )
     return (
-        f"There are only {count(units, 'camera')}, so the threshold's interval is probably too narrow."
+        f"There are only {count(units, 'camera')}, so the threshold's interval is probably too "
+        "narrow."
         if units < 10
         else ""
     )

@@ -50,7 +50,8 @@ class Cube:
         timed = [dim for dim in others if "since" in str(self.file[dim].attrs.get("units"))][:1]
         if any(variable.sizes[dim] > 1 for dim in others if dim not in timed):
             raise InputError(
-                f"{self.path}: {variable.name} has the dimensions {', '.join(others)} beside x and y.\n"
+                f"{self.path}: {variable.name} has the dimensions {', '.join(others)} beside x "
+                "and y.\n"
                 'Save it with one time axis, in units such as "days since 2000-01-01".'
             )
         return timed[0] if timed else None

@@ -1,6 +1,7 @@
 """NASA's own granules: HDF4 for MODIS, HDF5 for VIIRS."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -72,28 +73,22 @@ class Hdf4:
 
 class Hdf5:
     def __init__(self, path: str) -> None:
-        import h5py
+        from netCDF4 import Dataset  # it reads plain HDF5 too
 
         with HDF_LOCK:
-            self.file = h5py.File(path, "r", locking=False)
-            paths: list[str] = []
-            self.file.visit(paths.append)
-        # By name, because the groups were renamed between versions.
-        self.paths = {path.rsplit("/", 1)[-1]: path for path in paths}
+            self.file = Dataset(path)
+            self.file.set_auto_maskandscale(False)
+            # By name, because the groups were renamed between versions.
+            self.variables = dict(_variables(self.file))
 
     def header(self) -> Header:
         with HDF_LOCK:
-            items = {name: self.file[path] for name, path in self.paths.items()}
-            structure = _text(items["StructMetadata.0"][()]) if "StructMetadata.0" in items else ""
+            structure, attributes = self.variables.get("StructMetadata.0"), vars(self.file)
             return Header(
-                [
-                    Layer(n, nodata=255)
-                    for n, item in items.items()
-                    if getattr(item, "ndim", 0) == 2
-                ],
-                _grid(structure),
-                product_in(_text(self.file.attrs.get("ShortName", ""))),
-                iso_date(_text(self.file.attrs.get("RangeBeginningDate", ""))),
+                [Layer(name, nodata=255) for name, own in self.variables.items() if own.ndim == 2],
+                None if structure is None else _grid(_text(structure[...])),
+                product_in(str(attributes.get("ShortName", ""))),
+                iso_date(str(attributes.get("RangeBeginningDate", ""))),
             )
 
     def block_shape(self) -> None:
@@ -101,13 +96,19 @@ class Hdf5:
 
     def read(self, layer: str, step: int, window: Window) -> Array:
         with HDF_LOCK:
-            return np.asarray(self.file[self.paths[layer]][window.slices])
+            return np.asarray(self.variables[layer][window.slices])
 
     def close(self) -> None:
         with HDF_LOCK:
             self.file.close()
 
 
+def _variables(group: Any) -> Iterator[tuple[str, Any]]:
+    yield from group.variables.items()
+    for child in group.groups.values():
+        yield from _variables(child)
+
+
 def _text(value: Any) -> str:
-    item = np.ravel(value)[0]
-    return item.decode("latin-1") if isinstance(item, bytes) else str(item)
+    """A string, or an array of its characters."""
+    return value if isinstance(value, str) else "".join(np.ravel(value).astype(str))

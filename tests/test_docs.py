@@ -1,0 +1,156 @@
+"""The README, the manual, the configs and the notebooks say what the code does."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+import snowmap
+from snowmap.config import read_config, sections
+from tests.helpers import ROOT, SHARED, refusal
+
+README = (ROOT / "README.md").read_text()
+
+
+def blocks(text, language):
+    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A copy of the checkout whose virtual environment is this one."""
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv/bin").symlink_to(Path(sys.executable).parent)
+    (tmp_path / ".venv/.installed").touch()
+    return tmp_path
+
+
+def shell(command, folder):
+    environment = {k: v for k, v in os.environ.items() if k not in ("REGION", "ARGS", "MAKEFLAGS")}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(
+        command,
+        shell=True,
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_the_readmes_commands_and_examples_run(clone, demo, monkeypatch):
+    commands = [
+        line.split("#")[0].strip() for block in blocks(README, "sh") for line in block.splitlines()
+    ]
+    assert commands[:2] == ["make map", "make test"]
+    assert "\nmake test\n" in (ROOT / ".ci/run").read_text()
+    (clone / "configs/my-region.toml").write_text(blocks(README, "toml")[0])
+    shutil.copytree(
+        demo.parent,
+        clone / "data/my-region",
+        ignore=shutil.ignore_patterns("out", "*2022[01]*", "season", "class"),
+    )
+    if SHARED.exists():
+        shutil.copytree(
+            SHARED / "data/scandcam", clone / "data/scandcam", copy_function=shutil.copyfile
+        )
+    for command in commands:
+        if (
+            command != "make test"
+            and "pip" not in command
+            and (SHARED.exists() or "scandcam" not in command)
+        ):
+            result = shell(command, clone)
+            assert result.returncode == 0, result.stderr
+    assert len(list(clone.glob("out/demo/maps/*.tif"))) == 730
+    assert (clone / "out/my-region/report.html").exists()
+    monkeypatch.chdir(clone)
+    for block in blocks(README, "python") + blocks((ROOT / "docs/python.md").read_text(), "python"):
+        exec(block, {})
+
+
+def test_an_unknown_region_lists_the_known_ones(clone):
+    result = shell("make map REGION=nowhere", clone)
+    assert result.returncode == 2 and "demo scandcam" in result.stderr
+
+
+def test_every_config_key_is_documented():
+    parts = re.split(
+        r"^## `?\[?(\w+)", (ROOT / "docs/configuration.md").read_text(), flags=re.MULTILINE
+    )
+    documented = {
+        name: set(re.findall(r"^\| `(\w+)`", text, re.MULTILINE))
+        for name, text in zip(parts[1::2], parts[2::2], strict=True)
+    }
+    for name, model in sections().items():
+        assert documented[name or "Top"] == set(model.model_fields) - (
+            set() if name else set(sections())
+        )
+
+
+def test_every_public_name_is_in_the_manual():
+    page = (ROOT / "docs/python.md").read_text()
+    assert [name for name in snowmap.__all__ if f"`{name}" not in page] == []
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    assert all(f"docs/{page.name}" in README for page in ROOT.glob("docs/*.md"))
+
+
+def test_the_templates_comments_are_valid_keys(tmp_path):
+    text = re.sub(
+        r"^# (\[|\w+ = )", r"\1", (ROOT / "configs/template.toml").read_text(), flags=re.MULTILINE
+    )
+    (tmp_path / "all.toml").write_text(text)
+    assert read_config(tmp_path / "all.toml").fetch.products == ["MOD10A1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[rasters]\npath = 'a'", 'Did you mean "paths"'),
+        ("[label]\npath = 'a'", 'Did you mean "labels"'),
+        ("[gaps]\nthreshold = 4", "It belongs under [calibration]"),
+        ("[calibration]\nthreshold = 0.4", "did you mean 40"),
+        ("[calibration]\nthreshold = true", "valid number"),
+        ("[gaps]\nfill = 'future'", "'both' or 'past'"),
+        ("[rasters]\npaths = 'nothing'", "no rasters found"),
+        ('[rasters]\npaths = "C:\\data"', "not valid TOML"),
+        ("format_version = 2", "format_version"),
+    ],
+)
+def test_a_wrong_config_is_explained(tmp_path, text, cause):
+    (tmp_path / "c.toml").write_text(f"output = 'out'\n{text}")
+    assert cause in refusal("map", tmp_path / "c.toml")
+
+
+def test_help_loads_no_geospatial_library():
+    loaded = shell("python -X importtime -m snowmap --help", ROOT)
+    assert "calibrate" in loaded.stdout
+    assert not re.search(r"\| +(numpy|rasterio|pandas|xarray|pyproj|matplotlib)\b", loaded.stderr)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_run(path, tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    if SHARED.exists():
+        (tmp_path / "data").symlink_to(SHARED / "data")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    notebook = nbformat.read(path, 4)
+    nbclient.execute(notebook, cwd=tmp_path / "notebooks", timeout=300)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any("image/png" in output.get("data", ()) for output in outputs)
+    assert [output["text"] for output in outputs if output["output_type"] == "stream"] == []
