@@ -94,6 +94,9 @@ Values = Annotated[list[bool | float | str], BeforeValidator(_listed)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Breaks = Annotated[list[float], AfterValidator(_ascending)]
 Product = Annotated[str, AfterValidator(_product)]
+Threshold = Annotated[
+    float, Field(strict=True), BeforeValidator(_number_if_one), AfterValidator(check_threshold)
+]
 Share = Annotated[float, Field(ge=0, le=1)]
 CriterionName = Literal[
     "youden", "closest", "accuracy", "kappa", "f1", "cost", "max_fpr", "min_sensitivity"
@@ -188,7 +191,7 @@ class LabelSettings(Section):
 
 class CalibrationSettings(Section):
     criterion: CriterionName = "youden"
-    threshold: Annotated[float, Field(strict=True), AfterValidator(check_threshold)] | None = None
+    threshold: Threshold | None = None
     cost_ratio: Annotated[float, Field(gt=0)] | None = None
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     max_fpr: Share | None = None
@@ -283,7 +286,7 @@ def read_config(path: Path, changes: Mapping[str, Mapping[str, Any]] | None = No
         raw = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
-            f"{path}: not valid TOML: {error}.\nPut text in straight quotes, and write / in paths."
+            f"{path}: not valid TOML: {error}.\nUse straight quotes, plain spaces, and / in paths."
         ) from None
     for section, keys in (changes or {}).items():
         if keys and isinstance(own := raw.setdefault(section, {}), dict):

@@ -20,7 +20,7 @@ def read_text(path: Path) -> str:
     match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
         raise InputError(f"{path}: this is not a text file.\nSave it as UTF-8 text.")
-    return str(match).removeprefix("\ufeff")
+    return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))
 
 
 def require(path: Path) -> Path:

@@ -77,6 +77,7 @@ def test_scandcam_held_out_and_baselines(scandcam):
     )
     accuracy = {name: rule["accuracy"] for name, rule in scandcam.baselines.items()}
     assert [accuracy["fixed_10"], accuracy["fixed_40"]] == approx([0.8466, 0.8885], abs=5e-5)
+    assert accuracy["commoner_class"] == approx(5109 / 8918)
     assert accuracy["date_alone"] == approx(0.872, abs=1e-3)
     assert scandcam.breakdown("month").loc["November", "accuracy"] == approx(0.717, abs=5e-4)
     assert list(scandcam.breakdown("winter")["own_threshold"]) == [59, 45, 31]

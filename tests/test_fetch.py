@@ -251,3 +251,8 @@ def test_a_public_table_is_downloaded_once_and_checked(tmp_path, nasa):
     assert len(nasa.downloads()) == 2
     (tmp_path / "data/t.csv").write_text("snow,ndsi\n")
     assert "SHA-256" in refusal("calibrate", config)
+
+
+def test_a_first_run_that_cannot_fetch_exits_1(region, nasa):
+    nasa.faults["search"] = [500] * 4
+    assert cli("run", region.settings(FETCH), status=1)["failed"][0]["file"] == "Earthdata search"

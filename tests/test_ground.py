@@ -90,6 +90,7 @@ def test_a_workbook_with_a_cover_sheet(tmp_path):
         ("camera,date,snow\na,2021-01-01,1\na,2021-01-02,maybe\n", "row 3: maybe"),
         ("camera,date,snow\na,2021-01-01,none\n", "no snow or no label"),
         ('camera,date,snow\na,2021-01-01,"1,200"\n', "thousands"),
+        ("camera;date;snow\na;2021-01-01;1.200\n", "thousands"),
         ("camera,date,snow\na,2021-01-01,1 m\na,2021-01-01,5 cm\n", "mixes units"),
         ("camera,date,snow,ndsi\na,2021-01-01,1,6100\n", "raw NDSI"),
         ("camera,date,snow\na,03/04/2019,1\n", r'"%d/%m/%Y" or "%m/%d/%Y"'),

@@ -336,3 +336,12 @@ def test_a_newer_format_is_refused(region):
     journal = region.out / ".snowmap/journal.jsonl"
     journal.write_text(journal.read_text().replace('"format_version":1', '"format_version":2'))
     assert "newer snowmap" in refusal("run", region.config)
+
+
+def test_without_a_config_each_command_adds_to_the_folder(region):
+    redone = write_tif(region.folder / "again" / region.add(0, 1).raster(0).name, scene(7))
+    for path in (region.raster(0), region.raster(1), redone):
+        cli("map", path, "--threshold", 40, "--out", region.out)
+    assert np.array_equal(
+        snowmap.open_maps(region.out), plain_map(np.stack([scene(7), scene(1)]), 40)
+    )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Unpack
@@ -26,7 +26,6 @@ from snowmap.api.jobs import (
 from snowmap.codes import FILL, Array
 from snowmap.config import make_config
 from snowmap.errors import ConfigError, InputError, OutputError, some
-from snowmap.files import fingerprint
 from snowmap.mapping.seasons import LAYERS, NO_DATE
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate, commands
@@ -138,7 +137,7 @@ def _check_current(session: Session, *, configured: bool) -> None:
         )
         current = all(record.data["recipe"] in recipes for record in maps.values())
     else:
-        rule = document and fingerprint(astuple(Thresholds.of(document)))
+        rule = document and Thresholds.of(document).fingerprint
         current = not (overview and document) or overview["fixed"] or overview["thresholds"] == rule
     if not current:
         raise OutputError(

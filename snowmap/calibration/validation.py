@@ -72,7 +72,7 @@ class Validation:
         }
 
     def baselines(self, folds: Groups) -> dict[str, Any]:
-        """Simpler rules on the same rows. Those that learn are held out in the same folds."""
+        """Simpler rules on the same rows. The date alone is held out in the same folds."""
         pairs, ours = self.pairs, self.predict(folds)
         rules = {"fixed_10": pairs.ndsi >= 10, "fixed_40": pairs.ndsi >= STANDARD}
         if pairs.date is not None:
@@ -80,8 +80,8 @@ class Validation:
             table, design = tally(pairs.snow, folds, (column, len(days))), logistic.harmonic(days)
             odds = logistic.fit(design, table.sum(0) - table) @ design.T
             rules["date_alone"] = odds[folds[0], column] >= 0
-        labels = tally(pairs.snow, folds)
-        rules["commoner_class"] = (np.diff(labels.sum(0) - labels)[:, 0] >= 0)[folds[0]]
+        # Not held out: winters differ so much that the others' commoner class is a straw man.
+        rules["commoner_class"] = np.full(len(ours), pairs.snow.mean() >= 0.5)
         return {
             name: {"accuracy": (theirs == pairs.snow).mean(), **self.compare(ours, theirs)}
             for name, theirs in rules.items()

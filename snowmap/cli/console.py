@@ -1,5 +1,6 @@
 """Run a command at a terminal or under cron: progress, the summary, errors and the exit status."""
 
+import io
 import json
 import logging
 import os
@@ -44,6 +45,8 @@ def _stop(number: int, _: object) -> None:
 def execute(
     name: str, command: Callable[[Progress], "Summary"], *, as_json: bool, quiet: bool
 ) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # cron's locale may lack a path's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     terminal, handler = sys.stderr.isatty(), _Lines()
     handler.setFormatter(
         logging.Formatter(

@@ -29,6 +29,7 @@ class Cameras:
     source: str
     sites: pd.DataFrame  # camera, lon, lat, start, end; by camera, then start
     columns: pd.DataFrame  # the user's own, row for row
+    unplaced: Sequence[str] = ()  # listed, but without a position
 
     @cached_property
     def names(self) -> list[str]:
@@ -92,6 +93,7 @@ def cameras_in(table: Table, settings: CameraSettings) -> Cameras:
         sites[role] = np.where(np.isnat(days), default, days)
     if (backwards := sites["end"] < sites["start"]).any():
         raise table.error(columns.need("end"), backwards, "is before the start", "Mend that row.")
+    unplaced = sorted(set(camera) - set(camera[~np.isnan(lon)]) - {""})
     sites = sites[(sites["camera"] != "") & sites["lon"].notna()]
     if sites.empty:
         raise InputError(f"{table.source}: no row has both a camera and a position.\nFill them in.")
@@ -99,7 +101,7 @@ def cameras_in(table: Table, settings: CameraSettings) -> Cameras:
     own = table.cells.loc[sites.index].drop(
         columns=[columns.need(r, projected=False) for r in "xy"]
     )
-    return Cameras(table.source, sites.reset_index(drop=True), own.reset_index(drop=True))
+    return Cameras(table.source, sites.reset_index(drop=True), own.reset_index(drop=True), unplaced)
 
 
 def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:

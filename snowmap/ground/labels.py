@@ -104,13 +104,15 @@ def _rows(
         rows["date"], labels.dated = np.full(len(rows), "NaT", "datetime64[D]"), False
         labels.notes.append(f"{table.source} has no date column, so nothing is checked by date.")
 
-    skip = rows["excluded"].to_numpy() | matches(cells[snow], settings.missing)
+    # Rows without a date, such as totals and units, are dropped whatever they hold.
+    unused = (rows["excluded"] | (rows["date"].isna() & bool(time))).to_numpy()
+    skip = unused | matches(cells[snow], settings.missing)
     if reshaped and known:  # a wide table's other columns, such as notes, are not labels
         skip |= ~rows["camera"].isin(known).to_numpy()
     binary = settings.snow_from is None
     rows["amount"] = amounts(table, snow, binary=binary, classes=settings.classes, skip=skip)
     if ndsi:
-        rows["ndsi"], unit_scale = ndsi_values(table, ndsi)
+        rows["ndsi"], unit_scale = ndsi_values(table, ndsi, unused)
         rows["rank"] = rank_of(product := product_in(ndsi))
         named = next((name for name in ("MODIS", "VIIRS") if name in ndsi.upper()), None)
         labels.instruments[instrument_of(product) or named] = table.source

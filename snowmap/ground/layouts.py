@@ -20,7 +20,8 @@ _PACKAGE_TABLES = ("deployments.csv", "media.csv", "observations.csv")
 def deployments_beside(path: Path) -> Path | None:
     """The camera table of the Camtrap DP package that a path is, or is in."""
     deployments = (path if path.is_dir() else path.parent) / "deployments.csv"
-    return deployments if deployments.is_file() else None
+    is_package = deployments.is_file() and deployments.with_name("observations.csv").is_file()
+    return deployments if is_package else None
 
 
 def package_labels(path: Path) -> Path:
@@ -29,7 +30,8 @@ def package_labels(path: Path) -> Path:
         return path
     if not (deployments := deployments_beside(path)):
         raise InputError(
-            f"{path}: this is no Camtrap DP package, since it has no deployments.csv.\n"
+            f"{path}: this is no Camtrap DP package, which has deployments.csv and "
+            "observations.csv.\n"
             'For a folder of tables, write a pattern such as "labels/*.csv".'
         )
     own = [

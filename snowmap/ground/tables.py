@@ -60,7 +60,7 @@ def read_table(path: Path, named: Iterable[str] = (), sheet: str | None = None) 
     names = {name.strip().casefold() for name in named}
     if workbook:
         return _tidy(path, *_read_workbook(path, names, sheet))
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path)
     if text.count("\n") > MAX_ROWS:
         raise _too_large(path, f"{MAX_ROWS:,} rows")
     if "\0" in text:

@@ -19,7 +19,9 @@ _WORDS = {
     ),
 }
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(%|cm|mm|m|in|°)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SPACED = re.compile(r"(?<=\d)[ ']\b(?=\d{3}\b)")  # as in 1 250
+_FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 
 
 def each(column: pd.Series, convert: Callable[[list[str]], Sequence[object] | Array]) -> Array:
@@ -55,9 +57,9 @@ def numbers(
 ) -> Array:
     """Floats, with NaN for blanks. `small` says that values never reach a thousand."""
     index, distinct = pd.factorize(table.cells[column])
-    texts = [folded(text) for text in distinct]
+    texts = [_SPACED.sub("", folded(text)) for text in distinct]
     parts = [_NUMBER.fullmatch(text) for text in texts]
-    known = dict.fromkeys(BLANK, np.nan) | (words or {})
+    known = dict.fromkeys(BLANK | _FORMULA_ERRORS, np.nan) | (words or {})
     used = np.ones(len(index), bool) if skip is None else ~skip
     wrong = np.array(
         [not (part or text in known) for part, text in zip(parts, texts, strict=True)], bool
@@ -71,16 +73,27 @@ def numbers(
         raise table.error(
             column, marked[index], f"mixes units ({some(sorted(units))})", "Use one unit."
         )
-    commas = [part[1] for part in parts if part and "," in part[1]]
-    if commas and not (small or table.decimal_comma) and all(map(_THOUSANDS.fullmatch, commas)):
-        marked = np.array(["," in text for text in texts])
-        problem = "has commas that could mark decimals or thousands"
-        raise table.error(column, marked[index], problem, "Save it without thousands separators.")
+    if not small:
+        _check_separators(table, column, index, [part[1] if part else "" for part in parts])
     values = [
         known[text] if text in known else float(part[1].replace(",", ".")) if part else np.nan
         for part, text in zip(parts, texts, strict=True)
     ]
     return np.where(used, np.array(values, float)[index], np.nan)
+
+
+def _check_separators(table: Table, column: str, index: Array, texts: list[str]) -> None:
+    """Refuse a mark that always has three digits after it, unless it is known to be the decimal."""
+    point_is_decimal = not table.decimal_comma and not any("," in text for text in texts)
+    for mark, decimal in ((",", table.decimal_comma), (".", point_is_decimal)):
+        marked = [text for text in texts if mark in text]
+        if marked and not decimal and all(map(_THOUSANDS.fullmatch, marked)):
+            raise table.error(
+                column,
+                np.array([mark in text for text in texts])[index],
+                f'has a "{mark}" that could mark decimals or thousands',
+                "Save it without thousands separators.",
+            )
 
 
 def is_sentinel(values: Array) -> Array:
@@ -114,9 +127,9 @@ def amounts(
     return values
 
 
-def ndsi_values(table: Table, column: str) -> tuple[Array, bool]:
+def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[Array, bool]:
     """NDSI from 0 to 100 with its flags, NaN where absent; and whether it was stored as -1 to 1."""
-    values = numbers(table, column, small=True)
+    values = numbers(table, column, skip=skip, small=True)
     values[np.isin(values, [-999, -9999, -32768, -99999])] = np.nan
     if (wild := (values > 255) | (values < -100)).any():
         raise table.error(

@@ -1,13 +1,14 @@
 """The threshold that a map applies: one value, or one for each day of the year or each class."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 from typing import Any
 
 import numpy as np
 
 from snowmap.codes import Array
+from snowmap.files import fingerprint
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Thresholds:
             else ""
         )
         return f"{self.regional:g}{by}"
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(astuple(self))
 
     def on(self, day: date) -> float:
         if not self.by_day:

@@ -124,7 +124,7 @@ def thresholds_for_maps(session: Session) -> Thresholds:
             session.workspace.drop([KEY], keep=True)
     elif config.labels:
         note_news(session)
-    elif config.name:  # a config that once had labels; without one, the folder may serve twice
+    elif session.configured:  # and no longer with labels
         session.workspace.drop([KEY], keep=True)
     return current_thresholds(session)
 

@@ -16,6 +16,7 @@ from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate as calibration
 from snowmap.pipeline import stages
 from snowmap.pipeline.extract import update_extracted
+from snowmap.pipeline.inventory import has_rasters
 from snowmap.pipeline.plan import plan
 from snowmap.pipeline.progress import Progress, logged
 from snowmap.pipeline.reporting import update_report
@@ -76,7 +77,9 @@ def open_session(job: Job, command: str) -> Iterator[Session]:
     interrupted = True
     try:
         with open_workspace(root, dry=job.dry_run, force=job.force) as workspace:
-            yield Session(job.config, job.source, workspace, runner, summary, span)
+            yield Session(
+                job.config, job.source, workspace, runner, summary, span, bool(job.as_written)
+            )
             workspace.commit()
             if not job.dry_run:
                 stages.sweep_cache(workspace)
@@ -130,11 +133,7 @@ def calibrate(job: Job, **in_memory: Any) -> tuple[Summary, "Calibrated"]:
             session, job.span, calibration_mark(session, job.as_written or job.config)
         )
         old, new = session.workspace.data("overview"), Thresholds.of(result.document)
-        if (
-            old
-            and job.config.rasters
-            and (old["rule"] != str(new) or new != Thresholds(new.regional))
-        ):
+        if old and job.config.rasters and old["thresholds"] != new.fingerprint:
             plan(session, new)  # refuses if frozen days cannot follow
         if not job.dry_run:
             update_report(session)
@@ -188,6 +187,8 @@ def _run_stages(session: Session, job: Job) -> None:
         from snowmap.pipeline.fetch import fetch as fetch_granules
 
         fetch_granules(session)
+        if session.summary.failed and not has_rasters(session):
+            return
     mappable = (
         config.rasters and config.rasters.images and (config.labels or config.calibration.threshold)
     )

@@ -65,7 +65,12 @@ class Ground:
             )
         ):
             settings = CameraSettings(path=path)
-        return read_cameras(settings) if settings else None
+        cameras = read_cameras(settings) if settings else None
+        if cameras and cameras.unplaced:
+            self.session.summary.note(
+                f"{cameras.source}: left out for lack of a position: {some(cameras.unplaced)}."
+            )
+        return cameras
 
     @cached_property
     def cameras(self) -> Cameras:

@@ -62,12 +62,39 @@ def download_folder(config: Config) -> Path | None:
     return config.fetch.folder or next(folders)
 
 
+def _listed(config: Config) -> list[str]:
+    """The raster files that a config names, or that `fetch` has brought."""
+    if not (rasters := config.rasters):
+        return []
+    entries = rasters.images
+    if config.fetch and (folder := download_folder(config)):
+        entries += [folder / f"{product}.A*.h*" for product in config.fetch.products]
+    overlays = rasters.mask, config.region.zone_raster, config.calibration.class_raster
+    own = [config.output / name for name in OWN_FOLDERS]
+    return find_rasters(entries, [*own, *filter(None, overlays)])
+
+
+def has_rasters(session: Session) -> bool:
+    return bool(session.workspace.under("map/") or _listed(session.config))
+
+
+def _none_found(entries: list[Path]) -> InputError:
+    return InputError(
+        f"{some(entries)}: no rasters found.\nGive GeoTIFF, HDF, NetCDF or Zarr files, or their "
+        "folder. In a config, paths start at the config's folder."
+    )
+
+
 class Inventory:
     def __init__(self, session: Session) -> None:
         if not (session.config.rasters and session.config.rasters.images):
             raise session.missing("rasters in the paths of a [rasters] section", "this command")
         self.session, self.settings = session, session.config.rasters
-        self.paths = self._find()
+        self.paths = _listed(session.config)
+        if not (self.paths or session.configured):
+            raise _none_found(self.settings.images)
+        self._carried = set() if session.configured else self._earlier_files() - set(self.paths)
+        self.paths += sorted(self._carried)
         self.files = self._describe()
         if not self.scenes and not session.workspace.under("map/") | session.workspace.under(
             "extract/"
@@ -84,19 +111,18 @@ class Inventory:
                 f"{where}: found only QA and other side layers, such as {self.paths[0]}.\n"
                 "Add the NDSI_Snow_Cover layer."
             )
-        return InputError(
-            f"{where}: no rasters found.\n"
-            "Give GeoTIFF, HDF, NetCDF or Zarr files, or their folder. "
-            "In a config, paths start at the config's folder."
-        )
+        return _none_found(self.settings.images)
 
-    def _find(self) -> list[str]:
-        config, entries = self.session.config, self.settings.images
-        if config.fetch and (folder := download_folder(config)):
-            entries += [folder / f"{product}.A*.h*" for product in config.fetch.products]
-        overlays = self.settings.mask, config.region.zone_raster, config.calibration.class_raster
-        own = [config.output / name for name in OWN_FOLDERS]
-        return find_rasters(entries, [*own, *filter(None, overlays)])
+    def _earlier_files(self) -> set[str]:
+        """The files behind the folder's maps, with their QA and persistence layers."""
+        workspace = self.session.workspace
+        paths = [row[1] for own in workspace.under("map/").values() for row in own.data["inputs"]]
+        paths += [
+            key.removeprefix("file/")
+            for key, own in workspace.under("file/").items()
+            if all(layer[0] in ("QA", "PERSISTENCE") for layer in own.data["layers"])
+        ]
+        return set(filter(os.path.exists, map(self.session.absolute, paths)))
 
     def _describe(self) -> dict[str, RasterFile]:
         """Open only the files that are new or changed."""
@@ -185,7 +211,14 @@ class Inventory:
                     "Some rasters hold values of 1 to 9, which NDSI_Snow_Cover never does. Check "
                     "that they are that layer, resampled by nearest neighbour."
                 )
-        return latest_productions(scenes)
+        given = {(s.date, s.rank, s.tile) for s in scenes if s.path not in self._carried}
+        return latest_productions(
+            [
+                s
+                for s in scenes
+                if s.path not in self._carried or (s.date, s.rank, s.tile) not in given
+            ]
+        )
 
     @cached_property
     def by_date(self) -> dict[date, list[Scene]]:

@@ -1,7 +1,6 @@
 """Gather what the report shows, draw only the figures that changed, and write the page."""
 
 from collections.abc import Callable
-from dataclasses import astuple
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -157,7 +156,7 @@ def describe_maps(session: Session, planned: list[Series], rows: list[Row]) -> N
     shown = next(series for series in planned if series.sheet.name == newest.split("/")[1])
     dates = sorted({key[-10:] for key in maps})
     overview: dict[str, Any] = {
-        "thresholds": fingerprint(astuple(sheet.thresholds)),
+        "thresholds": sheet.thresholds.fingerprint,
         "rule": str(sheet.thresholds),
         "fixed": bool(config.calibration.threshold),
         "simulated": sheet.simulated,
@@ -208,8 +207,8 @@ def update_report(session: Session) -> None:
     )
     drawings = dict.fromkeys(figures_of(document) if document else [], _plain(document))
     _draw(session, "calibration", drawings, bool(document and document["simulated"]))
-    assessed = bool(document and maps) and maps["thresholds"] == fingerprint(
-        astuple(Thresholds.of(document or {}))
+    assessed = (
+        bool(document and maps) and maps["thresholds"] == Thresholds.of(document or {}).fingerprint
     )
     outdated = bool(maps) and not assessed and not maps["fixed"]
     if outdated:

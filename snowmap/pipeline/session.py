@@ -60,6 +60,7 @@ class Session:
     runner: Runner
     summary: Summary
     span: Span = field(default_factory=Span)
+    configured: bool = True  # by a file; without one, each command adds to the folder
     _folders: dict[str, str] = field(default_factory=dict)
     _grids: dict[Grid, str] = field(default_factory=dict)
 

@@ -66,6 +66,8 @@ def findings(c: Document, mapped_months: Sequence[int] = ()) -> list[str]:
 
 def _threshold(c: Document) -> str:
     rule = f"NDSI of {c['threshold']:g} or more is snow."
+    if "varying" in c:
+        rule = f"The single threshold for the whole region is {c['threshold']:g}."
     if not c["fixed"]:
         return (
             f"{rule} The threshold's 95% interval is {between(c['threshold_ci'])}, from "
