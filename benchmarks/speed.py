@@ -63,7 +63,7 @@ def _ratio(what: str, slow: Run, fast: Run, goal: str, met: Callable[[float], bo
 def maps(work: Path) -> None:
     source = _tiles(work)
     ours = _map(source, work / "ours")
-    usual, codec = _peer("usual", source, work / "usual", 1), _peer("codec", source, work / "codec")
+    usual, codec = _peer("usual", source, work / "usual"), _peer("codec", source, work / "codec")
     size = _same_pixels(work / "ours/maps", work / "usual")
     _same_pixels(work / "ours/maps", work / "codec")
     _ratio(f"Usual script / snowmap map, {DAYS} tiles", usual, ours, "4, then 8", lambda r: r >= 4)
@@ -72,7 +72,7 @@ def maps(work: Path) -> None:
     )
     show("Our files' size / the usual script's", f"{size:.2f}", "at most 1.3", size <= 1.3)
     config = _config(work, "all", source, "[gaps]\n[season]")
-    everything = _median(work / "all", lambda: snowmap("run", config), 1)
+    everything = _median(work / "all", lambda: snowmap("run", config))
     _ratio(
         "Maps, filling and seasons / usual script",
         everything,

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from snowmap.pipeline import download, earthdata
+from snowmap.fetching import download, earthdata
 from tests.helpers import cli, refusal, scene, write_hdf4
 
 TOKEN, PASSWORD = "secret-token", "secret-password"

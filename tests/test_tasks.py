@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from snowmap.errors import SnowmapError
-from snowmap.pipeline.tasks import Runner, Task
+from snowmap.runtime.tasks import Runner, Task
 from tests.helpers import cli, outputs, refusal, spawn
 
 

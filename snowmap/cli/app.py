@@ -11,7 +11,7 @@ from snowmap import __version__
 from snowmap.cli import options as o
 from snowmap.cli.console import execute
 from snowmap.errors import ConfigError
-from snowmap.pipeline.progress import Progress
+from snowmap.runtime.progress import Progress
 from snowmap.years import Span
 
 if TYPE_CHECKING:

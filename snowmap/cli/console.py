@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 from snowmap.errors import SnowmapError
-from snowmap.pipeline.progress import Advance, Progress, log, logged
+from snowmap.runtime.progress import Advance, Progress, log, logged
 
 if TYPE_CHECKING:
     from snowmap.pipeline.session import Summary

@@ -15,9 +15,9 @@ from snowmap.codes import Array
 from snowmap.demo.world import Land, make_land, simulate
 from snowmap.errors import OutputError
 from snowmap.files import fingerprint, write_csv
-from snowmap.pipeline.workspace import Staged, open_workspace
 from snowmap.rasters.cog import Style, write_cog
 from snowmap.rasters.grid import Grid, Window, tile_grid
+from snowmap.runtime.workspace import Staged, open_workspace
 from snowmap.years import days_from
 
 FIRST, LAST = date(2021, 9, 1), date(2023, 8, 31)

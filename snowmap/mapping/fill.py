@@ -7,7 +7,7 @@ scaled to fit 16 bits, because the time goes into moving memory.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -130,7 +130,11 @@ def _recent(views: Callable[[int], Array], day: int, filling: Filling) -> Array:
 
     def around(*distances: int) -> Array:
         offsets = [n for d in distances for n in (-d, d) if -filling.max_days <= n <= filling.ahead]
-        return reduce(np.add, [views(day + n) for n in offsets] or [views(-1)])
+        first, *others = [views(day + n) for n in offsets] or [views(-1)]
+        total = first + others.pop() if others else first
+        for other in others:
+            total += other
+        return total
 
     # Four days' evidence just fits a byte, and widening it is the costly step.
     sums = around(9, 10).astype(np.int16)

@@ -15,8 +15,8 @@ from snowmap.pipeline.layers import ALL
 from snowmap.pipeline.plan import Series
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.sheets import Sheet, has_region
-from snowmap.pipeline.workspace import Scratch
 from snowmap.rasters.cog import deflate
+from snowmap.runtime.workspace import Scratch
 
 _SNOW, _BARE, _CLOUD, _NIGHT, _FILL, _WATER, _MASKED, _OUTSIDE, _OTHER = range(len(CLASSES))
 _LAND = [_SNOW, _BARE, _CLOUD, _NIGHT, _FILL, _OTHER]

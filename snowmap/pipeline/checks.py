@@ -24,9 +24,9 @@ from snowmap.pipeline.seasons import season_rule
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.settings import label_mark
 from snowmap.pipeline.sheets import Sheet
-from snowmap.pipeline.tasks import Task
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
+from snowmap.runtime.tasks import Task
 from snowmap.years import days_from
 
 AGES = {

@@ -18,12 +18,12 @@ from snowmap.pipeline import stages
 from snowmap.pipeline.extract import update_extracted
 from snowmap.pipeline.inventory import has_rasters
 from snowmap.pipeline.plan import plan
-from snowmap.pipeline.progress import Progress, logged
 from snowmap.pipeline.reporting import update_report
 from snowmap.pipeline.session import Session, Summary
 from snowmap.pipeline.settings import calibration_mark
-from snowmap.pipeline.tasks import Runner
-from snowmap.pipeline.workspace import open_workspace
+from snowmap.runtime.progress import Progress, logged
+from snowmap.runtime.tasks import Runner
+from snowmap.runtime.workspace import open_workspace
 from snowmap.years import Span
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from zlib_ng import zlib_ng
 from snowmap.codes import BARE, FILL, LAKE, MISSING, SNOW, Array, merge
 from snowmap.pipeline.inventory import Input
 from snowmap.pipeline.sheets import Sheet
-from snowmap.pipeline.workspace import Scratch
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Address, Scene
+from snowmap.runtime.workspace import Scratch
 
 
 @dataclass(frozen=True)

@@ -24,12 +24,12 @@ from snowmap.errors import CalibrationError, ConfigError, some
 from snowmap.files import write_csv
 from snowmap.ground.cameras import Cameras
 from snowmap.ground.columns import Columns, is_coordinate
+from snowmap.ground.export import csv_rows
 from snowmap.ground.join import Joined
 from snowmap.ground.labels import OWN
-from snowmap.pipeline.tables import csv_rows
-from snowmap.pipeline.workspace import Scratch, Staged
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.overlays import class_name
+from snowmap.runtime.workspace import Scratch, Staged
 from snowmap.years import SnowYear
 
 FORMAT_VERSION = 1

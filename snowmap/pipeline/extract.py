@@ -17,10 +17,10 @@ from snowmap.pipeline.inventory import Input
 from snowmap.pipeline.points import UNCOVERED, Located, better, extract_days, nothing
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.settings import camera_mark
-from snowmap.pipeline.tasks import Task, days_a_task
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.scenes import Scene
+from snowmap.runtime.tasks import Task, days_a_task
 from snowmap.years import Span
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from snowmap.config import FetchSettings
 from snowmap.errors import FetchError, InputError, UnreadableError, count
-from snowmap.pipeline import earthdata
-from snowmap.pipeline.download import PassingError
-from snowmap.pipeline.earthdata import Granule, Login, LoginError
+from snowmap.fetching import earthdata
+from snowmap.fetching.download import PassingError
+from snowmap.fetching.earthdata import Granule, Login, LoginError
 from snowmap.pipeline.inventory import download_folder
 from snowmap.pipeline.layers import region_polygons
 from snowmap.pipeline.session import Session

@@ -19,11 +19,11 @@ from snowmap.pipeline.maps import MAP_STYLE
 from snowmap.pipeline.plan import Series
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.sheets import Sheet
-from snowmap.pipeline.tasks import Task
-from snowmap.pipeline.workspace import STATE, Scratch, Staged
 from snowmap.rasters.cog import CogWriter, Style
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
+from snowmap.runtime.tasks import Task
+from snowmap.runtime.workspace import STATE, Scratch, Staged
 from snowmap.years import days_from
 
 AGE_STYLE = Style("days to the nearest observation used: 0 seen that day, 255 not filled")

@@ -14,13 +14,13 @@ from snowmap.errors import InputError, count, some
 from snowmap.files import write_csv
 from snowmap.ground import join, layouts
 from snowmap.ground.cameras import Cameras, cameras_from_labels, match_names, read_cameras
+from snowmap.ground.export import csv_rows
 from snowmap.ground.labels import Labels, labels_in
 from snowmap.ground.point_tables import one_a_day, points_in
 from snowmap.ground.tables import Table, read_table
 from snowmap.pipeline.extract import Extraction, update_extracted
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.settings import tables_in
-from snowmap.pipeline.tables import csv_rows
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.overlays import Mask, Overlay
 from snowmap.years import Span
@@ -36,7 +36,7 @@ class Ground:
         if not (labels := self.config.labels):
             raise self.session.missing("a [labels] section", "calibration")
         if labels.url and labels.sha256 and not labels.path[0].exists():
-            from snowmap.pipeline.download import download_table
+            from snowmap.fetching.download import download_table
 
             download_table(labels.url, labels.path[0], labels.sha256)
         return labels

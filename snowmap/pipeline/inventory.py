@@ -13,8 +13,6 @@ from snowmap.config import Config
 from snowmap.errors import InputError, UnreadableError, count, some
 from snowmap.files import fingerprint, stamp
 from snowmap.pipeline.session import Session
-from snowmap.pipeline.tasks import Task
-from snowmap.pipeline.workspace import OWN_FOLDERS
 from snowmap.products import UNNAMED
 from snowmap.rasters.assemble import (
     RasterFile,
@@ -29,6 +27,8 @@ from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import date_in
 from snowmap.rasters.scenes import Scene
+from snowmap.runtime.tasks import Task
+from snowmap.runtime.workspace import OWN_FOLDERS
 
 
 class Input(NamedTuple):

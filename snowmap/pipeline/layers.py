@@ -10,9 +10,9 @@ from snowmap.codes import MASKED, OUTSIDE, Array
 from snowmap.config import Config, RegionSettings
 from snowmap.errors import InputError, some
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.pipeline.workspace import Scratch
 from snowmap.rasters import overlays
 from snowmap.rasters.grid import Grid
+from snowmap.runtime.workspace import Scratch
 
 ALL, UNZONED = "all", "no zone"
 

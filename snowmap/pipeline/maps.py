@@ -16,10 +16,10 @@ from snowmap.pipeline.days import BitWriter, Day, read_day
 from snowmap.pipeline.plan import Series, map_name, plan
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.sheets import Sheet
-from snowmap.pipeline.tasks import Task, days_a_task
-from snowmap.pipeline.workspace import Scratch, Staged
 from snowmap.rasters.cog import CogWriter, Style
 from snowmap.rasters.read import Reader
+from snowmap.runtime.tasks import Task, days_a_task
+from snowmap.runtime.workspace import Scratch, Staged
 
 _IN_CACHE = 700_000  # pixels
 MAP_STYLE = Style(

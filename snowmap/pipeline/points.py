@@ -8,9 +8,9 @@ from snowmap.codes import FILL, Array, worth
 from snowmap.errors import UnreadableError
 from snowmap.pipeline.days import band
 from snowmap.pipeline.session import Session
-from snowmap.pipeline.tasks import Task
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
+from snowmap.runtime.tasks import Task
 
 UNCOVERED = 255  # in place of a satellite's rank
 

@@ -13,13 +13,13 @@ from snowmap.errors import ConfigError, InputError, OutputError, count, some
 from snowmap.files import sha256, write_csv
 from snowmap.ground.columns import Columns
 from snowmap.ground.dates import read_times
+from snowmap.ground.export import csv_rows
 from snowmap.ground.positions import flatten, positions
 from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.pipeline.commands import Job, open_session
 from snowmap.pipeline.sample import COLUMNS, sample_points
 from snowmap.pipeline.session import Session, Summary
 from snowmap.pipeline.stages import bring_up_to_date
-from snowmap.pipeline.tables import csv_rows
 from snowmap.vectors import read_vector
 
 

@@ -16,11 +16,11 @@ from snowmap.pipeline.filled import Filled
 from snowmap.pipeline.plan import Series
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.sheets import Sheet
-from snowmap.pipeline.tasks import Task
-from snowmap.pipeline.workspace import Scratch, Staged
 from snowmap.rasters.cog import CogWriter, Style
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
+from snowmap.runtime.tasks import Task
+from snowmap.runtime.workspace import Scratch, Staged
 from snowmap.years import SnowYear, days_from
 
 

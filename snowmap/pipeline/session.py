@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from snowmap.config import Config
 from snowmap.errors import ConfigError, UnreadableError
 from snowmap.files import fingerprint, sha256, stamp
-from snowmap.pipeline.progress import log
-from snowmap.pipeline.tasks import Runner
-from snowmap.pipeline.workspace import Workspace
 from snowmap.rasters.grid import Grid
+from snowmap.runtime.progress import log
+from snowmap.runtime.tasks import Runner
+from snowmap.runtime.workspace import Workspace
 from snowmap.years import Span
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from snowmap.pipeline.reporting import describe_maps, update_report
 from snowmap.pipeline.seasons import update_seasons
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.stac import update_stac
-from snowmap.pipeline.workspace import Workspace
+from snowmap.runtime.workspace import Workspace
 
 
 def bring_up_to_date(session: Session, *, seasons: bool | None) -> list[Series]:

@@ -6,9 +6,11 @@ So a download with a hole in it is often read without an error, as plausible wro
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import deflate
 import numpy as np
 from zlib_ng import zlib_ng
 
@@ -42,7 +44,7 @@ class DeflatedBlocks:
                         values = None  # a sparse block, which GDAL knows how to fill
                         continue
                     raw.seek(int(offset))
-                    data = zlib_ng.decompress(raw.read(int(size)), bufsize=height * width)
+                    data = self._inflate(raw.read(int(size)), height * width)
                     self.checked.add(offset)
                     block = Window(row * height, col * width, len(data) // width, width)
                     if not min(height, self.file.height - block.row) <= block.height <= height:
@@ -51,6 +53,13 @@ class DeflatedBlocks:
                         pixels = np.frombuffer(data, np.uint8).reshape(-1, width)
                         values[shared.within(window).slices] = pixels[shared.within(block).slices]
         return values
+
+    def _inflate(self, data: bytes, pixels: int) -> bytes | bytearray:
+        """libdeflate is the quicker by a third, but has to be told the size."""
+        if self.plain:
+            with suppress(deflate.DeflateError):
+                return deflate.zlib_decompress(data, pixels)
+        return zlib_ng.decompress(data)
 
 
 def check_hdf4(path: str) -> None:

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from snowmap.errors import BusyError, OutputError, some
 from snowmap.files import sha256
-from snowmap.pipeline.journal import Journal, Move, Record
+from snowmap.runtime.journal import Journal, Move, Record
 
 STATE = ".snowmap"
 OWN_FOLDERS = (STATE, "maps", "filled", "seasons", "superseded")

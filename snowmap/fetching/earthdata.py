@@ -16,8 +16,8 @@ from requests.auth import HTTPBasicAuth
 from requests.utils import get_netrc_auth
 
 from snowmap.errors import FetchError
-from snowmap.pipeline import download
-from snowmap.pipeline.download import PassingError, check_status, network, with_retries
+from snowmap.fetching import download
+from snowmap.fetching.download import PassingError, check_status, network, with_retries
 from snowmap.rasters.names import date_in, production_in, tile_in
 
 # These are not settings, so that no config can send credentials elsewhere.

@@ -24,7 +24,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from snowmap.errors import ConfigError, SnowmapError, missing_extra
-from snowmap.pipeline.progress import Progress, log, logged
+from snowmap.runtime.progress import Progress, log, logged
 
 T = TypeVar("T")
 _MOST_THREADS = 4
@@ -109,7 +109,8 @@ class Runner:
         steps = sum(task.steps for task in tasks)
         many_small_files = self.workers > 1 and steps >= max(500, 24 * len(tasks))
         many_cores = min(self.workers, len(tasks)) > _MOST_THREADS
-        return many_small_files or many_cores or any(task.isolate for task in tasks)
+        started = True in self._pools
+        return started or many_small_files or many_cores or any(task.isolate for task in tasks)
 
     def _submit(self, task: Task, processes: bool) -> Future[Any]:
         call = partial(_call, task.function, task.arguments)

@@ -1,0 +1,1 @@
+"""HTTP and NASA Earthdata."""
