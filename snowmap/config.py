@@ -328,8 +328,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
             if key in m.model_fields
         ]
         nearest = difflib.get_close_matches(key.lower(), models[section].model_fields, 1, 0)[0]
-        remedy = f"It belongs {' or '.join(homes)}. Or did" if homes else "Did"
-        return f'unknown key "{key}"{where}.\n{remedy} you mean "{nearest}"?'
+        elsewhere = f" It belongs {' or '.join(homes)}." if homes else ""
+        return f'unknown key "{key}"{where}.{elsewhere}\nDid you mean "{nearest}"?'
     if problem["type"] == "missing" and len(steps) == 1:
         return f"{key} is missing{where}.\nAdd it; configs/template.toml shows how."
     subject = f"{key}{where}" if key else f"[{section}]"
