@@ -79,6 +79,12 @@ def check_time_zone(name: str) -> str:
     return name
 
 
+def _date_format(text: str) -> str:
+    if "%" not in text:
+        raise ValueError(f'write it with % codes, like "%d/%m/%Y", not "{text}".')
+    return text
+
+
 def _date_pattern(pattern: str) -> str:
     fields = "".join(sorted(re.findall("%(.?)", pattern), key=str.lower))
     if not re.fullmatch("(dm|[bB]d|j)[Yy]", fields):
@@ -157,7 +163,7 @@ class CameraSettings(Section):
     crs: str | int | None = None
     columns: dict[Literal["camera", "x", "y", "start", "end"], str] = {}
     sheet: str | None = None
-    date_format: str | None = None
+    date_format: Annotated[str, AfterValidator(_date_format)] | None = None
 
 
 class LabelSettings(Section):
@@ -167,7 +173,7 @@ class LabelSettings(Section):
     classes: Names = []
     missing: Values = []
     exclude: dict[str, Values] = {}
-    date_format: str | None = None
+    date_format: Annotated[str, AfterValidator(_date_format)] | None = None
     timezone: Annotated[str, AfterValidator(check_time_zone)] | None = None
     crs: str | int | None = None
     sheet: str | None = None
@@ -190,7 +196,7 @@ class LabelSettings(Section):
 
 
 class CalibrationSettings(Section):
-    criterion: CriterionName = "youden"
+    criterion: Annotated[CriterionName, BeforeValidator(lambda name: str(name).lower())] = "youden"
     threshold: Threshold | None = None
     cost_ratio: Annotated[float, Field(gt=0)] | None = None
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -208,7 +214,8 @@ class CalibrationSettings(Section):
         self._needs(class_breaks="class_raster", prevalence="cost_ratio")
         for key, name in (("cost_ratio", "cost"), ("max_fpr",) * 2, ("min_sensitivity",) * 2):
             if (getattr(self, key) is not None) != (self.criterion == name):
-                raise ValueError(f'{key} and criterion = "{name}" go together.')
+                flags = f"--criterion {name} --{key.replace('_', '-')} N"
+                raise ValueError(f'{key} and criterion = "{name}" go together ({flags}).')
         if (self.vary == "class") != bool(self.class_raster):
             raise ValueError('class_raster and vary = "class" go together.')
         if self.vary and self.threshold:

@@ -1,6 +1,7 @@
 """The NASA products that snowmap reads, and how their names and layers are recognised."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 
 # Oldest first: the order in which two satellites' views of one day are used.
@@ -48,6 +49,24 @@ def product_in(text: str) -> str | None:
     """
     match = _PRODUCT.search(text)
     return match[0].upper().replace("_", "") if match else None
+
+
+def product_by_place(name: str, folders: Sequence[str]) -> str | None:
+    """The snow product that a plain word in a file's name, or one of its folders, stands for."""
+    for text in (name, *folders):
+        found = {
+            own for match in _PRODUCT.finditer(text) if (own := product_in(match[0])) in PRODUCTS
+        }
+        plain = words(text) if text is name else words(text) * text.isalpha()
+        found = found or {f"{key}10A1" for key, word in SATELLITES.items() if words(word) in plain}
+        if len(found) == 1:
+            return found.pop()
+    return None
+
+
+def instrument_in(text: str) -> str | None:
+    found = [name for name in ("MODIS", "VIIRS") if name in text.upper()]
+    return found[0] if len(found) == 1 else None
 
 
 def role_of(text: str, product: str | None) -> Role:

@@ -1,5 +1,6 @@
 """Small simulated inputs, written with other libraries than snowmap, and ways to run it."""
 
+import importlib
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import rasterio
 from affine import Affine
 from typer.testing import CliRunner
@@ -21,6 +23,11 @@ PIXEL = 1111950.519667 / 2400
 MODIS = Affine(PIXEL, 0, 1000 * PIXEL, 0, -PIXEL, 14600 * PIXEL)
 DEGREES = Affine(0.01, 0, 10, 0, -0.01, 61)
 DAY = date(2021, 1, 1)
+
+
+def need(module):
+    """A library that has no wheel on some platforms. Beside the real data, it must be there."""
+    return importlib.import_module(module) if SHARED.exists() else pytest.importorskip(module)
 
 
 def cli(*arguments, status=0):
@@ -91,8 +98,7 @@ def _structure(shape, t):
 
 
 def write_hdf4(path, layers, transform=MODIS):
-    from pyhdf.SD import SD, SDC
-
+    SD, SDC = need("pyhdf.SD").SD, need("pyhdf.SD").SDC
     path.parent.mkdir(parents=True, exist_ok=True)
     file = SD(str(path), SDC.WRITE | SDC.CREATE)
     for name, values in layers.items():
@@ -105,8 +111,7 @@ def write_hdf4(path, layers, transform=MODIS):
 
 
 def write_hdf5(path, layers, transform=MODIS):
-    import h5py
-
+    h5py = need("h5py")
     path.parent.mkdir(parents=True, exist_ok=True)
     with h5py.File(path, "w") as file:
         for name, values in layers.items():

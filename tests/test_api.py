@@ -22,6 +22,8 @@ def test_classify_keeps_the_kind_of_its_input(demo):
         (scene(), 0.4, "did you mean 40"),
         (scene(), 101, "1 to 100"),
         (scene() / 255, 41, "-1 to 1"),
+        (np.array([0.6, 2.5, 2.5]), 41, "-1 to 1"),
+        (snowmap.classify(xr.DataArray(scene()), 41), 41, "snow map"),
         (xr.DataArray(scene(), attrs={"_FillValue": 0}), 41, "nodata"),
     ],
 )
@@ -86,3 +88,13 @@ def test_make_maps_and_run_return_summaries(region):
 
 def test_every_exported_name_is_documented():
     assert all(getattr(snowmap, name).__doc__ for name in snowmap.__all__)
+
+
+def test_cubes_line_up_with_rioxarrays(demo):
+    import rioxarray
+
+    theirs = rioxarray.open_rasterio(demo.parent / "out/maps/snow_2022-02-01.tif").squeeze(
+        drop=True
+    )
+    ours = snowmap.open_maps(demo).sel(time="2022-02-01", drop=True)
+    assert (ours == theirs).shape == theirs.shape and (ours == theirs).all()

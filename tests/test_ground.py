@@ -93,6 +93,13 @@ def test_a_workbook_with_a_cover_sheet(tmp_path):
         ("camera;date;snow\na;2021-01-01;1.200\n", "thousands"),
         ("camera,date,snow\na,2021-01-01,1 m\na,2021-01-01,5 cm\n", "mixes units"),
         ("camera,date,snow,ndsi\na,2021-01-01,1,6100\n", "raw NDSI"),
+        ("camera,date,snow\na,2021-01-01,1\n,2021-01-02,1\n", "merged"),
+        ("Kamera,Dato,Status\na,2021-01-01,snow\n", "Kamera, Dato"),
+        (
+            "camera,date,snow\n"
+            + "".join(f"a,2021-0{n}-01,1\na,2{n}/01/2021,1\n" for n in range(1, 5)),
+            "swapped day",
+        ),
         ("camera,date,snow\na,03/04/2019,1\n", r'"%d/%m/%Y" or "%m/%d/%Y"'),
         ("camera,date,snow\na,13/04/2019,1\na,04/13/2019,1\n", "same order"),
         ("camera,date,snow\na,19-01-07,1\na,19-01-25,1\n", "year-first"),
@@ -139,6 +146,10 @@ def test_label_words_missing_values_and_classes(tmp_path):
             "3/14/21 11:05 PM",
             "14 March 2021",
             "Mar 14, 2021",
+            "14Mar2021",
+            "2021-03-14 12:00:00 CET",
+            "20210314_120000",
+            "14.03.2021 12.30",
         ),
         *(
             "14-Mar-21",
@@ -380,3 +391,45 @@ def test_the_real_camtrap_package(data):
     assert cameras.sites.iloc[0].astype(str).tolist()[:3] == ["00a2c20d", "4.774", "51.496"]
     with pytest.raises(InputError, match="no snow labels"):
         snowmap.calibrate(data / "tables/camtrap-dp")
+
+
+def test_each_role_finds_its_sheet_and_no_label_sheet_is_passed_over(tmp_path):
+    frame = pd.DataFrame(
+        {"camera": ["a"], "year": [2021], "month": [1], "day": [2], "snow": ["snow"]}
+    )
+    with pd.ExcelWriter(path := tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"camera": ["a"], "lat": [60], "lon": [10]}).to_excel(
+            book, sheet_name="Cameras"
+        )
+        frame.to_excel(book, sheet_name="First")
+    assert read_cameras(CameraSettings(path=path)).names == ["a"]
+    assert triples(labels(path, snow_from=5)) == [("a", "2021-01-02", 5)]
+    with pd.ExcelWriter(path, mode="a") as book:
+        frame.assign(date="2022-01-02").to_excel(book, sheet_name="Second")
+    with pytest.raises(InputError, match="First, Second"):
+        labels(path)
+
+
+def test_tables_of_ndsi_hide_no_cloud(tmp_path):
+    text = (
+        "camera,date,snow,CGF_NDSI_Snow_Cover,Cloud_Persistence\na,2021-01-01,1,60,0\n"
+        "a,2021-01-02,1,60,1\n"
+    )
+    assert labels(written(tmp_path, text))["ndsi"].tolist() == [60, 250]
+    zeros = pd.DataFrame(
+        {"site": "a", "date": pd.date_range("2021-01-01", periods=30), "first": [0, 60] * 15}
+    )
+    with pytest.raises(InputError, match="stored as 0"):
+        points_in([Table.of(zeros)], {})
+    assert len(points_in([Table.of(zeros[::3])], {})[0]) == 10
+
+
+def test_depths_in_two_units_are_refused(tmp_path):
+    paths = [
+        written(
+            tmp_path, f"site,date,ndsi,snow_depth_{unit}\na,2021-01-01,50,3\n", name=f"{unit}.csv"
+        )
+        for unit in ("cm", "m")
+    ]
+    with pytest.raises(InputError, match="different units"):
+        snowmap.calibrate(paths, snow_from=1)

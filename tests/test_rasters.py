@@ -72,7 +72,8 @@ def test_the_observation_day_is_found(name):
 
 def test_names_that_give_no_one_day():
     assert date_in("MOD10A1.h11v05.061.2020337081347.tif") is None
-    assert date_in("MOD10A1.A2021366.tif") is None
+    for name in ("MOD10A1.A2021366", "MOD10A1_01-01-2023_061", "Jan01_2023.061", "ndsi_2023_250m"):
+        assert date_in(f"{name}.tif") is None
     with pytest.raises(InputError, match="two dates"):
         date_in("ndsi_2020-03-01_2020-03-08.tif")
 
@@ -516,3 +517,29 @@ def test_damaged_deflate_is_never_read_as_other_values(tmp_path, options):
 def test_a_damaged_real_granule_is_never_read_as_other_values(data, tmp_path):
     path = min(data.glob("granules/*"))
     reads_rightly_or_fails(path, tmp_path / "copy.hdf", snowmap.open_ndsi(path)[0].values)
+
+
+def test_nodata_0_from_minus_one_to_one_is_unknown(tmp_path):
+    values = np.where(SCENES[0] > 100, 0, (SCENES[0] + 0.5) / 101).astype("f4")
+    found = mapped(
+        write_tif(tmp_path / "s2_2021-01-01.tif", values, nodata=0),
+        tmp_path / "out",
+        "--cloud-masked",
+    )
+    assert np.array_equal(found[0] == 255, SCENES[0] > 100)
+
+
+def test_a_zero_filled_export_with_an_unused_nodata_tag_is_refused(data, tmp_path):
+    real = read(data / "western-us/ndsi/2023-01-15__snow_cover.tif")
+    values = np.where(real > 100, 0, real).astype("i2")
+    assert "unmask(255)" in refused(
+        write_tif(tmp_path / "ee_2023-01-15.tif", values, nodata=-32768)
+    )
+
+
+def test_folders_and_plain_words_tell_satellites_apart(tmp_path):
+    for folder, value in (("aqua", 10), ("terra", 90)):
+        write_tif(tmp_path / f"in/{folder}/ndsi_2021-01-01.tif", ZEROS + value)
+    assert (mapped(tmp_path / "in", tmp_path / "out") == 1).all()
+    write_tif(tmp_path / "in/viirs_2021-01-01.tif", scene())
+    assert "VIIRS" in refused(tmp_path / "in")

@@ -181,6 +181,8 @@ def test_a_missing_tile_counts_as_unseen_land(region):
             )
     cli("map", region.settings())
     assert table(region.out / "snow_area.csv")["seen_fraction"].tolist() == approx([1, 0.5])
+    cli("map", region.settings("[gaps]"))
+    assert (snowmap.open_maps(region.config, "filled") == 1).all()
 
 
 @pytest.mark.figures

@@ -13,11 +13,13 @@ from datetime import date
 import numpy as np
 import psutil
 import pytest
+from affine import Affine
 
 import snowmap
 from snowmap.errors import OutputError
 from tests.helpers import (
     DAY,
+    DEGREES,
     cli,
     day,
     outputs,
@@ -345,3 +347,63 @@ def test_without_a_config_each_command_adds_to_the_folder(region):
     assert np.array_equal(
         snowmap.open_maps(region.out), plain_map(np.stack([scene(7), scene(1)]), 40)
     )
+
+
+def test_frozen_readings_survive_a_correction_within_the_pixel(region):
+    config = region.add(*range(4)).settings(region.ground(range(4)))
+    cli("run", config)
+    before, cameras = table(region.out / "extracted.csv"), table(region.folder / "cameras.csv")
+    region.raster(0).unlink()
+    cameras.assign(lon=cameras["lon"] + 1e-4).to_csv(region.folder / "cameras.csv", index=False)
+    cli("run", config)
+    assert table(region.out / "extracted.csv").equals(before)
+    cameras.replace({"c3": "renamed"}).to_csv(region.folder / "cameras.csv", index=False)
+    assert any("frozen days: renamed" in note for note in cli("run", config)["notes"])
+    cameras.to_csv(region.folder / "cameras.csv", index=False)
+    cli("run", config)
+    assert table(region.out / "extracted.csv").equals(before)
+
+
+def test_a_frozen_map_stands_only_for_its_deleted_tile(region):
+    snow, east = np.full((24, 30), 80, "u1"), DEGREES @ Affine.translation(30, 0)
+    west = write_tif(region.folder / "ndsi/MOD10A1.A2021001.h18v02.tif", snow)
+    write_tif(region.folder / "ndsi/MOD10A1.A2021001.h19v02.tif", snow, east)
+    cli("run", config := region.settings("[region]\nbbox = [10, 60.76, 10.6, 61]"))
+    west.unlink()
+    write_tif(region.folder / "ndsi/MOD10A1.A2021001.h19v02.tif", snow + 170, east)
+    cli("run", config)
+    assert read(region.map(0))[0].tolist() == [1] * 30 + [255] * 30
+
+
+def test_outdated_outputs_are_renewed_named_or_refused(region):
+    cli("run", config := region.add(*range(10)).settings(ALL))
+    region.add(4, 5, 6, seed=1)
+    with pytest.raises(OutputError, match="other rasters"):
+        snowmap.open_maps(config)
+    assert f"{day(5)}, {day(6)} have changed" in cli("map", config, "--end", day(4))["notes"][0]
+    cli("map", config)
+    cli("run", region.settings(ALL, output="scratch"))
+    assert outputs(region.out) == outputs(region.folder / "scratch")
+    region.settings("[gaps]\nfill = 'past'\n[season]")
+    for opener in (snowmap.open_seasons, lambda own: snowmap.open_maps(own, "filled")):
+        with pytest.raises(OutputError, match="other settings"):
+            opener(config)
+
+
+def test_a_quiet_run_still_hears_of_a_new_threshold_and_a_future_date(region):
+    sections = region.add(*range(8)).ground(range(8)) + "[schedule]\nstale_after_days = 5\n"
+    cli("run", region.settings(sections, None), status=3)
+    region.add(20_000).ground(range(8), cut=65)
+    notes = " ".join(
+        cli("run", region.settings(sections + "[calibration]\nseed = 1", None), status=3)["notes"]
+    )
+    assert "with them the threshold" in notes and "in the future" in notes
+
+
+def test_a_dry_run_says_what_force_would_move(region):
+    cli("run", region.add(0, 1, 2).settings())
+    region.raster(0).unlink()
+    assert (
+        cli("run", region.settings(threshold=70), "--dry-run", "--force")["maps_to_supersede"] == 1
+    )
+    assert region.map(0).exists()

@@ -31,7 +31,7 @@ def _threshold(threshold: Any) -> float:
 def _known(ndsi: Array) -> Array:
     """Where the values are NDSI. Data from -1 to 1 would all pass as bare, so it is refused."""
     known: Array = (ndsi >= 0) & (ndsi <= 100)
-    if ndsi.dtype.kind == "f" and ((ndsi > 0) & (ndsi < 1)).sum() > (known & (ndsi >= 1)).sum():
+    if ndsi.dtype.kind == "f" and ((ndsi > 0) & (ndsi < 1)).sum() > (known & (ndsi >= 3)).sum():
         raise InputError(
             "This NDSI runs from -1 to 1.\nWith clouds set to NaN, pass (ndsi * 100).clip(0)."
         )
@@ -52,7 +52,9 @@ def as_codes(ndsi: Array) -> Array:
     )
 
 
-def _check_nodata(ndsi: xr.DataArray) -> None:
+def check_ndsi(ndsi: xr.DataArray) -> None:
+    if "ndsi_threshold" in ndsi.attrs:
+        raise InputError("This is a snow map, not NDSI.\nPass what open_ndsi returns.")
     if 0 in (ndsi.attrs.get("_FillValue"), ndsi.encoding.get("_FillValue")):
         raise InputError(
             "This NDSI has 0 as nodata, so cloud cannot be told from bare ground.\n"
@@ -78,9 +80,11 @@ def classify(ndsi: Data, threshold: float) -> Data:
     if isinstance(ndsi, xr.Dataset):
         raise InputError("This is a Dataset.\nPass its NDSI variable.")
     data: Any = ndsi.data if isinstance(ndsi, xr.DataArray) else ndsi
+    if isinstance(data, pd.Series | pd.DataFrame):
+        data = data.to_numpy(float, na_value=np.nan)
     snow: Any = data.map_blocks(cut, dtype=np.uint8) if isinstance(data, da.Array) else cut(data)
     if isinstance(ndsi, xr.DataArray):
-        _check_nodata(ndsi)
+        check_ndsi(ndsi)
         return _like(ndsi, snow, "snow", UNKNOWN, ndsi_threshold=threshold)
     return snow  # type: ignore[no-any-return]
 
@@ -89,11 +93,10 @@ def daily_cube(cube: xr.DataArray) -> xr.DataArray:
     """As (time, y, x), in order, with one step for each day that it has."""
     if not isinstance(cube, xr.DataArray) or set(cube.dims) != {"time", "y", "x"} or not cube.size:
         raise InputError("A DataArray with the dimensions time, y and x is needed.\nSee open_ndsi.")
-    _check_nodata(cube)
-    if cube["time"].dtype.kind not in "MO":
-        raise InputError("The time axis does not hold dates.\nGive it datetime64 values.")
-    # As text, so that a "julian" calendar keeps its dates as they are written.
-    days = pd.to_datetime(cube["time"].dt.strftime("%Y-%m-%d").to_numpy())
+    try:  # as text, so that a "julian" calendar keeps its dates as they are written
+        days = pd.to_datetime([str(t)[:10] for t in cube.get_index("time")], format="%Y-%m-%d")
+    except ValueError:
+        raise InputError("The time axis does not hold dates.\nGive it datetime64 values.") from None
     if days.has_duplicates:
         raise InputError(
             f"{days[days.duplicated()][0]:%Y-%m-%d} is there twice.\nMerge each day first."
@@ -103,6 +106,7 @@ def daily_cube(cube: xr.DataArray) -> xr.DataArray:
 
 def _every_day(cube: xr.DataArray) -> xr.DataArray:
     cube = daily_cube(cube)
+    cube = cube.drop_vars([n for n in cube.coords if n != "time" and "time" in cube[n].dims])
     cube = cube.astype(np.int16) if cube.dtype == np.int8 else cube
     return cube.reindex(
         time=pd.date_range(*cube["time"].to_numpy()[[0, -1]]), fill_value=np.uint8(FILL)
@@ -140,6 +144,7 @@ def fill_gaps(
     """
     make_config({"output": "", "gaps": {"fill": fill, "max_days": max_days}}, source="fill_gaps")
     cube, cut = _every_day(ndsi), _threshold(threshold)
+    check_ndsi(ndsi)
     filling, (length, height, width) = filling_.Filling(fill == "both", max_days), cube.shape
     periods = []
     for first in range(0, length, _DAYS):

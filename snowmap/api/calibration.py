@@ -126,7 +126,11 @@ def calibrate(
             }
         source = table.source
     if ndsi is not None:
-        in_memory["points"] = points_in([Table.of(ndsi, "the NDSI DataFrame")], {})[0]
+        if not isinstance(ndsi, pd.DataFrame):
+            raise ConfigError("ndsi is a DataFrame.\nPass extract(rasters, cameras).")
+        in_memory["points"] = points_in(
+            [Table.of(ndsi, "the NDSI DataFrame")], {}, cloud_masked=True
+        )[0]
     summary, result = commands.calibrate(
         job_for("calibrate", source, out, sections, options), **in_memory
     )

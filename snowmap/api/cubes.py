@@ -30,7 +30,9 @@ from snowmap.mapping.seasons import LAYERS, NO_DATE
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate, commands
 from snowmap.pipeline.days import band
+from snowmap.pipeline.filled import basis_of, published
 from snowmap.pipeline.plan import plan
+from snowmap.pipeline.seasons import season_settings
 from snowmap.pipeline.session import Session
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
@@ -122,28 +124,29 @@ def _file(path: str, reader: Reader, window: Window) -> Array:
     return reader.stored(band(path), window)
 
 
-def _check_current(session: Session, *, configured: bool) -> None:
-    workspace = session.workspace
-    maps, overview, document = (
-        workspace.under("map/"),
-        workspace.data("overview"),
-        calibrate.stored(session),
-    )
-    if configured and maps:
-        recipes = (
-            {}
-            if calibrate.is_due(session)
-            else {s.sheet.recipe for s in plan(session, calibrate.current_thresholds(session))}
-        )
-        current = all(record.data["recipe"] in recipes for record in maps.values())
-    else:
+def _is_current(session: Session, kind: str) -> bool:
+    """Whether the outputs of a kind are what the config and the rasters would give now."""
+    workspace, config = session.workspace, session.config
+    if not session.configured:
+        overview, document = workspace.data("overview"), calibrate.stored(session)
         rule = document and Thresholds.of(document).fingerprint
-        current = not (overview and document) or overview["fixed"] or overview["thresholds"] == rule
-    if not current:
-        raise OutputError(
-            f"{workspace.root}: these maps were made with another threshold, region or calibration "
-            "settings.\nRun snowmap map to renew them."
-        )
+        return not (overview and document) or overview["fixed"] or overview["thresholds"] == rule
+    if calibrate.is_due(session):
+        return False
+    planned = plan(session, calibrate.current_thresholds(session))
+    marks = {s.key("map", day.date): day.fingerprint for s in planned for day in s.days.values()}
+    own = [record.data for record in workspace.under(f"{kind}/").values()]
+    if kind == "filled":
+        bases = {
+            basis_of(s.sheet, filled.filling) for s in planned if (filled := published(config))
+        }
+        if not all(data["basis"] in bases for data in own):
+            return False
+    if kind == "season" and any(data["settings"] != season_settings(config) for data in own):
+        return False
+    return all(
+        record.fingerprint == marks.get(key) for key, record in workspace.under("map/").items()
+    )
 
 
 def _outputs(
@@ -157,13 +160,25 @@ def _outputs(
         else commands.Job(make_config({"output": source}))
     )
     with commands.open_session(replace(job, dry_run=True), "open") as session:
-        _check_current(session, configured=configured)
         workspace = session.workspace
         records = workspace.under(f"{kind}/{tile}/" if tile else f"{kind}/")
+        if not records and (
+            tiles := sorted({k.split("/")[1] for k in workspace.under(f"{kind}/")})
+        ):
+            raise OutputError(
+                f'{workspace.root}: there is no tile "{tile}".\n'
+                f"There are: {some(filter(None, tiles)) or 'none'}."
+            )
         if not records:
             what = {"map": "maps", "filled": "filled maps", "season": "seasons"}[kind]
             raise OutputError(
                 f"{workspace.root}: there are no {what} here.\nMake them with snowmap run."
+            )
+        if not _is_current(session, kind):
+            raise OutputError(
+                f"{workspace.root}: these outputs were made with another threshold, other "
+                "settings or "
+                "other rasters.\nRun snowmap map to renew them."
             )
         if damaged := [
             next(iter(r.files)) for key, r in records.items() if not workspace.intact(key)
@@ -182,6 +197,7 @@ def _outputs(
                 r.data,
             )
             for key, r in records.items()
+            if key.split("/")[1] in grids
         ]
     return found, attrs | ({"simulated": 1} if overview.get("simulated") else {})
 

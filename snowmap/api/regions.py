@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from snowmap.api.arrays import as_codes, daily_cube
+from snowmap.api.arrays import as_codes, check_ndsi, daily_cube
 from snowmap.api.cubes import grid_of
 from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, raise_failures
 from snowmap.config import CameraSettings
-from snowmap.errors import ConfigError
+from snowmap.errors import ConfigError, InputError
 from snowmap.ground.cameras import Cameras, cameras_of, read_cameras
 from snowmap.pipeline import commands
 from snowmap.pipeline.sample_table import PointSettings, points_of, sample_in
@@ -63,6 +63,7 @@ def _cameras(cameras: PathLike | pd.DataFrame, crs: str | None) -> Cameras:
 
 
 def _from_cube(cube: xr.DataArray, cameras: Cameras) -> pd.DataFrame:
+    check_ndsi(cube)
     cube = daily_cube(cube).sortby("y", ascending=False).sortby("x")
     sites, rows, cols = grid_of(cube).locate(cameras.sites["lon"], cameras.sites["lat"])
     values = cube.isel(y=xr.DataArray(rows, dims="site"), x=xr.DataArray(cols, dims="site"))
@@ -103,6 +104,10 @@ def sample(
     **options: Unpack[RunOptions],
 ) -> pd.DataFrame:
     """`snowmap sample`: the dated points, with snow, snow_age_days and days_since_snow_off."""
+    if not isinstance(points, pd.DataFrame):
+        raise InputError(
+            "The points are a DataFrame or a GeoDataFrame.\nFor a file, read it first."
+        )
     settings = PointSettings(columns or {}, crs, date_format, timezone)
     with commands.open_session(_config_job(config, options), "sample") as session:
         added = sample_in(session, *points_of(points, settings, "the DataFrame"))

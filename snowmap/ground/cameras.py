@@ -67,8 +67,10 @@ def match_names(column: pd.Series, known: Sequence[str]) -> Array:
 def read_cameras(settings: CameraSettings) -> Cameras:
     path = settings.path
     if path.suffix.lower() in TABLES:
-        return cameras_in(read_table(path, settings.columns.values(), settings.sheet), settings)
-    return cameras_of(read_vector(path), settings)
+        return cameras_in(
+            read_table(path, settings.columns.values(), settings.sheet, "x"), settings
+        )
+    return cameras_of(read_vector(path, settings.sheet).dropna(axis=1, how="all"), settings)
 
 
 def cameras_of(frame: Any, settings: CameraSettings) -> Cameras:

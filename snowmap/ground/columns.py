@@ -41,12 +41,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"[(\[][^)\]]*[)\]]\s*$", "", name.casefold()))
 
 
-def is_known(name: str) -> bool:
-    return bool(_ANY.fullmatch(plain(name)))
+def is_known(name: str, role: str | None = None) -> bool:
+    return bool(re.fullmatch("|".join(_USUAL[role]) if role else _ANY, plain(name)))
 
 
 def is_coordinate(name: str) -> bool:
-    return any(re.fullmatch(tier, plain(name)) for role in "xy" for tier in _USUAL[role])
+    return is_known(name, "x") or is_known(name, "y")
 
 
 def where_to_set(section: str) -> str:
@@ -109,6 +109,6 @@ class Columns:
     def _remedy(self, role: str, example: str) -> str:
         flag = f'--column {role}="{example}"'
         if self.section == "points":
-            return f"Say which with {flag}."
+            return f"Say which with {flag} (in Python: columns=)."
         also = f" (without a config: {flag})" * (self.section == "labels")
         return f'Say which with columns = {{ {role} = "{example}" }} {self.where}{also}.'

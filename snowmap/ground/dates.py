@@ -23,8 +23,16 @@ _TIME = re.compile(
     r"(?:t|,? |_)(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
     r"(z|utc|gmt)?(?:([-+]\d\d?):?(\d\d)?)?$"
 )
-_BASIC_TIME = re.compile(r"^(\d{8})t(\d\d)(\d\d)\d\d")
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", ""),
+        (r"^(\d{8})[t_ ](\d\d)(\d\d)\d\d", r"\1t\2:\3"),  # 20230101_120000
+        (r"^(\d\d?)([a-z]{3})(\d\d)", r"\1 \2 \3"),  # 01Jan2023
+        (r"(?<=\d) (\d\d?)\.(\d\d)(\.\d\d)?$", r" \1:\2"),  # 12.30
+        (r"(?<=:\d\d) (?!gmt)[a-z]{2,4}t$", ""),  # CET: the clock is local
+    )
+]
 _FIELDS = re.compile(
     r"(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\d+)(?:_\w+|\.)?"
 )
@@ -91,6 +99,14 @@ def read_times(
         remedy = f'Mend or empty that cell, or set date_format, such as "%d/%m/%Y", {where}.'
         raise table.error(column, failed[index], problem, remedy)
     days = np.array(readings[valid[0]], "datetime64[D]")
+    if (swapped := _half_converted(texts, days)).any():
+        raise table.error(
+            column,
+            swapped[index],
+            "has ISO dates for days up to 12 and other text for the rest, as when a "
+            "spreadsheet has swapped day and month",
+            "Import the original again with the right date order.",
+        )
     for order in valid[1:]:
         other = np.array(readings[order], "datetime64[D]")
         differ = filled & (other != days)
@@ -108,6 +124,13 @@ def read_times(
     )
 
 
+def _half_converted(texts: Sequence[str], days: Array) -> Array:
+    iso: Array = np.array([bool(re.match(r"\d{4}-", text)) for text in texts], bool)
+    early = (days - days.astype("datetime64[M]")).astype(int) < 12
+    known = ~np.isnat(days)
+    return iso & bool((iso == early)[known].all() and min(iso.sum(), (known & ~iso).sum()) >= 4)
+
+
 def is_date(text: str) -> bool:
     """Whether a heading is a date in any order. Plain numbers are more likely camera ids."""
     day = _split(folded(text))[0]
@@ -121,7 +144,8 @@ def _split(text: str) -> tuple[str, float, float]:
     if re.fullmatch(r"\d{10}(\d{3})?(\.0+)?", text) and not text.startswith(("19", "20")):
         moment = datetime.fromtimestamp(int(text[:10]), UTC)
         return f"{moment:%Y-%m-%d}", moment.hour * 60 + moment.minute, 0
-    text = _BASIC_TIME.sub(r"\1t\2:\3", _WEEKDAY.sub("", text))
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
     if not (time := _TIME.search(text)):
         return text, 0, np.nan
     hour, minute, half, utc, hours, minutes = time.groups()

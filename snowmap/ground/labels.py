@@ -1,5 +1,6 @@
 """Label tables of any layout, as one frame with a row for each label."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -12,10 +13,11 @@ from snowmap.ground import layouts
 from snowmap.ground.cameras import Cameras, match_names
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
+from snowmap.ground.point_tables import as_seen
 from snowmap.ground.positions import positions
 from snowmap.ground.tables import Table
 from snowmap.ground.values import amounts, matches, ndsi_values
-from snowmap.products import instrument_of, product_in, rank_of
+from snowmap.products import instrument_in, instrument_of, product_in, rank_of
 
 OWN = "own:"  # before the names of the user's columns
 
@@ -26,6 +28,7 @@ class Labels:
     rows: pd.DataFrame
     instruments: dict[str | None, str] = field(default_factory=dict)  # with a file of each
     notes: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)  # with a file of each
     dated: bool = True
 
     @property
@@ -50,6 +53,11 @@ def labels_in(
             f"{some(table.source for table in tables)}: some of these hold NDSI and some do not.\n"
             "Give every table an NDSI column, or none."
         )
+    if len(labels.units) > 1:
+        raise InputError(
+            f"{some(labels.units.values())}: these give depths in different units "
+            f"({some(labels.units)}).\nUse one unit."
+        )
     rows = pd.concat(frames, ignore_index=True)
     spellings = known or list(
         {name.casefold(): name for name in rows["camera"].unique()[::-1]}.values()
@@ -72,6 +80,7 @@ def _rows(
 ) -> pd.DataFrame:
     given = {str(role): name for role, name in settings.columns.items()}
     columns = Columns(table.source, table.cells.columns, given, "labels")
+    table, columns = layouts.with_one_date_column(table, columns)
     if reshaped := layouts.from_package(table, columns) or layouts.from_wide(table, columns, known):
         table, given = reshaped
         columns = Columns(table.source, table.cells.columns, given, "labels")
@@ -109,13 +118,19 @@ def _rows(
     skip = unused | matches(cells[snow], settings.missing)
     if reshaped and known:  # a wide table's other columns, such as notes, are not labels
         skip |= ~rows["camera"].isin(known).to_numpy()
-    binary = settings.snow_from is None
-    rows["amount"] = amounts(table, snow, binary=binary, classes=settings.classes, skip=skip)
+    least = None if settings.snow_from is None else settings.least_snow
+    rows["amount"] = amounts(table, snow, least, classes=settings.classes, skip=skip)
+    if unit := re.search(r"(?<![a-z])(cm|mm|m|in)\W*$", snow.casefold()):
+        labels.units[unit[1]] = table.source
+    nameless = (rows["camera"] == "") & rows["amount"].notna()
+    if camera and not ndsi and not located and nameless.mean() > 0.25:
+        problem = "is empty on many labelled rows, as when its cells are merged"
+        raise table.error(camera, nameless.to_numpy(), problem, "Write the camera on every row.")
     if ndsi:
         rows["ndsi"], unit_scale = ndsi_values(table, ndsi, unused)
         rows["rank"] = rank_of(product := product_in(ndsi))
-        named = next((name for name in ("MODIS", "VIIRS") if name in ndsi.upper()), None)
-        labels.instruments[instrument_of(product) or named] = table.source
+        rows["ndsi"] = as_seen(table, ndsi, rows["ndsi"].to_numpy(), product)
+        labels.instruments[instrument_of(product) or instrument_in(ndsi)] = table.source
         if unit_scale:
             labels.notes.append(
                 f'{table.source}: "{ndsi}" runs from -1 to 1, and was multiplied by 100.'

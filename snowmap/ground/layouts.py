@@ -103,6 +103,18 @@ def from_wide(
     return replace(table, cells=long), dict(columns.given) | given
 
 
+def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns]:
+    """Join columns of year, month and day, where there is no date beside them."""
+    parts = [columns.named(name) for name in ("year", "month", "day")]
+    if not all(parts) or "date" in columns.given or columns.find("date") != parts[2]:
+        return table, columns
+    year, month, day = (table.cells[name].astype(str) for name in parts)
+    cells = table.cells.assign(date=(year + "-" + month + "-" + day).str.strip("-"))
+    return replace(table, cells=cells), Columns(
+        table.source, cells.columns, columns.given, "labels"
+    )
+
+
 def station_folders(paths: pd.Series, known: Sequence[str]) -> pd.Series:
     """Timelapse's RelativePath as a camera: itself or the folder that is known, else the first."""
     ids = set(map(folded, known))

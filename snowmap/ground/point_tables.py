@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, worth
+from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, whole_ndsi, worth
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
@@ -43,8 +43,7 @@ def points_in(
                 f"{path}: NDSI from -1 to 1 has no code for cloud.\n"
                 "If cloudy days are left out or empty, set cloud_masked = true under [rasters]."
             )
-        if role_of(layer, own) == Role.FILLED:
-            ndsi[(_companion(table, Role.PERSISTENCE) != 0) & (ndsi <= 100)] = CLOUD
+        ndsi = as_seen(table, layer, ndsi, own)
         if max_qa is not None:
             ndsi[~(_companion(table, Role.QA) <= max_qa) & (ndsi <= 100)] = NO_DECISION
         category = None if "camera" in given else columns.named("Category")
@@ -53,13 +52,32 @@ def points_in(
             "camera": table.cells[camera].to_numpy(object),
             "alias": table.cells[category or camera].to_numpy(object),
             "date": read_times(table, columns.need("date"), None, "rasters").local_days(),
-            "ndsi": np.nan_to_num(ndsi, nan=FILL),
+            "ndsi": np.nan_to_num(whole_ndsi(ndsi), nan=FILL),
             "rank": rank_of(own),
             "file": table.source,
         }
         frames.append(pd.DataFrame(frame).dropna())
+        if not (cloud_masked or product_in(layer)) and _never_cloudy(frames[-1]):
+            raise InputError(
+                f"{path}: every point has a value on every day, so cloud seems to be stored as 0.\n"
+                "Export again with unmask(255). Only if every 0 is truly bare ground, set "
+                "cloud_masked = true under [rasters]."
+            )
         instruments[instrument_of(own)] = table.source
     return pd.concat(frames, ignore_index=True), instruments
+
+
+def as_seen(table: Table, column: str, ndsi: Array, product: str | None) -> Array:
+    """A gap-filled column's values, with cloud where the ground was not seen that day."""
+    if role_of(column, product) != Role.FILLED:
+        return ndsi
+    return np.where((_companion(table, Role.PERSISTENCE) != 0) & (ndsi <= 100), CLOUD, ndsi)
+
+
+def _never_cloudy(points: pd.DataFrame) -> bool:
+    days = (points["date"].max() - points["date"].min()).days + 1 if len(points) else 0
+    complete = days >= 14 and len(points) >= 0.98 * days * points["camera"].nunique()
+    return bool(complete and points["ndsi"].max() <= 100 and (points["ndsi"] == 0).any())
 
 
 def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFrame:

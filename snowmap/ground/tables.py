@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -49,8 +49,10 @@ class Table:
         )
 
 
-def read_table(path: Path, named: Iterable[str] = (), sheet: str | None = None) -> Table:
-    """Read a table. `named` are further column names by which to recognise its header."""
+def read_table(
+    path: Path, named: Iterable[str] = (), sheet: str | None = None, role: str = "snow"
+) -> Table:
+    """`named` are further names in the header. A workbook's sheet is the one with `role`."""
     workbook = require(path).suffix.lower() in WORKBOOKS
     limit = MAX_WORKBOOK_BYTES if workbook else MAX_BYTES
     if path.is_dir():
@@ -59,7 +61,7 @@ def read_table(path: Path, named: Iterable[str] = (), sheet: str | None = None) 
         raise _too_large(path, f"{limit:,} bytes")
     names = {name.strip().casefold() for name in named}
     if workbook:
-        return _tidy(path, *_read_workbook(path, names, sheet))
+        return _tidy(path, *_read_workbook(path, names, sheet, role))
     text = read_text(path)
     if text.count("\n") > MAX_ROWS:
         raise _too_large(path, f"{MAX_ROWS:,} rows")
@@ -96,6 +98,8 @@ def _find_header(
         names = [normalize("NFC", cell).strip() for cell in row]
         filled = [name for name in names if name]
         known = {name.casefold() for name in filled if name.casefold() in named or is_known(name)}
+        if known == {"snow"} and len(best[2]) == len(names):  # a label, under headings that we lack
+            known = set()
         comment = bool(filled) and filled[0].startswith("#") and len(filled[0]) > 1
         wide = len(filled) > 1
         score = len(known) * wide, wide and not comment, len(filled) * bool(known)
@@ -130,7 +134,7 @@ def _read_body(path: Path, text: str, mark: str, start: int, width: int) -> pd.D
 
 
 def _read_workbook(
-    path: Path, named: set[str], sheet: str | None
+    path: Path, named: set[str], sheet: str | None, role: str
 ) -> tuple[list[str], pd.DataFrame]:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -151,9 +155,15 @@ def _read_workbook(
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}).\nSave it again.") from None
     found = {name: _find_header(rows[:_HEADER_WITHIN], named) for name, rows in sheets.items()}
-    top = max(score[:2] for score, _, _ in found.values())
-    best = [name for name, (score, _, _) in found.items() if score[:2] == top]
-    if len(best) > 1 and top[1]:
+    tests: list[Callable[[str], bool]] = [
+        lambda name: is_known(name, role),
+        lambda name: name.casefold() in named,
+        lambda name: is_known(name, "date"),  # wide tables have no snow column
+        is_known,
+    ]
+    fitting = ([own for own in found if any(map(test, found[own][2]))] for test in tests)
+    best = next(filter(None, fitting), [own for own in found if found[own][2]] or list(found)[:1])
+    if len(best) > 1:
         raise InputError(
             f"{path}: the sheets {some(best)} could each be the table.\n"
             'Say which with sheet = "..." in the config, or save it as a file of its own.'
@@ -170,7 +180,7 @@ def _cell(value: object) -> str:
 
 def _as_text(column: pd.Series) -> pd.Categorical:
     """Stripped text, held once for each distinct value."""
-    index, values = pd.factorize(column)
+    index, values = pd.factorize(column.map(_cell, "ignore") if column.dtype == object else column)
     texts = pd.Series([*(normalize("NFC", _cell(value)).strip() for value in values), ""])
     places, distinct = pd.factorize(texts)
     return pd.Categorical.from_codes(places[index], distinct)

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import FLAGS, Array
+from snowmap.codes import FLAGS, Array, whole_ndsi
 from snowmap.errors import some
 from snowmap.ground.tables import Table
 
@@ -98,14 +98,16 @@ def _check_separators(table: Table, column: str, index: Array, texts: list[str])
 
 def is_sentinel(values: Array) -> Array:
     """-9999 and its kin, which stand for a missing value."""
-    return (values <= -99) | np.isin(values, [9999, 99999, 999.9, 9999.9, 32767, 65535])
+    return (values <= -99) | np.isin(values, [-9, 999, 9999, 99999, 999.9, 9999.9, 32767, 65535])
 
 
 def amounts(
-    table: Table, column: str, *, binary: bool, classes: Sequence[str], skip: Array
+    table: Table, column: str, snow_from: float | None, *, classes: Sequence[str], skip: Array
 ) -> Array:
     """Labels as numbers: 0 and 1, an amount, or a place among `classes`. NaN is no label."""
-    words = {folded(name): float(place) for place, name in enumerate(classes)} or _WORDS
+    # Among depths, the word "snow" is snow whatever the least depth.
+    plain = {word: value * (snow_from or 1) for word, value in _WORDS.items()}
+    words = {folded(name): float(place) for place, name in enumerate(classes)} or plain
     remedy = (
         "If it means no label, add it to missing under [labels]. "
         "For named classes, list them from least to most snow in classes, and set snow_from."
@@ -113,9 +115,10 @@ def amounts(
     if not classes and (vague := matches(table.cells[column], ["none"]) & ~skip).any():
         raise table.error(column, vague, "could mean no snow or no label", remedy)
     values = numbers(table, column, words=words, skip=skip, remedy=remedy)
-    values[is_sentinel(values)] = np.nan
+    percent = "%" in column or "percent" in column.casefold()
+    values[is_sentinel(values) | (percent & (values > 100))] = np.nan
     other = ~(np.isin(values, [0, 1]) | np.isnan(values))
-    if binary and other.any():
+    if snow_from is None and other.any():
         raise table.error(
             column,
             other,
@@ -139,10 +142,10 @@ def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[A
             "Use the NDSI_Snow_Cover layer.",
         )
     size = np.abs(values)
-    unit_scale = bool(((size > 0) & (size < 1)).sum() > ((size > 1) & (size <= 100)).sum())
+    unit_scale = bool(((size > 0) & (size < 1)).sum() > ((size >= 3) & (size <= 100)).sum())
     if unit_scale:
         flags = np.where(np.isin(values, list(FLAGS)), values, np.nan)
-        return np.where(size <= 1, np.round(values * 100, 4).clip(0, None), flags), True
+        return np.where(size <= 1, whole_ndsi(values * 100).clip(0, None), flags), True
     if size[size <= 100].max(initial=0) == 1:
         raise table.error(
             column, size == 1, "holds only 0 and 1, so it is not NDSI", "Check the column names."

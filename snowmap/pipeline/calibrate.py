@@ -37,11 +37,12 @@ def calibrate(session: Session, span: Span, mark: str) -> "Calibrated":
     files = [*ground.label_files, *([Path(cameras.source)] if cameras else [])]
     files += [path for path in (config.rasters.tables if config.rasters else []) if path.is_file()]
     digests = {path: session.digest(path) for path in files if path.is_file()}
+    classes = ground.site_classes(class_raster) if class_raster else None
     result = calibrate_joined(
         joined,
         config,
         cameras=cameras,
-        classes=ground.site_classes(class_raster) if class_raster else None,
+        classes=classes,
         instrument=one_instrument(ground.instruments),
         simulated=extracted and any(old.simulated for old in ground.extraction.inputs()),
         inputs={name: digests[path] for path, name in short_names(digests).items()},
@@ -115,6 +116,7 @@ def thresholds_for_maps(session: Session) -> Thresholds:
     """Calibrate if that is due. Otherwise a running series keeps its threshold."""
     config, fixed = session.config, session.config.calibration.threshold
     if is_due(session):
+        old = stored(session)
         try:
             calibrate(session, Span(), calibration_mark(session, config))
         except CalibrationError as error:
@@ -122,6 +124,10 @@ def thresholds_for_maps(session: Session) -> Thresholds:
                 raise
             session.summary.note(f"The fixed threshold could not be evaluated. {error}")
             session.workspace.drop([KEY], keep=True)
+        if old and (was := Thresholds.of(old)) != (now := current_thresholds(session)):
+            session.summary.note(
+                f"The settings changed, and with them the threshold: from {was} to {now}."
+            )
     elif config.labels:
         note_news(session)
     elif session.configured:  # and no longer with labels

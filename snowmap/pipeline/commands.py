@@ -141,20 +141,20 @@ def calibrate(job: Job, **in_memory: Any) -> tuple[Summary, "Calibrated"]:
 
 
 def make_maps(job: Job) -> Summary:
-    return _update(job, "map", seasons=None)
+    return _update(job, "map")
 
 
 def season(job: Job) -> Summary:
-    return _update(job, "season", seasons=True)
+    return _update(job, "season")
 
 
-def _update(job: Job, command: str, *, seasons: bool | None) -> Summary:
+def _update(job: Job, command: str) -> Summary:
     with open_session(job, command) as session:
+        seasons = command == "season" or stages.wants_seasons(session)
         if job.dry_run:
-            stages.preview(session, seasons=bool(seasons))
+            stages.preview(session, seasons=seasons)
         else:
             stages.bring_up_to_date(session, seasons=seasons)
-            session.summary.lines.insert(-1, f"Outputs: {job.config.output}")
     return session.summary
 
 

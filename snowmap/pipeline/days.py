@@ -22,6 +22,7 @@ class Frozen:
     """What remains of a day whose inputs are lost: its map, and where it had water and fill."""
 
     lost: tuple[Input, ...]
+    grids: tuple[Grid, ...]  # of those
     map: str
     water: str | None
     fill: str | None
@@ -68,7 +69,12 @@ def _from_map(reader: Reader, sheet: Sheet, frozen: Frozen, window: Window) -> A
     for name, code in ((frozen.water, LAKE), (frozen.fill, FILL)):
         if name and (sheet.cache / name).exists():
             codes[unpack(read_bits(sheet.cache / name, sheet.grid), window)] = code
-    return codes
+    # Elsewhere the map came from rasters that are still here, or that were replaced.
+    kept = np.full_like(codes, FILL)
+    for place in filter(None, map(sheet.grid.place, frozen.grids)):
+        if shared := place.overlap(window):
+            kept[shared.within(window).slices] = codes[shared.within(window).slices]
+    return kept
 
 
 class BitWriter:

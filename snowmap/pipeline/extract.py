@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from snowmap.codes import Array
+from snowmap.errors import some
 from snowmap.files import as_text, fingerprint
 from snowmap.pipeline.inventory import Input
 from snowmap.pipeline.points import UNCOVERED, Located, better, extract_days, nothing
@@ -35,11 +36,16 @@ class Extraction:
         self.cameras = session.ground.cameras
         sites = self.cameras.sites
         self.lon, self.lat = sites["lon"].to_numpy(), sites["lat"].to_numpy()
-        # A site's key tells when it has moved, without storing where it is.
-        places = zip(sites["camera"], self.lon.round(7), self.lat.round(7), strict=True)
-        self.keys = np.array([fingerprint(*place) for place in places])
-        self.located = cache(self._locate)
+        self.places = fingerprint(sites["camera"].tolist(), self.lon.tolist(), self.lat.tolist())
+        self._unread: set[str] = set()
+        self.located, self._keys = cache(self._locate), cache(self._keys_on)
         self._roster, self._places = cache(self._roster_of), cache(self._places_on)
+
+    def _keys_on(self, grid: str) -> Array:
+        """A site is known by its camera and its pixel, so that a small correction loses nothing."""
+        pixels = self.session.grid(grid).pixels(self.lon, self.lat)
+        sites = zip(self.cameras.sites["camera"], *pixels, strict=True)
+        return np.array([fingerprint(*site) for site in sites])
 
     def _locate(self, grid: Grid) -> Located:
         return grid.locate(self.lon, self.lat)
@@ -49,10 +55,10 @@ class Extraction:
         self.workspace.memo(f"roster/{name}", name, lambda: keys)
         return name
 
-    def _places_on(self, roster: str) -> Array:
+    def _places_on(self, roster: str, grid: str) -> Array:
         """Each site's place on a roster, or -1."""
         places = {key: n for n, key in enumerate(self.workspace.data(f"roster/{roster}"))}
-        return np.array([places.get(key, -1) for key in self.keys])
+        return np.array([places.get(key, -1) for key in self._keys(grid)])
 
     def _active(self, day: date) -> Array:
         return self.cameras.active(np.datetime64(day))
@@ -78,6 +84,12 @@ class Extraction:
                         self._store(day, *todo[day], result)
                         done.add((day, todo[day][0]))
                 self.workspace.checkpoint()
+        if self._unread:
+            session.summary.note(
+                "New, renamed or moved cameras have no NDSI on frozen days: "
+                f"{some(sorted(self._unread))}. "
+                "The earlier readings are kept, and return with the earlier names and positions."
+            )
 
     def _job(self, day: date) -> tuple[str, list[Scene], list[Input]] | None:
         """A day's fingerprint, scenes and lost inputs, if it has to be read."""
@@ -88,8 +100,8 @@ class Extraction:
         if not scenes and not lost:
             self.workspace.forget(key)
             return None
-        roster = self._roster(tuple(self.keys[self._active(day)].tolist()))
-        mark = fingerprint(roster, sorted([s.id for s in scenes] + [i.id for i in lost]), len(lost))
+        ids = sorted([scene.id for scene in scenes] + [old.id for old in lost])
+        mark = fingerprint(self.places, self._active(day).tobytes().hex(), ids, len(lost))
         return (
             None
             if self.workspace.current(key, mark) and not self.workspace.force
@@ -107,17 +119,24 @@ class Extraction:
     def _store(
         self, day: date, mark: str, scenes: list[Scene], lost: list[Input], new: Array
     ) -> None:
-        key, keys = f"extract/{day}", self.keys[self._active(day)].tolist()
+        key = f"extract/{day}"
+        old = self.workspace.data(key)
+        grid = old["grid"] if lost else self.session.grid_key(scenes[0].grid)
+        keys = self._keys(grid)[self._active(day)].tolist()
         if lost:  # keep every old reading, even of cameras that are not listed now
-            old = self.workspace.data(key)
             old_keys = self.workspace.data(f"roster/{old['roster']}")
             places = {name: n for n, name in enumerate(dict.fromkeys([*keys, *old_keys]))}
             fresh, kept = nothing(len(places)), nothing(len(places))
             fresh[:, : len(keys)] = new
             kept[:, [places[name] for name in old_keys]] = _readings(old)
+            if strangers := set(keys) - set(old_keys):
+                self._unread.update(
+                    self.cameras.sites["camera"][np.isin(self._keys(grid), list(strangers))]
+                )
             keys, new = list(places), better(fresh, kept)
         data = {
             "roster": self._roster(tuple(keys)),
+            "grid": grid,
             "readings": b64encode(new.tobytes()).decode(),
             "inputs": [*map(self.session.inventory.as_input, scenes), *lost],
             "lost": [old.id for old in lost],
@@ -128,7 +147,7 @@ class Extraction:
         """Each stored day, with the sites that a raster covered and their (codes, ranks)."""
         for key, record in sorted(self.workspace.under("extract/").items()):
             active = self._active(day := day_of(key))
-            places = self._places(record.data["roster"])[active]
+            places = self._places(record.data["roster"], record.data["grid"])[active]
             readings = np.c_[_readings(record.data), nothing(1)][:, places]
             covered = readings[1] != UNCOVERED
             yield day, active[covered], readings[:, covered]

@@ -128,16 +128,16 @@ def _trimmed(counts: list[int]) -> list[int]:
 
 def _marks(series: Series, filling: Filling) -> dict[date, str]:
     """For every day from the first raster to the last, the fingerprint of the days in reach."""
-    calendar = days_from(min(series.days), max(series.days))
+    calendar = series.calendar
     own = [series.days[day].fingerprint if day in series.days else "-" for day in calendar]
     padded = ["-"] * filling.max_days + own + ["-"] * filling.ahead
-    width, base = filling.max_days + 1 + filling.ahead, _basis(series.sheet, filling)
+    width, base = filling.max_days + 1 + filling.ahead, basis_of(series.sheet, filling)
     return {
         day: fingerprint(base, "".join(padded[n : n + width])) for n, day in enumerate(calendar)
     }
 
 
-def _basis(sheet: Sheet, filling: Filling) -> str:
+def basis_of(sheet: Sheet, filling: Filling) -> str:
     return fingerprint(sheet.recipe, sheet.trimmings, astuple(filling))
 
 
@@ -171,12 +171,12 @@ def _in_reach(series: Series, wanted: Sequence[date], filling: Filling) -> list[
 def update_filled(session: Session, planned: list[Series], filled: Filled) -> int | None:
     """How many days were filled, or None if a raster failed and the plan no longer holds."""
     workspace, filling = session.workspace, filled.filling
-    bases = {series.sheet.name: _basis(series.sheet, filling) for series in planned}
-    spans = {series.sheet.name: (min(series.days), max(series.days)) for series in planned}
+    bases = {series.sheet.name: basis_of(series.sheet, filling) for series in planned}
+    calendar = set(planned[0].calendar)
     marks = {series.sheet.name: due(session, series, filled) for series in planned}
     for key, record in workspace.under(f"{filled.kind}/").items():
         name, day = key.split("/")[1], day_of(key)
-        if record.data["basis"] != bases.get(name) or not spans[name][0] <= day <= spans[name][1]:
+        if record.data["basis"] != bases.get(name) or day not in calendar:
             workspace.held = True  # so that old and new never stand side by side
             if day not in marks.get(name, ()):
                 workspace.drop([key], keep=filled.kind == "filled")
@@ -218,7 +218,7 @@ def _store(
     marks: Mapping[date, str],
     results: Mapping[date, Any],
 ) -> None:
-    basis = _basis(series.sheet, filled.filling)
+    basis = basis_of(series.sheet, filled.filling)
     for day, (files, facts) in results.items():
         from_maps = [str(d.date) for d in _in_reach(series, [day], filled.filling) if d.frozen]
         named = dict(zip(filled.names(series.sheet, day), files, strict=True))

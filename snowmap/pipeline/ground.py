@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.codes import Array, whole_ndsi
 from snowmap.config import CameraSettings, LabelSettings
 from snowmap.errors import InputError, count, some
 from snowmap.files import write_csv
@@ -84,7 +84,10 @@ class Ground:
     def points(self) -> pd.DataFrame | None:
         if not (rasters := self.config.rasters) or not rasters.tables:
             return None
-        tables = [read_table(path, rasters.columns.values()) for path in tables_in(rasters.tables)]
+        tables = [
+            read_table(path, rasters.columns.values(), role="ndsi")
+            for path in tables_in(rasters.tables)
+        ]
         points, instruments = points_in(
             tables, {str(role): name for role, name in rasters.columns.items()},
             product=rasters.product, max_qa=rasters.max_qa, cloud_masked=rasters.cloud_masked,
@@ -108,6 +111,10 @@ class Ground:
         keep = self.config.calibration.breakdowns
         labels = labels_in(self.label_tables, settings, self.camera_table, known=known, keep=keep)
         self.instruments |= labels.instruments
+        if labels.has_ndsi and self.config.rasters and self.config.rasters.images:
+            labels.rows["ndsi"] = whole_ndsi(
+                labels.rows["ndsi"].to_numpy()
+            )  # as the maps will see it
         for note in labels.notes:
             self.session.summary.note(note)
         return labels
@@ -155,7 +162,12 @@ class Ground:
     def site_classes(self, path: Path) -> Array:
         breaks = self.config.calibration.class_breaks
         with closing(Overlay(path)) as overlay:
-            return self._at_pixels(lambda pixel: overlay.classes(pixel, breaks))
+            classes = self._at_pixels(lambda pixel: overlay.classes(pixel, breaks))
+        if np.isnan(classes).all():
+            raise InputError(
+                f"{path}: it has no value at any camera.\nCheck its extent, CRS and nodata."
+            )
+        return classes
 
     def _at_pixels(self, read: Callable[[Grid], Array]) -> Array:
         """A layer at each site's NDSI pixel, read as the maps read it."""

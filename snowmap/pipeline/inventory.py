@@ -17,12 +17,13 @@ from snowmap.products import UNNAMED
 from snowmap.rasters.assemble import (
     RasterFile,
     assemble,
+    doubts,
     latest_productions,
     one_instrument,
     survey_series,
 )
 from snowmap.rasters.describe import describe
-from snowmap.rasters.find import find_rasters
+from snowmap.rasters.find import expand, find_rasters
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import date_in
@@ -93,6 +94,10 @@ class Inventory:
         self.paths = _listed(session.config)
         if not (self.paths or session.configured):
             raise _none_found(self.settings.images)
+        if self.paths and (
+            absent := [entry for entry in self.settings.images if not expand(entry)]
+        ):
+            session.summary.note(f"Nothing was found at {some(absent)}.")
         self._carried = set() if session.configured else self._earlier_files() - set(self.paths)
         self.paths += sorted(self._carried)
         self.files = self._describe()
@@ -203,14 +208,8 @@ class Inventory:
         names = sorted(proven | {name for name, survey in series.items() if survey.flagged})
         workspace.memo("flagged", fingerprint(names), lambda: names)
         one_instrument({scene.instrument: scene.path for scene in scenes})
-        for survey in series.values():
-            if {*range(1, 10)} & {*survey.seen} and not (
-                survey.unit_scale or settings.cloud_masked
-            ):
-                self.session.summary.note(
-                    "Some rasters hold values of 1 to 9, which NDSI_Snow_Cover never does. Check "
-                    "that they are that layer, resampled by nearest neighbour."
-                )
+        for doubt in doubts(scenes, series, cloud_masked=settings.cloud_masked):
+            self.session.summary.note(doubt)
         given = {(s.date, s.rank, s.tile) for s in scenes if s.path not in self._carried}
         return latest_productions(
             [

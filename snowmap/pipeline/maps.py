@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from snowmap.codes import BARE, FILL, SNOW, UNKNOWN, is_water
-from snowmap.errors import InputError, UnreadableError, count
+from snowmap.errors import InputError, UnreadableError, count, some
 from snowmap.mapping.areas import class_areas
 from snowmap.mapping.classify import classify_codes
 from snowmap.mapping.thresholds import Thresholds
@@ -111,18 +111,25 @@ def update_maps(session: Session, thresholds: Thresholds) -> list[Series]:
         made |= _make(session, todo)
         if len(session.inventory.unreadable) == failures:
             break
-    _retire(session, planned)
-    maps, frozen = (
-        len(workspace.under("map/")),
-        sum(bool(d.frozen) for s in planned for d in s.days.values()),
+    retire(session, planned)
+    days = {series.key("map", day.date): day for series in planned for day in series.days.values()}
+    maps, new = workspace.under("map/"), len({key for key, _ in made})
+    frozen = sum(bool(day.frozen) for day in days.values())
+    behind = sorted(
+        {days[k].date for k, own in maps.items() if own.fingerprint != days[k].fingerprint}
     )
-    new = len({key for key, _ in made})
     session.summary.say(
-        f"Maps at threshold {thresholds}: {new:,} made, {maps - new:,} up to date"
+        f"Maps at threshold {thresholds}: {new:,} made, {len(maps):,} in all"
         + f", {frozen:,} of them frozen" * bool(frozen)
         + ".",
-        threshold=thresholds.regional, maps=maps, maps_made=new, maps_frozen=frozen,
+        threshold=thresholds.regional, maps=len(maps), maps_made=new, maps_frozen=frozen,
     )  # fmt: skip
+    if behind:
+        session.summary.note(
+            f"Outside these dates, the rasters of {some(behind)} have changed since they were "
+            "mapped. "
+            "Their maps, areas and seasons are out of date until a run covers them."
+        )
     # Frozen days that were just made again are read from their new maps from here on.
     return plan(session, thresholds) if made and frozen else planned
 
@@ -162,13 +169,20 @@ def _make(session: Session, todo: list[tuple[Series, list[Day]]]) -> set[tuple[s
                     "from_map": bool(day.frozen),
                     **_sources(session, day),
                 }
+                old = workspace.data(key)
+                if day.frozen and [row[0] for row in old["inputs"]] == [
+                    row[0] for row in data["inputs"]
+                ]:
+                    data["areas"][0] = old["areas"][
+                        0
+                    ]  # only the zones are new, and this knows causes
                 workspace.put(key, day.fingerprint, {map_name(sheet, day.date): result.file}, data)
                 made.add((key, day.fingerprint))
         workspace.checkpoint()
     return made
 
 
-def _retire(session: Session, planned: list[Series]) -> None:
+def retire(session: Session, planned: list[Series]) -> None:
     """Move aside the maps that are no longer the region's, and note which are frozen."""
     workspace = session.workspace
     wanted = {s.key("map", d.date): (s.sheet, d) for s in planned for d in s.days.values()}

@@ -15,6 +15,7 @@ from snowmap.pipeline.sheets import Sheet, has_region, make_sheet, region_window
 from snowmap.rasters.assemble import one_instrument
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.scenes import Scene
+from snowmap.years import days_from
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Series:
 
     sheet: Sheet
     days: dict[date, Day]
+    calendar: list[date]  # every day from the first raster of any sheet to the last
 
     def key(self, kind: str, day: date) -> str:
         return f"{kind}/{self.sheet.name}/{day}"
@@ -100,12 +102,13 @@ def _series(session: Session, thresholds: Thresholds, lost: dict[str, list[Input
     one_instrument({source.instrument: source.path for source in sources})
     simulated = session.config.simulated or any(source.simulated for source in sources)
     earlier = {key.split("/")[1]: r.data["grid"] for key, r in workspace.under("map/").items()}
-    result = []
+    dates = [day for own in scenes.values() for day in own]
+    result, calendar = [], days_from(min(dates), max(dates)) if dates else []
     for name in sorted(scenes):
         grid = sheet_grid(
             session, grids[name], session.grid(earlier[name]) if name in earlier else None
         )
-        series = Series(make_sheet(session, name, grid, thresholds, simulated), {})
+        series = Series(make_sheet(session, name, grid, thresholds, simulated), {}, calendar)
         for day, own in sorted(scenes[name].items()):
             key = series.key("map", day)
             series.days[day] = _day(session, series.sheet, key, own, lost.get(key, []))
@@ -118,7 +121,13 @@ def _day(session: Session, sheet: Sheet, key: str, scenes: list[Scene], lost: li
     if lost:
         scenes, record = session.inventory.usable(scenes, lost), session.workspace.records[key]
         path = session.workspace.path(next(iter(record.files)))
-        frozen = Frozen(tuple(lost), path, record.data["water"], record.data["fill"])
+        frozen = Frozen(
+            tuple(lost),
+            tuple(session.grid(old.grid) for old in lost),
+            path,
+            record.data["water"],
+            record.data["fill"],
+        )
     ids = sorted([scene.id for scene in scenes] + [old.id for old in lost])
     return Day(day_of(key), fingerprint(sheet.recipe, sheet.trimmings, ids), tuple(scenes), frozen)
 

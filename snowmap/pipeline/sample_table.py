@@ -19,7 +19,7 @@ from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.pipeline.commands import Job, open_session
 from snowmap.pipeline.sample import COLUMNS, sample_points
 from snowmap.pipeline.session import Session, Summary
-from snowmap.pipeline.stages import bring_up_to_date
+from snowmap.pipeline.stages import bring_up_to_date, wants_seasons
 from snowmap.vectors import read_vector
 
 
@@ -46,8 +46,8 @@ def sample_in(session: Session, table: Table, settings: PointSettings) -> dict[s
         )
     lon, lat = positions(table, columns, settings.crs)
     times = read_times(table, columns.need("date"), settings.date_format, "points")
-    seasons = bool(session.config.season or session.workspace.under("season/"))
-    planned = bring_up_to_date(session, seasons=seasons or None)
+    seasons = bool(session.config.season) or wants_seasons(session)
+    planned = bring_up_to_date(session, seasons=seasons)
     grids = [series.sheet.grid for series in planned]
     inside, swapped = (sum(len(g.locate(*xy)[0]) for g in grids) for xy in ((lon, lat), (lat, lon)))
     if not inside:
@@ -61,14 +61,28 @@ def sample_in(session: Session, table: Table, settings: PointSettings) -> dict[s
 
 
 def sample_file(job: Job, points: Path, out: Path, settings: PointSettings) -> Summary:
-    table, settings = _read_points(points, settings)
+    if out.suffix.lower() != ".csv":
+        raise ConfigError(
+            f"{out}: the result is a CSV table.\nGive --out a name that ends in .csv."
+        )
+    table, settings = read_points(points, settings)
     with open_session(job, "sample") as session:
         workspace, key = session.workspace, f"sample/{session.relative(out.absolute())}"
-        if out.exists() and (out.is_dir() or sha256(out) not in (workspace.data(key) or ())):
-            raise OutputError(
-                f"{out}: this file is not one that snowmap wrote.\nGive --out another name."
+
+        def check() -> None:
+            own = (workspace.root / name for r in workspace.records.values() for name in r.files)
+            foreign = out.exists() and (
+                out.is_dir() or sha256(out) not in (workspace.data(key) or ())
             )
+            if foreign or out.resolve() in own:
+                raise OutputError(
+                    f"{out}: this file is not one that snowmap wrote for points.\n"
+                    "Give --out another name."
+                )
+
+        check()
         added = sample_in(session, table, settings)
+        check()  # the run may have made an output of that name
         frame = table.cells.assign(**added)
         out.parent.mkdir(parents=True, exist_ok=True)
         partial = out.with_name(f".snowmap-partial-{out.name}")
@@ -92,9 +106,9 @@ def sample_file(job: Job, points: Path, out: Path, settings: PointSettings) -> S
     return session.summary
 
 
-def _read_points(path: Path, settings: PointSettings) -> tuple[Table, PointSettings]:
+def read_points(path: Path, settings: PointSettings) -> tuple[Table, PointSettings]:
     if path.suffix.lower() in TABLES:
-        return read_table(path, settings.columns.values()), settings
+        return read_table(path, settings.columns.values(), role="x"), settings
     return points_of(read_vector(path), settings, str(path))
 
 

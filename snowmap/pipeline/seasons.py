@@ -12,7 +12,7 @@ from snowmap.config import Config, SeasonSettings
 from snowmap.files import fingerprint
 from snowmap.mapping.seasons import LAYERS, NO_DATE, Season, SeasonRule
 from snowmap.pipeline.days import band
-from snowmap.pipeline.filled import Filled
+from snowmap.pipeline.filled import Filled, for_seasons
 from snowmap.pipeline.plan import Series
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.sheets import Sheet
@@ -21,12 +21,19 @@ from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
 from snowmap.runtime.tasks import Task
 from snowmap.runtime.workspace import Scratch, Staged
-from snowmap.years import SnowYear, days_from
+from snowmap.years import SnowYear
 
 
 def season_rule(config: Config) -> SeasonRule:
     season = config.season or SeasonSettings()
     return SeasonRule(season.rule, season.max_break, season.min_run)
+
+
+def season_settings(config: Config) -> str:
+    """A fingerprint of what decides the seasons, other than the maps."""
+    return fingerprint(
+        astuple(season_rule(config)), config.year_start, for_seasons(config).filling.max_days
+    )
 
 
 def snow_year(config: Config, sheet: Sheet) -> SnowYear:
@@ -66,10 +73,9 @@ def _stretches(
     session: Session, series: Series, filled: Filled, years: SnowYear
 ) -> dict[int, list[date]]:
     """Each snow year's filled days. After runs on scattered dates, its longest unbroken stretch."""
-    calendar = days_from(min(series.days), max(series.days))
     stretches: dict[int, list[date]] = {}
     for (year, known), days in groupby(
-        calendar,
+        series.calendar,
         lambda day: (years.of(day), series.key(filled.kind, day) in session.workspace.records),
     ):
         if known:
@@ -78,7 +84,7 @@ def _stretches(
 
 
 def update_seasons(session: Session, planned: list[Series], filled: Filled) -> None:
-    workspace, rule = session.workspace, season_rule(session.config)
+    workspace = session.workspace
     wanted, made = [], 0
     for series in planned:
         years = snow_year(session.config, series.sheet)
@@ -86,7 +92,13 @@ def update_seasons(session: Session, planned: list[Series], filled: Filled) -> N
             wanted.append(key := f"season/{series.sheet.name}/{year}")
             records = [workspace.records[series.key(filled.kind, day)] for day in days]
             digests = [file[2] for record in records for file in record.files.values()]
-            mark = fingerprint(astuple(rule), astuple(years), days[0], series.sheet.recipe, digests)
+            mark = fingerprint(
+                season_settings(session.config),
+                astuple(years),
+                days[0],
+                series.sheet.recipe,
+                digests,
+            )
             if workspace.force or not workspace.current(key, mark):
                 _make(session, series, filled, days, key, mark)
                 made += 1
@@ -123,7 +135,7 @@ def _make(
         "start": str(start),
         "first": str(days[0]),
         "last": str(days[-1]),
-        "recipe": sheet.recipe,
+        "settings": season_settings(session.config),
     }
     workspace.put(key, mark, dict(zip(names, staged, strict=True)), data)
     workspace.checkpoint()

@@ -12,7 +12,7 @@ from snowmap.files import fingerprint
 from snowmap.pipeline.plan import Series
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.sheets import Sheet
-from snowmap.rasters.grid import Grid
+from snowmap.rasters.grid import SINUSOIDAL, Grid
 
 _EXTENSIONS = [
     f"https://stac-extensions.github.io/{name}/schema.json"
@@ -32,9 +32,7 @@ def _placement(grid: Grid) -> tuple[dict[str, Any], dict[str, Any]]:
     ring = [[west, south], [east, south], [east, north], [west, north], [west, south]]
     crs = CRS.from_wkt(grid.crs)
     return {"bbox": bbox, "geometry": {"type": "Polygon", "coordinates": [ring]}}, {
-        "proj:epsg": int(code)
-        if (code := crs.to_dict().get("init", "").removeprefix("epsg:"))
-        else None,
+        **({"proj:epsg": code} if grid.crs != SINUSOIDAL and (code := crs.to_epsg()) else {}),
         "proj:wkt2": crs.to_wkt(version="WKT2_2019"),
         "proj:shape": grid.shape,
         "proj:transform": grid.transform[:6],

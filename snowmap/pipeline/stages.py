@@ -1,39 +1,45 @@
 """The order of the stages, from threshold to report."""
 
-from datetime import date
+from datetime import date, timedelta
 
-from snowmap.errors import ConfigError, InputError, count
+from snowmap.errors import ConfigError, InputError, count, some
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate, filled, maps
 from snowmap.pipeline.area_table import update_areas
 from snowmap.pipeline.extract import update_extracted
-from snowmap.pipeline.plan import Series, plan
+from snowmap.pipeline.plan import Series, map_name, plan
 from snowmap.pipeline.reporting import describe_maps, update_report
 from snowmap.pipeline.seasons import update_seasons
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.stac import update_stac
 from snowmap.runtime.workspace import Workspace
 
+_FIXED_NAMES = ("snow_area.csv", "report.html", "stac/collection.json")
 
-def bring_up_to_date(session: Session, *, seasons: bool | None) -> list[Series]:
-    """Maps and all that follows from them. Seasons are made, removed, or with None left alone."""
+
+def wants_seasons(session: Session) -> bool:
+    """For commands that make no seasons of their own, but must not leave outdated ones."""
+    return bool(session.workspace.under("season/"))
+
+
+def bring_up_to_date(session: Session, *, seasons: bool) -> list[Series]:
+    """Maps and all that follows from them."""
     workspace = session.workspace
-    workspace.claim(["snow_area.csv", "report.html", "stac/collection.json"])
+    workspace.claim(_FIXED_NAMES)
     session.inventory.describe()
     thresholds = calibrate.thresholds_for_maps(session)
     _keep_readings(session)
-    planned = _maps_and_filling(session, thresholds, seasons=bool(seasons))
+    planned = _maps_and_filling(session, thresholds, seasons=seasons)
     if seasons:
         update_seasons(session, planned, filled.for_seasons(session.config))
     else:
-        recipes = {series.sheet.recipe for series in planned} if seasons is None else set()
-        old = workspace.under("season/")
-        workspace.drop([key for key in old if old[key].data["recipe"] not in recipes], keep=True)
+        workspace.drop(workspace.under("season/"), keep=True)
     _check_staleness(session, planned)
     if workspace.under("map/"):
         rows = update_areas(session, planned)
         update_stac(session, planned)
         describe_maps(session, planned, rows)
+        session.summary.say(f"Maps and tables: {workspace.root}")
         update_report(session)
     else:  # every raster between the dates failed
         workspace.drop(["areas", "overview", "report", *workspace.under("stac")], keep=True)
@@ -70,15 +76,18 @@ def _maps_and_filling(session: Session, thresholds: Thresholds, *, seasons: bool
         )
     else:
         workspace.drop(workspace.under("filled/"), keep=True)
-    if filled.for_seasons(session.config).kind == "filled" or not (
-        seasons or session.config.season
-    ):
+    if filled.for_seasons(session.config).kind == "filled" or not seasons:
         workspace.drop(workspace.under("two-sided/"), keep=False)
     return planned
 
 
 def _check_staleness(session: Session, planned: list[Series]) -> None:
-    newest = max(max(series.days) for series in planned)
+    days, tomorrow = {day for series in planned for day in series.days}, date.today() + timedelta(1)
+    newest = max((day for day in days if day <= tomorrow), default=max(days))
+    if future := sorted(day for day in days if day > tomorrow):
+        session.summary.note(
+            f"Some rasters are dated in the future: {some(future, 3)}. Check their names."
+        )
     age, limit = (date.today() - newest).days, session.config.schedule.stale_after_days
     session.summary.facts |= {"newest": str(newest), "age_days": age}
     if limit is not None and age > limit:
@@ -102,19 +111,30 @@ def preview(session: Session, *, seasons: bool) -> None:
         )
         return
     thresholds = calibrate.current_thresholds(session)
-    planned = plan(session, thresholds)
-    due = [str(day.date) for series in planned for day in maps.due(session, series)]
-    which = f" ({min(due)} to {max(due)})" if due else ""
+    workspace = session.workspace
+    before, planned = set(workspace.under("map/")), plan(session, thresholds)
+    due = [(series.sheet, day.date) for series in planned for day in maps.due(session, series)]
+    workspace.claim([*_FIXED_NAMES, *(map_name(*own) for own in due)])
+    dates = [day for _, day in due]
+    which = f" ({min(dates)} to {max(dates)})" if dates else ""
     summary.say(
         f"Would make {count(len(due), 'map')} at threshold {thresholds}{which}.",
         would_calibrate=False, threshold=thresholds.regional, maps_to_make=len(due),
     )  # fmt: skip
     for own in _fillings(session, seasons=seasons)[:1]:
         number = sum(len(filled.due(session, series, own)) for series in planned)
-        summary.say(
-            f"Would fill {count(number, 'day')}{', and renew their seasons' * seasons}.",
-            filled_to_make=number,
-        )
+        more = ", and renew their seasons" * bool(seasons and number)
+        summary.say(f"Would fill {count(number, 'day')}{more}.", filled_to_make=number)
+    maps.retire(session, planned)
+    gone = before - workspace.records.keys() - {f"map/{sheet.name}/{day}" for sheet, day in due}
+    aside = {
+        "map": len(gone),
+        "filled map": 0 if session.config.gaps else len(workspace.under("filled/")),
+        "snow year": 0 if seasons else len(workspace.under("season/")),
+    }
+    if any(aside.values()):
+        what = ", ".join(count(number, name) for name, number in aside.items() if number)
+        summary.say(f"Would move to superseded/: {what}.", maps_to_supersede=len(gone))
 
 
 def sweep_cache(workspace: Workspace) -> None:

@@ -3,12 +3,13 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
 
+from snowmap.codes import FILL
 from snowmap.errors import InputError
 from snowmap.files import fingerprint
 from snowmap.products import Role
@@ -169,14 +170,15 @@ def _raw_by_name(file: RasterFile) -> bool:
 
 def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
     survey, nodata = file.survey, file.snow[0][4]
-    if survey.wild or _raw_by_name(file):
+    dated = all(layer[1] for layer in file.snow)
+    if (survey.wild and dated) or _raw_by_name(file):
         problem = (
             "this is the raw NDSI layer or another scaled one, which is not screened for cloud.\n"
-            f"{USE_DAILY} Save other sensors' NDSI as floats from -1 to 1."
+            f"{USE_DAILY} Save any other NDSI as plain floats, with no scale factor."
         )
     elif other := (survey.decisive and survey.impostor()) or series.impostor():
         problem = f"this holds {other}, not NDSI.\n{USE_DAILY}"
-    elif any(layer[1] is None for layer in file.snow):
+    elif not dated:
         problem = (
             "no date was found in its name, or in the name of each of its bands.\n"
             "Put one there, such as 2020-03-01, or set date_pattern under [rasters], such as "
@@ -189,8 +191,8 @@ def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
             "this is NDSI from -1 to 1, or with negative values, which has no code for cloud.\n"
             f"If clouds have been set to nodata, {_VOUCH}."
         )
-    elif nodata == 0 or (nodata is None and not series.flagged):
-        sign = "nodata is 0" if nodata == 0 else "no file like it has a nodata value or any flag"
+    elif nodata == 0 or (not series.flagged and (nodata is None or _unused(nodata, series))):
+        sign = "nodata is 0" if nodata == 0 else "no file like it has a nodata pixel or any flag"
         problem = (
             f"{sign}, so cloud cannot be told from bare ground. Earth Engine writes cloud as 0.\n"
             f"Export again with unmask(255). Only if every 0 is truly bare ground, {_VOUCH}."
@@ -198,6 +200,34 @@ def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
     else:
         return
     raise InputError(f"{file.path}: {problem}")
+
+
+def _unused(nodata: float, series: Survey) -> bool:
+    """Whether an exporter's nodata tag marks nothing, in too much land to be cloudless."""
+    return nodata != FILL and series.pixels > 250_000
+
+
+def doubts(
+    scenes: list[Scene], series: Mapping[str, Survey], *, cloud_masked: bool
+) -> Iterator[str]:
+    """What is odd about the rasters, but could be sound."""
+    for survey in () if cloud_masked else series.values():
+        if {*range(1, 10)} & {*survey.seen}:
+            yield (
+                "Some rasters hold values of 1 to 9, which NDSI_Snow_Cover never does. Check that "
+                "they are that layer, resampled by nearest neighbour."
+            )
+        if not survey.flagged and 0 in survey.seen:
+            yield "No raster of one series shows any cloud. Check that clouds were not stored as 0."
+    first: dict[object, Scene] = {}
+    for scene in (scene for scene in scenes if not scene.production):
+        if (twin := first.setdefault((scene.date, scene.rank, scene.grid), scene)) is not scene:
+            yield (
+                f"{twin.path} and {scene.path} are of one day and place. In such pairs, the "
+                "first by "
+                "name is used where it saw the ground."
+            )
+            break
 
 
 def _lacks(file: RasterFile, role: Role) -> InputError:

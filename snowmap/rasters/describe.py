@@ -10,7 +10,7 @@ from typing import Any
 
 from snowmap.codes import Array
 from snowmap.errors import InputError, some
-from snowmap.products import PRODUCTS, Role, product_in, role_of, words
+from snowmap.products import PRODUCTS, Role, product_by_place, product_in, role_of, words
 from snowmap.rasters.formats import GDAL_SUFFIXES, open_container, reading
 from snowmap.rasters.formats.base import Container, Header, Layer
 from snowmap.rasters.grid import MAX_PIXELS, MAX_SIDE, Grid, Window
@@ -30,7 +30,8 @@ def describe(path: str, product: str | None, pattern: str | None) -> dict[str, A
             if stated and stated not in PRODUCTS:
                 kind = "8-day snow classes" if stated.endswith("10A2") else "another product"
                 raise InputError(f"{path}: this is {stated}, {kind}, not daily NDSI.\n{USE_DAILY}")
-        product = product_in(name) or header.product or product
+        folders = Path(path).parts[-2:-4:-1]
+        product = product_in(name) or header.product or product or product_by_place(name, folders)
         layers = _useful_layers(path, header, product)
         if not layers:
             return {"layers": []}

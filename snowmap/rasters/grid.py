@@ -111,10 +111,10 @@ class Grid:
         return sum(self.degrees[1::2]) / 2
 
     def centres(self) -> tuple[Array, Array]:
-        """The y of each row and the x of each column."""
+        """The y of each row and the x of each column, equal to rioxarray's to the last bit."""
         return (
-            self.north - (np.arange(self.height) + 0.5) * self.dy,
-            self.west + (np.arange(self.width) + 0.5) * self.dx,
+            np.arange(self.height) * -self.dy + (self.north - self.dy / 2),
+            np.arange(self.width) * self.dx + (self.west + self.dx / 2),
         )
 
     def cut(self, window: Window) -> "Grid":
@@ -161,14 +161,19 @@ class Grid:
         for row in range(0, self.height, rows):
             yield Window(row, 0, min(rows, self.height - row), self.width)
 
-    def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
-        """Which points lie on the grid, and the row and column that contains each of those."""
+    def pixels(self, lon: Array, lat: Array) -> tuple[Array, Array]:
+        """The row and column that contains each point, as floats, on the grid or beyond it."""
         x, y = _from_degrees(self.crs).transform(np.asarray(lon, float), np.asarray(lat, float))
         if _parsed(self.crs).is_geographic:
             x = np.where(x < self.west - self.dx, x + 360, x)
         # The nudge keeps a point on a pixel's edge from falling either way by rounding.
         rows = np.floor((self.north - y) / self.dy + 1e-7)
         cols = np.floor((x - self.west) / self.dx + 1e-7)
+        return rows, cols
+
+    def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
+        """Which points lie on the grid, and the row and column of each of those."""
+        rows, cols = self.pixels(lon, lat)
         inside = (rows >= 0) & (rows < self.height) & (cols >= 0) & (cols < self.width)
         return np.flatnonzero(inside), rows[inside].astype(int), cols[inside].astype(int)
 

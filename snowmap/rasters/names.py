@@ -8,7 +8,13 @@ from snowmap.errors import InputError
 _YEAR = r"((?:19|20)\d\d)"
 _GRANULE_DAY = re.compile(rf"(?:(?<![a-z])A|doy){_YEAR}(\d{{3}})(?:\d{{6}})?(?!\d)", re.IGNORECASE)
 _CALENDAR_DAY = re.compile(rf"(?<!\d){_YEAR}([-_.]?)(\d\d)\2(\d\d)(?!\d)")
-_YEAR_AND_DAY = re.compile(rf"(?<!\d){_YEAR}[-_.]?(\d{{3}})(?!\d)")
+_YEAR_AND_DAY = re.compile(rf"(?<!\d){_YEAR}[-_.]?(\d{{3}})(?![\dm])")
+# After a day and a month, a year is followed by a version or a pixel size, not by its day.
+_YEAR_LAST = re.compile(
+    r"((?<![\da-z])\d\d?[-_.]\d\d?[-_.]|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[-_.]?(\d\d?[-_.])?)"
+    + _YEAR,
+    re.IGNORECASE,
+)
 _PRODUCTION = re.compile(r"(?<![\dy])20\d{11}(?!\d)")
 _MADE_ON = re.compile(
     r"(?<![a-z])(proc|prod|creat|export|download|made)[a-z]*[-_. ]?(on[-_. ])?"
@@ -37,7 +43,7 @@ def date_in(name: str) -> date | None:
         return _day_of_year(*granule.groups())
     text = _MADE_ON.sub("", name)
     days = [_calendar(y, m, d) for y, _, m, d in _CALENDAR_DAY.findall(text)]
-    if not any(days):
+    if not any(days) and not _YEAR_LAST.search(text):
         days = [_day_of_year(*match) for match in _YEAR_AND_DAY.findall(text)]
     found = list(dict.fromkeys(filter(None, days)))
     if len(found) > 1 and not _SENSED_FIRST.search(name):

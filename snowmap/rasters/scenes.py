@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import NamedTuple
 
-from snowmap.products import instrument_of, rank_of
+from snowmap.products import instrument_in, instrument_of, rank_of
 from snowmap.rasters.grid import MODIS_PIXEL, SINUSOIDAL, VIIRS_PIXEL, Grid
 
 
@@ -42,8 +43,8 @@ class Scene:
 
     @property
     def instrument(self) -> str | None:
-        """MODIS or VIIRS, by product or else by native pixel size."""
-        if self.product is None and self.grid.crs == SINUSOIDAL:
-            sizes = {"MODIS": MODIS_PIXEL, "VIIRS": VIIRS_PIXEL}
-            return next((n for n, size in sizes.items() if abs(self.grid.dx - size) < 0.01), None)
-        return instrument_of(self.product)
+        """MODIS or VIIRS: by product, else by a word in the name, else by native pixel size."""
+        if known := instrument_of(self.product) or instrument_in(Path(self.path).name):
+            return known
+        sizes = {"MODIS": MODIS_PIXEL, "VIIRS": VIIRS_PIXEL} if self.grid.crs == SINUSOIDAL else {}
+        return next((name for name, size in sizes.items() if abs(self.grid.dx - size) < 0.01), None)

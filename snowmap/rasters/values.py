@@ -27,7 +27,8 @@ def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str
     if values.dtype == np.uint8 and not unit_scale and (not nodata or nodata in FLAGS):
         codes = values
     else:
-        absent = _absent(values, nodata)
+        # From -1 to 1, bare ground is rarely exactly 0, so a nodata of 0 means what it says.
+        absent = _absent(values, nodata) | (values == 0 if unit_scale and nodata == 0 else False)
         known = np.where(absent, 0, values)
         if unit_scale:
             ndsi = whole_ndsi(known.astype(np.float64) * 100).clip(0, 100)
@@ -61,6 +62,8 @@ class Survey:
     seen: list[int] = field(default_factory=list)  # the whole values of 0 to 255 that occur
     fractions: int = 0  # pixels strictly between -1 and 1, other than 0
     indexed: int = 0  # pixels from 1 to 100
+    high: int = 0  # pixels from 3 to 100, since flags divided by 100 reach 2.55
+    pixels: int = 0
     full: int = 0  # pixels of exactly 100
     negative: bool = False
     wild: bool = False  # beyond -100 or 255
@@ -73,7 +76,7 @@ class Survey:
         for block in blocks:
             survey._add(block, nodata)
             varied = survey.fractions > 100 or sum(20 < v <= 100 for v in survey.seen) > 8
-            if (varied and (survey.flagged or nodata is not None)) or CLOUD in survey.seen:
+            if (varied and survey.flagged) or CLOUD in survey.seen:
                 break
         return survey
 
@@ -90,6 +93,8 @@ class Survey:
         counts = np.bincount(values, minlength=256)
         self.seen = sorted({*self.seen, *np.flatnonzero(counts).tolist()})
         self.indexed += int(counts[1:101].sum())
+        self.high += int(counts[3:101].sum())
+        self.pixels += block.size
         self.full += int(counts[100])
         self.flagged |= bool(counts[200:].any())
 
@@ -98,6 +103,8 @@ class Survey:
             sorted({*self.seen, *other.seen}),
             self.fractions + other.fractions,
             self.indexed + other.indexed,
+            self.high + other.high,
+            self.pixels + other.pixels,
             self.full + other.full,
             self.negative or other.negative,
             self.wild or other.wild,
@@ -107,7 +114,7 @@ class Survey:
     @property
     def unit_scale(self) -> bool:
         """By majority, because a few Landsat pixels fall outside -1 to 1."""
-        return self.fractions > self.indexed
+        return self.fractions > self.high
 
     @property
     def decisive(self) -> bool:
