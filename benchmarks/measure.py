@@ -16,10 +16,11 @@ SHARED = ROOT.parent / "shared" / "data"
 
 class Run(NamedTuple):
     seconds: float
-    megabytes: float  # the peak of resident memory, summed over the process and its children
+    megabytes: float  # if watched: the peak resident memory of the process and its children
 
 
-def python(*arguments: object) -> Run:
+def python(*arguments: object, watch: bool = False) -> Run:
+    """Watching memory takes time from a process that uses every core, so it is optional."""
     # Installed programs start from cached bytecode, so these must too.
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     started, peak = time.perf_counter(), 0
@@ -30,15 +31,15 @@ def python(*arguments: object) -> Run:
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
         with suppress(subprocess.TimeoutExpired):
-            status = child.wait(0.1)
+            status = child.wait(0.1 if watch else None)
             break
     if status:
         raise SystemExit(f"{arguments} ended with status {status}")
     return Run(time.perf_counter() - started, peak / 1e6)
 
 
-def snowmap(*arguments: object) -> Run:
-    return python("-m", "snowmap", *arguments, "--quiet")
+def snowmap(*arguments: object, watch: bool = False) -> Run:
+    return python("-m", "snowmap", *arguments, "--quiet", watch=watch)
 
 
 def peer(*arguments: object) -> Run:

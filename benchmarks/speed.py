@@ -31,8 +31,8 @@ def _median(out: Path, run: Callable[[], Run], times: int = 3) -> Run:
     return sorted(runs)[times // 2]
 
 
-def _map(source: Path, out: Path, times: int = 3) -> Run:
-    return _median(out, lambda: snowmap("map", source, "--threshold", 41, "--out", out), times)
+def _map(source: Path, out: Path) -> Run:
+    return _median(out, lambda: snowmap("map", source, "--threshold", 41, "--out", out))
 
 
 def _peer(name: str, source: Path, out: Path, times: int = 3) -> Run:
@@ -80,19 +80,15 @@ def maps(work: Path) -> None:
         "at most 1.25",
         lambda r: r <= 1.25,
     )
-    tenfold = _map(tiles.repeat(source, work / "tenfold", 10 * DAYS), work / "many", 1)
-    show(f"Memory, {DAYS} tiles", f"{ours.megabytes:.0f} MB", "under 500", ours.megabytes < 500)
-    growth = tenfold.megabytes / ours.megabytes
-    show(
-        f"Memory, {10 * DAYS:,} tiles",
-        f"{tenfold.megabytes:.0f} MB ({growth:.2f} times)",
-        "at most 1.2",
-        growth <= 1.2,
+    once, tenfold = (
+        snowmap("map", own, "--threshold", 41, "--out", work / f"{own.name}-maps", watch=True)
+        for own in (source, tiles.repeat(source, work / "tenfold", 10 * DAYS))
     )
-    show(
-        f"Time, {10 * DAYS:,} tiles",
-        f"{tenfold.seconds:.1f} s ({100 * tenfold.seconds / DAYS:.0f} ms a tile)",
-    )
+    growth, each = tenfold.megabytes / once.megabytes, 100 * tenfold.seconds / DAYS
+    show(f"Memory, {DAYS} tiles", f"{once.megabytes:.0f} MB", "under 500", once.megabytes < 500)
+    size_text = f"{tenfold.megabytes:.0f} MB ({growth:.2f} times)"
+    show(f"Memory, {10 * DAYS:,} tiles", size_text, "at most 1.2", growth <= 1.2)
+    show(f"Time, {10 * DAYS:,} tiles", f"{tenfold.seconds:.1f} s ({each:.0f} ms a tile)")
 
 
 def extraction(work: Path) -> None:
@@ -118,7 +114,7 @@ def extraction(work: Path) -> None:
 
 def year(work: Path) -> None:
     source = tiles.repeat(_tiles(work), work / "days", 365, stretch=True)
-    run = snowmap("run", _config(work, "year", source, "[gaps]\n[season]"))
+    run = snowmap("run", _config(work, "year", source, "[gaps]\n[season]"), watch=True)
     show(
         "A tile's year: mapped, filled, seasons",
         f"{run.megabytes:.0f} MB, {run.seconds:.0f} s",

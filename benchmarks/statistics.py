@@ -69,7 +69,7 @@ def million(work: Path) -> None:
         "ndsi": random.normal(20 + 40 * snow, 18).clip(0, 100).astype(int),
     }
     pd.DataFrame(columns).to_csv(work / "million.csv", index=False)
-    run = snowmap("calibrate", work / "million.csv", "--out", work / "million")
+    run = snowmap("calibrate", work / "million.csv", "--out", work / "million", watch=True)
     show(
         "A million pairs, with the report",
         f"{run.megabytes:.0f} MB, {run.seconds:.0f} s",

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from snowmap.rasters.grid import tile_grid
 
-GRID, FIRST = tile_grid(18, 4), date(2021, 9, 1)
+GRID, FIRST = tile_grid(18, 4), date(2010, 9, 1)
 
 
 def _field(random: np.random.Generator, *scales: int) -> np.ndarray:

@@ -1,9 +1,14 @@
 """The command line. It parses and prints, and imports the rest only once a command runs."""
 
+import gc
+
 from snowmap.cli.app import app
 
 __all__ = ["app", "main"]
 
 
 def main() -> None:
+    # Imports and records are many small objects that live on, and scanning them is a third of a
+    # quiet run.
+    gc.set_threshold(200_000)
     app(prog_name="snowmap")

@@ -22,7 +22,8 @@ _SOFTNESS = 15  # NDSI units over which evidence saturates
 _CURVE = np.tanh((np.arange(-100, 101) + 0.5) / _SOFTNESS)
 _EVIDENCE = (np.sign(_CURVE) * np.maximum(1, np.round(np.abs(_CURVE) * FULL))).astype(np.int8)
 _RECENT = 10  # days that the average reaches
-_COLUMNS = 400  # at once, which keeps a step's arrays in the processor's cache
+_COLUMNS = 240  # at once, which keeps a step's arrays in the processor's cache
+_IN_A_ROW = 6
 _DAYS = 32  # looked ahead from at once
 
 Layers = tuple[Array, Array, Array]
@@ -59,15 +60,22 @@ def fill(cube: Array, days: range, filling: Filling) -> Iterator[Layers]:
     for left in range(0, cube.shape[2], _COLUMNS):
         start = max(left - HALO, 0)
         block = _fill_block(cube[:, :, start : left + _COLUMNS + HALO], days, filling)
-        blocks.append((block, slice(left - start, left - start + _COLUMNS)))
-    for _ in days:
-        parts = [[layer[:, inner] for layer in next(block)] for block, inner in blocks]
-        snow, age, water = (np.hstack(layers) for layers in zip(*parts, strict=True))
-        yield snow, age, water
+        blocks.append(
+            (block, slice(left - start, left - start + _COLUMNS), slice(left, left + _COLUMNS))
+        )
+    # A block does several days in a row, while the days around them are still in the cache.
+    for first in range(0, len(days), _IN_A_ROW):
+        results = np.empty((len(days[first : first + _IN_A_ROW]), 3, *cube.shape[1:]), np.uint8)
+        for block, inner, place in blocks:
+            for result in results:
+                for target, layer in zip(result, next(block), strict=True):
+                    target[:, place] = layer[:, inner]
+        for snow, age, water in results:
+            yield snow, age, water.view(bool)
 
 
 def _fill_block(cube: Array, days: range, filling: Filling) -> Iterator[Layers]:
-    views = lru_cache(maxsize=2 * _RECENT + 2)(partial(_views, cube))
+    views = lru_cache(maxsize=2 * _RECENT + 4)(partial(_views, cube))
     keys = zip(_keys(cube, days, filling.max_days), _keys_ahead(cube, days, filling), strict=True)
     for day, both in zip(days, keys, strict=True):
         past, future = (_reading(key, filling.max_days) for key in both)
@@ -116,32 +124,34 @@ def _bits(mask: Array) -> Array:
     return mask.view(np.uint8) * np.uint8(255)
 
 
-def _views(cube: Array, day: int) -> Array:
-    """A day's evidence over land, above a layer of 1 where there is any."""
+def _views(cube: Array, first: int, days: int) -> Array:
+    """Some days' summed evidence over land, above the number of those days that give any."""
     views = np.zeros((2, *cube.shape[1:]), np.int8)
-    if 0 <= day < len(cube):
-        np.multiply(cube[day], (cube[day] != WATER).view(np.int8), out=views[0])
-        np.not_equal(views[0], 0, out=views[1].view(bool))
+    for day in cube[max(first, 0) : max(first + days, 0)]:
+        land = day * (day != WATER).view(np.int8)
+        views[0] += land
+        views[1] += (land != 0).view(np.int8)
     return views
 
 
-def _recent(views: Callable[[int], Array], day: int, filling: Filling) -> Array:
+def _recent(views: Callable[[int, int], Array], day: int, filling: Filling) -> Array:
     """Sums of `views` with weights 24, 16, 8, 8, 4, 4, 2, 2, 1, 1: about exp(-days / 3)."""
 
-    def around(*distances: int) -> Array:
-        offsets = [n for d in distances for n in (-d, d) if -filling.max_days <= n <= filling.ahead]
-        first, *others = [views(day + n) for n in offsets] or [views(-1)]
-        total = first + others.pop() if others else first
-        for other in others:
-            total += other
-        return total
+    def around(near: int, far: int) -> Array:
+        """The sum over one distance or two neighbouring ones, on both sides."""
+        reach = min(far, filling.max_days)
+        if reach < near:
+            return views(-2, 1)  # before the cube, so nothing
+        past = views(day - reach, reach - near + 1)
+        return past + views(day + near, reach - near + 1) if filling.two_sided else past
 
     # Four days' evidence just fits a byte, and widening it is the costly step.
-    sums = around(9, 10).astype(np.int16)
-    for distances, factor in (((7, 8), 2), ((5, 6), 4), ((3, 4), 8), ((1,), 24), ((2,), 16)):
-        wide = around(*distances).astype(np.int16)
-        wide *= factor
-        sums += wide
+    sums = around(1, 1).astype(np.int16)
+    sums += 2 * around(1, 2).astype(np.int16)
+    sums += around(3, 4).astype(np.int16)
+    for near in (5, 7, 9):
+        sums += sums
+        sums += around(near, near + 1).astype(np.int16)
     return sums
 
 

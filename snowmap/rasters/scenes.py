@@ -1,8 +1,8 @@
 """A scene is one day of one sensor on one grid, wherever it is stored."""
 
+import os
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import NamedTuple
 
 from snowmap.products import instrument_in, instrument_of, rank_of
@@ -44,7 +44,7 @@ class Scene:
     @property
     def instrument(self) -> str | None:
         """MODIS or VIIRS: by product, else by a word in the name, else by native pixel size."""
-        if known := instrument_of(self.product) or instrument_in(Path(self.path).name):
+        if known := instrument_of(self.product) or instrument_in(os.path.split(self.path)[1]):
             return known
         sizes = {"MODIS": MODIS_PIXEL, "VIIRS": VIIRS_PIXEL} if self.grid.crs == SINUSOIDAL else {}
         return next((name for name, size in sizes.items() if abs(self.grid.dx - size) < 0.01), None)
