@@ -8,7 +8,6 @@ __all__ = ["app", "main"]
 
 
 def main() -> None:
-    # Imports and records are many small objects that live on, and scanning them is a third of a
-    # quiet run.
+    # Imports and records are many small objects that live on, so frequent scans find nothing.
     gc.set_threshold(200_000)
     app(prog_name="snowmap")
