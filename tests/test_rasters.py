@@ -170,7 +170,7 @@ def stack(folder):
 
 def floats(folder):
     for d, ndsi, gap in zip(DAYS, SCENES, [np.nan, -np.inf, -9999], strict=True):
-        sinusoidal(folder / f"{d}.tif", np.where(ndsi > 100, gap, ndsi).astype("f4"), nodata=None)
+        sinusoidal(folder / f"{d}.tif", np.where(ndsi > 100, gap, ndsi.astype("f4")), nodata=None)
 
 
 def mislabelled(folder):
