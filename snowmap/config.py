@@ -26,6 +26,7 @@ from snowmap.files import read_text, require
 from snowmap.products import PRODUCTS, instrument_of
 
 FORMAT_VERSION = 1
+CRITERION_LIMITS = ("cost_ratio", "prevalence", "max_fpr", "min_sensitivity")
 
 
 def check_threshold(value: float) -> float:
@@ -298,7 +299,7 @@ def read_config(path: Path, changes: Mapping[str, Mapping[str, Any]] | None = No
     for section, keys in (changes or {}).items():
         if keys and isinstance(own := raw.setdefault(section, {}), dict):
             if keys.get("criterion", own.get("criterion")) != own.get("criterion"):
-                for limit in ("cost_ratio", "prevalence", "max_fpr", "min_sensitivity"):
+                for limit in CRITERION_LIMITS:
                     own.pop(limit, None)  # it belonged to the criterion that is replaced
             own.update(keys)
     return make_config({"name": path.stem, **raw}, path.parent, str(path))

@@ -50,7 +50,9 @@ class Job:
     def of(
         cls, path: Path, changes: Mapping[str, Mapping[str, Any]] | None = None, **options: Any
     ) -> "Job":
-        return cls(read_config(path, changes), str(path), as_written=read_config(path), **options)
+        config = read_config(path, changes)
+        as_written = read_config(path) if changes and any(changes.values()) else config
+        return cls(config, str(path), as_written=as_written, **options)
 
     @classmethod
     def without_config(

@@ -19,7 +19,7 @@ from snowmap.calibration.breakdowns import disagreeing
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
 from snowmap.codes import Array
-from snowmap.config import Config
+from snowmap.config import CRITERION_LIMITS, Config
 from snowmap.errors import CalibrationError, ConfigError, some
 from snowmap.files import write_csv
 from snowmap.ground.cameras import Cameras
@@ -141,9 +141,7 @@ def _no_pairs(joined: Joined, cameras: Cameras | None) -> str:
 
 def _method(config: Config) -> Method:
     own = config.calibration
-    limits = own.model_dump(
-        include={"cost_ratio", "prevalence", "max_fpr", "min_sensitivity"}, exclude_none=True
-    )
+    limits = own.model_dump(include=set(CRITERION_LIMITS), exclude_none=True)
     labels = config.labels
     snow_from = labels.least_snow if labels and labels.snow_from is not None else None
     return Method(

@@ -127,8 +127,7 @@ def update_maps(session: Session, thresholds: Thresholds) -> list[Series]:
     if behind:
         session.summary.note(
             f"Outside these dates, the rasters of {some(behind)} have changed since they were "
-            "mapped. "
-            "Their maps, areas and seasons are out of date until a run covers them."
+            "mapped. Their maps, areas and seasons are out of date until a run covers them."
         )
     # Frozen days that were just made again are read from their new maps from here on.
     return plan(session, thresholds) if made and frozen else planned
@@ -161,25 +160,30 @@ def _make(session: Session, todo: list[tuple[Series, list[Day]]]) -> set[tuple[s
         for day, result in zip(days, results, strict=True):
             if session.succeeded(result):
                 key = by_name[sheet.name].key("map", day.date)
-                data = result.facts | {
-                    "recipe": sheet.recipe,
-                    "trimmings": sheet.trimmings,
-                    "rule": str(sheet.thresholds),
-                    "grid": session.grid_key(sheet.grid),
-                    "from_map": bool(day.frozen),
-                    **_sources(session, day),
-                }
-                old = workspace.data(key)
-                if day.frozen and [row[0] for row in old["inputs"]] == [
-                    row[0] for row in data["inputs"]
-                ]:
-                    data["areas"][0] = old["areas"][
-                        0
-                    ]  # only the zones are new, and this knows causes
+                data = result.facts | _provenance(session, sheet, day)
+                if day.frozen:
+                    _keep_causes(workspace.data(key), data)
                 workspace.put(key, day.fingerprint, {map_name(sheet, day.date): result.file}, data)
                 made.add((key, day.fingerprint))
         workspace.checkpoint()
     return made
+
+
+def _provenance(session: Session, sheet: Sheet, day: Day) -> dict[str, Any]:
+    return {
+        "recipe": sheet.recipe,
+        "trimmings": sheet.trimmings,
+        "rule": str(sheet.thresholds),
+        "grid": session.grid_key(sheet.grid),
+        "from_map": bool(day.frozen),
+        **_sources(session, day),
+    }
+
+
+def _keep_causes(old: dict[str, Any], new: dict[str, Any]) -> None:
+    """If only a frozen day's zones are new, its old whole-region areas still know the causes."""
+    if [row[0] for row in old["inputs"]] == [row[0] for row in new["inputs"]]:
+        new["areas"][0] = old["areas"][0]
 
 
 def retire(session: Session, planned: list[Series]) -> None:
