@@ -5,11 +5,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export REGION
 
-.PHONY: help calibrate map run season extract fetch region test lint bench clean
+.PHONY: help calibrate map run season extract fetch region test lint wheels bench clean
 
 help:
 	@echo "make calibrate | map | run | season | extract | fetch  [REGION=demo] [ARGS=...]"
-	@echo "make test | lint | bench | clean"
+	@echo "make test | lint | wheels | bench | clean"
 
 calibrate map run season extract fetch: region $(VENV)/.installed
 	@test "$$REGION" != demo || test -f data/demo/demo.toml || $(BIN)/snowmap demo data/demo --quiet
@@ -29,6 +29,14 @@ lint: $(VENV)/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Nothing may need a compiler, with the pins, on any platform that the README names.
+wheels: $(VENV)/.development
+	@for platform in x86_64-apple-darwin aarch64-apple-darwin aarch64-manylinux_2_28 x86_64-pc-windows-msvc; do \
+	  echo "Wheels for $$platform"; \
+	  MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile pyproject.toml --extra dev --quiet -c constraints.txt \
+	    --only-binary :all: --python-version 3.11 --python-platform $$platform >/dev/null || exit 1; \
+	done
+
 bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -45,10 +53,10 @@ PINS = $$($(BIN)/python -c 'import sys; print("-c constraints.txt" * (sys.versio
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing snowmap into $(VENV), once." >&2
-	@$(BIN)/python -m pip install --quiet $(PINS) -e . >&2
+	@$(BIN)/python -m pip install --quiet --prefer-binary $(PINS) -e . >&2
 	@touch $@
 
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing snowmap and its development tools into $(VENV), once." >&2
-	@$(BIN)/python -m pip install --quiet $(PINS) -e '.[dev]' >&2
+	@$(BIN)/python -m pip install --quiet --prefer-binary $(PINS) -e '.[dev]' >&2
 	@touch $@ $(VENV)/.installed

@@ -306,7 +306,7 @@ def test_a_full_disk_leaves_earlier_outputs_whole(region):
 def test_one_run_holds_the_folder_and_its_workers_end_with_it(region, stop):
     cli("run", config := region.settings(), status=2)
     (region.folder / "ndsi").mkdir()
-    os.mkfifo(region.folder / "ndsi/MOD10A1.A2021001.hdf")  # reading this blocks a worker
+    os.mkfifo(region.folder / "ndsi/VNP10A1.A2021001.h5")  # reading this blocks a worker
     process = spawn("run", config)
     try:
         assert "Checking rasters" in process.stderr.readline()
@@ -319,7 +319,7 @@ def test_one_run_holds_the_folder_and_its_workers_end_with_it(region, stop):
         process.kill()
     alive = psutil.wait_procs(workers, 10)[1]
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
-    (region.folder / "ndsi/MOD10A1.A2021001.hdf").unlink()
+    (region.folder / "ndsi/VNP10A1.A2021001.h5").unlink()
     assert cli("run", region.add(0).config)["maps"] == 1
 
 

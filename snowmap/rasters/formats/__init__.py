@@ -12,8 +12,8 @@ SUFFIXES = GDAL_SUFFIXES | {".hdf", ".h5", ".he5", ".nc", ".nc4", ".zarr"}
 
 
 def needs_process(path: str) -> bool:
-    """The HDF and NetCDF libraries work on one thread only, and a bad file can crash them."""
-    return Path(path).suffix.lower() not in GDAL_SUFFIXES
+    """The HDF5 and NetCDF libraries work on one thread only, and a bad file can crash them."""
+    return Path(path).suffix.lower() not in {*GDAL_SUFFIXES, ".hdf"}
 
 
 def open_container(path: str, *, pixels_only: bool = False) -> Container:

@@ -8,7 +8,7 @@ from typing import Protocol
 from snowmap.codes import Array
 from snowmap.rasters.grid import Grid, Window
 
-# Two threads in the HDF or NetCDF libraries crash them, and Dask workers have threads.
+# Two threads in the HDF5 or NetCDF libraries crash them, and Dask workers have threads.
 HDF_LOCK = threading.RLock()
 
 

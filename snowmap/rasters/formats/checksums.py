@@ -1,11 +1,9 @@
 """Check compressed pixels against the checksums that they carry.
 
-libtiff and the HDF4 library stop inflating once their buffer is full, and never reach the checksum.
-So a download with a hole in it is often read without an error, as plausible wrong values.
+libtiff stops inflating once its buffer is full, and never reaches the checksum. So a download with
+a hole in it is often read without an error, as plausible wrong values.
 """
 
-import struct
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,8 +14,6 @@ from zlib_ng import zlib_ng
 
 from snowmap.codes import Array
 from snowmap.rasters.grid import Window
-
-_LINKED, _COMPRESSED, _SPECIAL = 20, 40, 0x4000  # HDF4's tags
 
 
 class DeflatedBlocks:
@@ -60,29 +56,3 @@ class DeflatedBlocks:
             with suppress(deflate.DeflateError):
                 return deflate.zlib_decompress(data, pixels)
         return zlib_ng.decompress(data)
-
-
-def check_hdf4(path: str) -> None:
-    """Inflate every compressed element of the file to its end."""
-    data = Path(path).read_bytes()
-    elements, position = {}, 4
-    while position:
-        count, following = struct.unpack_from(">HI", data, position)
-        for tag, ref, offset, size in struct.iter_unpack(
-            ">HHii", data[position + 6 :][: 12 * count]
-        ):
-            if offset > 0:
-                elements[tag, ref] = data[offset : offset + size]
-        position = following if following > position else 0
-
-    def linked(header: bytes) -> Iterator[bytes]:
-        (table,) = struct.unpack_from(">H", header, 14)
-        while table:
-            table, *blocks = np.frombuffer(elements.pop((_LINKED, table)), ">u2").tolist()
-            yield from (elements[_LINKED, block] for block in blocks if block)
-
-    for (tag, _), element in list(elements.items()):
-        if tag & ~_SPECIAL == _COMPRESSED:
-            stream = b"".join(linked(element)) if tag & _SPECIAL else element
-            if stream.startswith(b"\x78"):  # zlib's mark; HDF4's other codecs have no checksum
-                zlib_ng.decompress(stream, bufsize=2**23)

@@ -1,17 +1,18 @@
 """NASA's own granules: HDF4 for MODIS, HDF5 for VIIRS."""
 
+import math
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from snowmap.codes import Array
-from snowmap.errors import missing_extra
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, iso_date
-from snowmap.rasters.formats.checksums import check_hdf4
-from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
+from snowmap.rasters.formats.hdf4 import Hdf4File
+from snowmap.rasters.grid import SINUSOIDAL, TOLERANCE, Grid, Window
 
 
 def _grid(structure: str) -> Grid | None:
@@ -28,47 +29,47 @@ def _grid(structure: str) -> Grid | None:
 
 class Hdf4:
     def __init__(self, path: str) -> None:
-        try:
-            from pyhdf.SD import SD
-        except ImportError:
-            raise missing_extra(f"{path}: reading HDF4 on this platform", "hdf4") from None
-        with HDF_LOCK:
-            self.path, self.file = path, SD(path)
-        # Whole layers are one compressed stream: a handle kept open reads on from where it was.
-        self.layers: dict[str, Any] = {}
+        self.file = Hdf4File(path)
+        # A layer is one compressed stream, so it is inflated once and windows are cut from that.
+        self.layer = cache(self.file.read)
 
     def header(self) -> Header:
-        check_hdf4(self.path)
-        with HDF_LOCK:
-            attributes, names = self.file.attributes(), list(self.file.datasets())
+        core, structure = map(self.file.attribute, ("CoreMetadata.0", "StructMetadata.0"))
 
         def value(key: str) -> str:
-            core = attributes.get("CoreMetadata.0", "")
             match = re.search(rf'= {key}\s.*?VALUE\s+= "([^"]*)"', core, re.DOTALL)
             return match[1] if match else ""
 
+        grid = _grid(structure)
+        self._check_against(structure, grid)
         return Header(
-            [Layer(name, nodata=255) for name in names],
-            _grid(attributes.get("StructMetadata.0", "")),
+            [Layer(name, nodata=255) for name in self.file.datasets],
+            grid,
             product_in(value("SHORTNAME")),
             iso_date(value("RANGEBEGINNINGDATE")),
         )
+
+    def _check_against(self, structure: str, grid: Grid | None) -> None:
+        """The metadata has no checksum, but it must agree with the layers and with itself."""
+        datasets = self.file.datasets
+        listed = set(re.findall(r'DataFieldName="([^"]*)"', structure))
+        # Users may add layers or remove some. Damage keeps a name's length.
+        if {*map(len, listed - datasets.keys())} & {*map(len, datasets.keys() - listed)}:
+            raise ValueError("a layer's name is not the one in the metadata")
+        if grid and grid.shape not in {dataset.shape for dataset in datasets.values()}:
+            raise ValueError("its layers do not fit its grid")
+        if grid and not math.isclose(grid.dx, grid.dy, rel_tol=TOLERANCE / max(grid.shape)):
+            raise ValueError("its grid's pixels are not square")
 
     def block_shape(self) -> None:
         return None
 
     def read(self, layer: str, step: int, window: Window) -> Array:
-        with HDF_LOCK:
-            if layer not in self.layers:
-                self.layers[layer] = self.file.select(layer)
-            start, size = [int(n) for n in window[:2]], [int(n) for n in window[2:]]
-            return np.asarray(self.layers[layer].get(start, size)).reshape(size)
+        return self.layer(layer)[window.slices].copy()
 
     def close(self) -> None:
-        with HDF_LOCK:
-            while self.layers:
-                self.layers.popitem()[1].endaccess()
-            self.file.end()
+        self.layer.cache_clear()
+        self.file.close()
 
 
 class Hdf5:
