@@ -44,7 +44,7 @@ def bootstrap(work: Path) -> None:
         ["Rscript", "-e", _PROC, path], capture_output=True, text=True, check=True
     )
     theirs, low, high = map(float, answer.stdout.split())
-    interval = percentile_interval(ours())
+    interval = percentile_interval(ours(), 41)
     # pROC resamples rows and cuts between values, so it is narrower and half a unit lower.
     require(
         interval[0] <= low + 0.5 and high + 0.5 <= interval[1] + 1,

@@ -15,7 +15,7 @@ from snowmap.errors import (
     UnreadableError,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 if TYPE_CHECKING:
     from snowmap.api.arrays import classify, fill_gaps, seasons

@@ -14,6 +14,8 @@ BARE, SNOW, UNKNOWN = 0, 1, 255
 MISSING, NO_DECISION, NIGHT, LAKE, OCEAN, CLOUD, FILL = 200, 201, 211, 237, 239, 250, 255
 # No reader lets 101 to 199 through, so snowmap can use two of them for itself.
 OUTSIDE, MASKED = 198, 199
+# Exporters mark cloud and padding with a few negative values. More than this many are NDSI itself.
+MOST_NEGATIVE_CODES = 4
 
 FLAGS = {
     MASKED: "masked",

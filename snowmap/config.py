@@ -154,8 +154,12 @@ class RegionSettings(Section):
             raise ValueError("give a boundary or a bbox, not both.")
         if self.bbox:
             west, south, east, north = self.bbox
-            if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
+            longitudes = max(abs(west), abs(east), abs(east - west)) <= 360
+            if not (longitudes and -90 <= south < north <= 90):
                 raise ValueError("bbox is [west, south, east, north], in degrees.")
+            # Given the other way round, a box would be all the rest of the world.
+            if west >= east and not 0 < (east - west) % 360 < 180:
+                raise ValueError("bbox is [west, south, east, north], but west is east of east.")
         return self
 
 

@@ -11,6 +11,7 @@ from stat import S_ISDIR
 
 from snowmap.errors import InputError
 
+TERRA_SIDECAR = ".aux.json"  # after a stack's name: where R's terra keeps its dates
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-")
 
 
@@ -44,12 +45,14 @@ def fingerprint(*parts: object) -> str:
 
 
 def stamp(path: Path | str) -> list[int]:
-    """Size and time of change, over all the files that make up a folder or a shapefile."""
+    """Size and time of change, over all the files that make up a folder or a dataset."""
     stats = [os.stat(path)]  # noqa: PTH116 (thousands of these are most of a quiet run)
     if S_ISDIR(stats[0].st_mode):
         stats = [member.stat() for member in Path(path).rglob("*") if member.is_file()]
     elif str(path).lower().endswith(".shp"):
         stats = [p.stat() for p in Path(path).parent.iterdir() if p.stem == Path(path).stem]
+    elif os.access(sidecar := f"{path}{TERRA_SIDECAR}", os.F_OK):
+        stats.append(Path(sidecar).stat())
     return [sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats)]
 
 

@@ -28,10 +28,12 @@ class Role(StrEnum):
 
 _ROLES = [
     (Role.PERSISTENCE, r"cloud_persistence"),
-    (Role.QA, r"basic_qa|_b_qa_|general_quality"),
+    (Role.QA, r"basic_qa|_b_qa_|_sc_qa_(?!flg)|general_quality"),
     (Role.SIDE, r"_qa_|_qc_|algorithm_(bit_)?flags|albedo|_salb_|_pnt_|snow_cover_class"),
+    # MODIStsp calls the snow cover SC. Its other layers have short names too.
+    (Role.SIDE, r"_snw_alb_|_(orb|gran)pnt_|_in_wt_|_scn_"),
     (Role.CLASSES, r"maximum_snow_extent|eight_day_snow|snow_cover_daily_tile"),
-    (Role.PERCENT, r"fractional_snow|_cmg_"),
+    (Role.PERCENT, r"fractional_snow|snow_(cover_)?(fraction|percent)|_fsca?_|_scf[gv]?_|_cmg_"),
     (Role.FILLED, r"_cgf_|cloud_gap_filled"),
     (Role.SNOW, r"daily_ndsi_snow_cover|d10a1_ndsi_snow_cover"),
 ]

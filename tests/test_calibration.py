@@ -13,7 +13,7 @@ from snowmap.calibration.counts import Scores
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.logistic import Logistic
 from snowmap.calibration.measures import Confusion
-from tests.helpers import cli, refusal, table
+from tests.helpers import cli, refusal, table, write_tif
 from tests.simulation import correlated_cameras, coverage
 
 tied_scores = st.lists(st.tuples(st.integers(0, 12), st.booleans()), min_size=4, max_size=80)
@@ -79,29 +79,165 @@ def test_scandcam_held_out_and_baselines(scandcam):
     assert [accuracy["fixed_10"], accuracy["fixed_40"]] == approx([0.8466, 0.8885], abs=5e-5)
     assert accuracy["commoner_class"] == approx(5109 / 8918)
     assert accuracy["date_alone"] == approx(0.872, abs=1e-3)
-    assert scandcam.breakdown("month").loc["November", "accuracy"] == approx(0.717, abs=5e-4)
+    months = snowmap.calibrate(scandcam.pairs).breakdown("month")
+    assert months.loc["November", "accuracy"] == approx(0.717, abs=5e-4)
     assert list(scandcam.breakdown("winter")["own_threshold"]) == [59, 45, 31]
 
 
 def test_seasonal_thresholds_equal_a_plain_loop(scandcam):
-    pairs = scandcam.pairs
-    angle = 2 * np.pi * (pairs["date"] + pd.DateOffset(year=2000)).dt.dayofyear / 365.25
-    design = np.c_[np.sin(angle), np.cos(angle), pairs["ndsi"]]
+    pairs, year = scandcam.pairs, pd.date_range("2000-01-01", "2000-12-31")
+    number = (pairs["date"] + pd.DateOffset(year=2000)).dt.dayofyear
+    angle = 2 * np.pi * year.dayofyear / 365.25
+    waves = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}, year.dayofyear)
+    design = np.c_[waves.loc[number], pairs["ndsi"]]
     winter, month = (pairs["date"] - pd.DateOffset(months=8)).dt.year, pairs["date"].dt.month
     right = np.zeros(2)
-    for held in (winter == year for year in winter.unique()):
+    for held in (winter == name for name in winter.unique()):
         ndsi, snow = pairs["ndsi"][~held], pairs["snow"][~held]
         fit = LogisticRegression(C=1e12, tol=1e-10, max_iter=1000).fit(design[~held], snow)
-        even = -(fit.intercept_ + design[held, :2] @ fit.coef_[0, :2]) / fit.coef_[0, 2]
-        enough = pd.crosstab(month[~held], snow).min(axis=1).loc[lambda n: n >= 20].index
-        ours = np.where(month[held].isin(enough), even.clip(10, 100), youden(ndsi, snow))
+        even = -(fit.intercept_[0] + waves @ fit.coef_[0, :2]) / fit.coef_[0, 2]
+        enough = snow.groupby(month[~held]).sum().loc[lambda n: n >= 20].index
+        steps = even.where(year.month.isin(enough), youden(ndsi, snow)).clip(10, 100).drop(60)
+        smooth = pd.concat([steps] * 3).rolling(31, center=True).mean().iloc[365:730]
+        ours = np.ceil(smooth.round(6)).reindex(year.dayofyear).ffill()
         right += [
-            ((pairs["ndsi"][held] >= cut) == pairs["snow"][held]).sum()
-            for cut in (even.clip(1, 100), ours)
+            ((pairs["ndsi"][held] >= cuts[number[held]].to_numpy()) == pairs["snow"][held]).sum()
+            for cuts in (even.clip(1, 100), ours)
         ]
-    assert right[0] / len(pairs) == approx(0.895, abs=1e-3)  # the reference, which has no fallback
+    assert right[0] / len(pairs) == approx(0.895, abs=1e-3)  # the reference, which is not smoothed
     assert scandcam.varying["held_out"]["accuracy"] == approx(right[1] / len(pairs))
     assert scandcam.varying["by_day"][190] == 41  # July has no labels
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_seasonal_thresholds_are_smooth_and_the_months_show_them(seed):
+    frame = simulated(days=180, seed=seed)
+    winter = frame["date"].dt.month.isin([12, 1, 2])
+    frame["snow"] = frame["ndsi"] >= np.where(winter, 10, 75)
+    frame = frame[frame["date"].dt.month != 3 + seed]
+    result = snowmap.calibrate(frame, settings={"vary": "season"})
+    days = pd.date_range("2019-01-01", "2021-01-01")
+    cuts = pd.Series([result.thresholds.on(day.date()) for day in days], days)
+    assert cuts.diff().abs().max() <= 3 and np.ptp(cuts) > 30
+    months = result.breakdown("month")
+    ranges = cuts.groupby(days.month_name()).agg(lambda own: [own.min(), own.max()])
+    assert months["thresholds"].to_dict() == ranges[months.index].to_dict()
+    mapped = frame["ndsi"] >= [result.thresholds.on(day.date()) for day in frame["date"]]
+    right = (mapped == frame["snow"]).groupby(frame["date"].dt.month_name()).mean()
+    assert months["accuracy"].to_dict() == approx(right.to_dict())
+
+
+def test_a_claim_about_unseen_winters_has_an_interval_over_winters(scandcam):
+    held = scandcam.held_out
+    assert (held["unit"], held["units"]) == ("snow year", 3)
+    assert held["accuracy_ci"] == approx([0.69, 0.96], abs=0.006)
+    by = snowmap.calibrate(simulated()).held_out_by
+    assert {name: own["units"] for name, own in by.items()} == {"camera": 8, "snow year": 2}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_interval_holds_its_estimate(seed):
+    frame = simulated(cameras=2 + 2 * seed, days=20 + 10 * seed, seed=seed)
+    if seed % 2:
+        frame["snow"] = (frame["ndsi"] >= 40) ^ (frame.index < seed // 4)
+
+    def intervals(part):
+        for key, value in part.items():
+            if isinstance(value, dict):
+                yield from intervals(value)
+            elif key.endswith("_ci") and part.get(key[:-3]) is not None:
+                yield key, value[0], part[key[:-3]], value[1]
+
+    found = list(intervals(snowmap.calibrate(frame, settings={"draws": 200}).document))
+    assert len(found) > 30 and [own for own in found if not own[1] <= own[2] <= own[3]] == []
+
+
+@pytest.mark.parametrize("source", ["positions", "series", "point table", "rasters"])
+def test_cameras_in_one_pixel_are_one_unit(region, source):
+    five = simulated(cameras=5, days=40).assign(ndsi=lambda rows: rows["ndsi"].round())
+    five["ndsi"] = five["ndsi"].mask(five["ndsi"] < 10, 0)
+    five["date"] = np.tile(pd.date_range("2021-01-01", periods=40), 5)
+    place = five["camera"].str[1].astype(int)
+    five = five.assign(lon=10.001 + 0.03 * place, lat=60.985)
+    # On the rasters they stand 50 m apart, which only the pixel makes one.
+    step = 0.001 if source == "rasters" else 0.0001
+    copies = pd.concat(
+        five.assign(camera=five["camera"] + f"-{n}", lon=five["lon"] + n * step) for n in range(8)
+    )
+
+    def calibrated(frame, output):
+        if source == "series":
+            return snowmap.calibrate(frame.drop(columns=["lon", "lat"]))
+        if source == "point table":
+            return snowmap.calibrate(frame[["camera", "date", "snow"]], ndsi=frame)
+        if source == "positions":
+            return snowmap.calibrate(frame)
+        frame.drop(columns="ndsi").to_csv(region.folder / "labels.csv", index=False)
+        config = region.settings("[labels]\npath = 'labels.csv'", None, output=output)
+        return snowmap.calibrate(config)
+
+    for n, (_, own) in enumerate(five.groupby("date") if source == "rasters" else ()):
+        write_tif(region.raster(n), np.uint8([[250] * 15, own["ndsi"].repeat(3)]))
+    few, many = calibrated(five, "few"), calibrated(copies, "many")
+    assert (many.cameras, many.intervals["units"], many.held_out["folds"]) == (40, 5, 5)
+    assert many.threshold_ci == few.threshold_ci
+    assert many.held_out["accuracy_ci"] == approx(few.held_out["accuracy_ci"])
+    assert many.baselines["fixed_40"]["difference_ci"] == approx(
+        few.baselines["fixed_40"]["difference_ci"]
+    )
+    assert "40 cameras count as 5 groups" in many._repr_html_()
+
+
+def test_positions_alone_show_a_shared_pixel():
+    frame = simulated(cameras=4)
+    # The first two are 110 m apart, around the centre of a MODIS pixel.
+    lat = frame["camera"].map({"c0": 60.0016, "c1": 60.0026, "c2": 60.0062, "c3": 61})
+    assert snowmap.calibrate(frame.assign(lon=0.004, lat=lat)).intervals["units"] == 3
+
+
+@pytest.mark.parametrize(
+    "notation",
+    [
+        "{lat:.5f}, {lon:.5f}",
+        "{lat:.2f}N {lon:.2f}E",
+        "{lat:.4f},{lon:.4f}",
+        "POINT ({lon:.1f} {lat:.1f})",
+        "by the lake ({lat:.4f})",
+        "61°14'{n}\" N",
+        "61 14 0{n} N",
+        "32V 61234{n} 678901{n}",
+        "32VNM1234{n}5678{n}",
+        "{lat:.5f}",
+        "{lon:.2f}",
+    ],
+)
+def test_a_breakdown_by_positions_under_another_name_is_refused(notation):
+    frame = simulated()
+    n = frame["camera"].str[1].astype(int)
+    frame = frame.assign(lon=10.4321 + n / 7, lat=61.2345 + n / 9)
+    frame["where"] = [
+        notation.format(lon=lon, lat=lat, n=k)
+        for lon, lat, k in zip(frame["lon"], frame["lat"], n, strict=True)
+    ]
+    with pytest.raises(snowmap.ConfigError, match="positions"):
+        snowmap.calibrate(frame, breakdowns=["where"])
+
+
+def test_no_position_is_repeated_from_numbers_or_ids(tmp_path):
+    frame = simulated()
+    n = frame["camera"].str[1].astype(int)
+    frame = frame.assign(
+        camera="61.2345" + n.astype(str) + "_10.4321",
+        utm=612340 + 1111 * n,
+        gps=61.2345 + n / 9,
+        elevation=1200 + 111 * n,
+        visit=np.where(n < 4, "13.04.2021", "2021-04-14 10:00:00.123"),
+    )
+    result = snowmap.calibrate(frame, breakdowns=["utm", "gps", "elevation", "visit"], out=tmp_path)
+    for name in ("report.html", "calibration.json"):
+        text = (tmp_path / name).read_text()
+        assert "61.234" not in text and "612340" not in text and " of pairs.csv" in text
+    assert [len(result.breakdown(name)) for name in ("elevation", "visit")] == [8, 2]
 
 
 @pytest.mark.parametrize(

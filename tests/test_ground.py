@@ -1,3 +1,5 @@
+import json
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -433,3 +435,153 @@ def test_depths_in_two_units_are_refused(tmp_path):
     ]
     with pytest.raises(InputError, match="different units"):
         snowmap.calibrate(paths, snow_from=1)
+
+
+@pytest.mark.parametrize(
+    ("precision", "uncertainty", "clock", "reason"),
+    [
+        (0.001, 187, "false", None),
+        (0.001, 1000, "false", "imprecise position"),
+        (0.1, "", "", "imprecise position"),
+        (None, "", "true", "bad clock"),
+    ],
+)
+def test_rounded_positions_and_bad_clocks_give_no_pairs(
+    region, precision, uncertainty, clock, reason
+):
+    region.add(*range(8)).ground(range(8))
+    (package := region.folder / "package").mkdir()
+    cameras, rows = (table(region.folder / f"{name}.csv") for name in ("cameras", "labels"))
+    first = cameras["camera"] == "c0"
+    cameras.rename(columns={"camera": "deploymentID"}).assign(
+        deploymentStart=np.where(first & (clock == "true"), "2001-01-01", "2020-12-01"),
+        deploymentEnd=np.where(first & (clock == "true"), "2001-03-01", "2021-03-01"),
+        coordinateUncertainty=np.where(first, str(uncertainty), ""),
+        timestampIssues=np.where(first, clock, "false"),
+    ).to_csv(package / "deployments.csv", index=False)
+    rows.rename(columns={"camera": "deploymentID", "date": "eventStart"}).rename_axis(
+        "observationID"
+    ).to_csv(package / "observations.csv")
+    (package / "datapackage.json").write_text(json.dumps({"coordinatePrecision": precision}))
+    config = region.settings("[labels]\npath = 'package'", None)
+    if precision == 0.1:
+        assert "96 imprecise position" in refusal("calibrate", config)
+        return
+    result = snowmap.calibrate(config)
+    assert ("c0" in set(result.pairs["camera"])) == (reason is None)
+    dropped = result.dropped[result.dropped["reason"] != "cloud"]
+    assert list(zip(dropped["camera"], dropped["reason"], strict=True)) == (
+        [("c0", reason)] * 8 if reason else []
+    )
+
+
+def test_a_deployment_and_its_labels_share_the_time_zone(tmp_path):
+    text = "camera,lat,lon,start,end\na,51,5,2021-06-19T22:10:00Z,2021-06-21T23:30:00Z\n"
+    sites = read_cameras(CameraSettings(path=written(tmp_path, text)), "Europe/Brussels").sites
+    assert sites[["start", "end"]].astype(str).values.tolist() == [["2021-06-20", "2021-06-22"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "site,Year,Month,Day,Time [Local time],snow\na,2021,4,13,23:00,1\n",
+        "site,Year,m,d,Time,Time zone,snow\na,2021,4,12,23:00,UTC,1\n",
+        "site,YEAR,MO,DY,Time (UTC),snow\na,2021,04,12,23:00:00,1\n",
+        "site,year,month,day,time,snow\na,2021,4,13,1200,1\n",
+        "site,year,month,day,date,snow\na,1999,1,1,2021-04-13,1\n",
+    ],
+)
+def test_a_date_in_several_columns(tmp_path, text):
+    rows = labels(written(tmp_path, text), timezone="Europe/Helsinki")
+    assert triples(rows) == [("a", "2021-04-13", 1)]
+
+
+def test_old_records():
+    assert days("1893-01-01", "19691231", "25000", "44269") == [
+        "1893-01-01",
+        "1969-12-31",
+        "1968-06-11",
+        "2021-03-14",
+    ]
+    with pytest.raises(InputError, match="not a date"):
+        days("21103")
+
+
+def test_snowfall_is_never_taken_for_snow_on_the_ground(tmp_path):
+    for header in ("STATION,DATE,SNOW,SNWD", "id,date,snow,snwd"):
+        path = written(tmp_path, f"{header}\na,2021-01-01,30,200\na,2021-01-02,0,190\n")
+        assert labels(path, snow_from=10)["amount"].tolist() == [200, 190]
+        with pytest.raises(InputError, match="snowfall"):
+            labels(path, snow_from=10, columns={"snow": "snow"})
+    with pytest.raises(InputError, match="snowfall"):
+        labels(written(tmp_path, "STATION,DATE,PRCP,SNOW\na,2021-01-01,0,0\n"))
+    own = written(tmp_path, "id,date,snow,snwd\na,2021-01-01,1,200\n")
+    assert labels(own, columns={"snow": "snow"})["amount"].tolist() == [1]
+
+
+@pytest.mark.parametrize("title", ["", "Målinger, vinteren 2021\n"])
+@pytest.mark.parametrize("mark", [";", "\t"])
+def test_decimal_commas_do_not_outvote_the_delimiter(tmp_path, title, mark):
+    text = title + "Sted;Dag;Dybde, cm\n" + "a;13.04.2021;2,5\n" * 5
+    cells = read_table(written(tmp_path, text.replace(";", mark))).cells
+    assert list(cells) == ["Sted", "Dag", "Dybde, cm"] and len(cells) == 5
+
+
+@pytest.mark.parametrize("heading", ["filename", "camera", "Bilde"])
+def test_a_photos_name_gives_its_camera(tmp_path, heading):
+    photos = {
+        "100_20211001 (44).JPG": "100",
+        "10_20211001.jpg": "10",
+        "100_b_0001.JPG": "100_B",
+        "D:\\photos\\10\\IMG_0001.JPG": "10",
+        "1000_20211001.JPG": "1000_20211001.JPG",
+    }
+    text = f"{heading},date,snow\n" + "".join(f"{name},2021-10-01,1\n" for name in photos)
+    rows = labels(written(tmp_path, text), known=["10", "100", "100_B"])
+    assert rows["camera"].tolist() == list(photos.values())
+
+
+def test_a_file_for_each_station(region):
+    sections = region.add(*range(8)).ground(range(8))
+    expected = snowmap.calibrate(region.settings(sections, None)).pairs
+    readings, rows = table(region.out / "extracted.csv"), table(region.folder / "labels.csv")
+    for camera, own in [*rows.groupby("camera"), ("c99", rows[:1])]:
+        own.drop(columns="camera").to_csv(region.folder / f"{camera}_2021 snow.csv", index=False)
+    sections = sections.replace("labels.csv", "*snow.csv")
+    result = snowmap.calibrate(region.settings(sections, None))
+    assert result.pairs.astype(str).equals(expected.astype(str))
+    assert result.labels["dropped"]["unknown camera"] == 1
+
+    for camera, own in readings.groupby("camera"):
+        own.drop(columns="camera").to_csv(region.folder / f"{camera}-chart.csv", index=False)
+    region.config.write_text(
+        "output = 'points'\n[rasters]\npaths = '*chart.csv'\n[labels]\npath = 'labels.csv'"
+    )
+    assert snowmap.calibrate(region.config).pairs.astype(str).equals(expected.astype(str))
+
+    mixed = written(
+        region.folder, "Kamera,date,snow\nc1,2021-01-01,1\nc2,2021-01-01,0\n", name="c1.csv"
+    )
+    with pytest.raises(InputError, match='camera = "Kamera"'):
+        labels(mixed, known=["c1", "c2"])
+
+
+def test_earth_engines_bands_keep_their_qa(tmp_path):
+    bands = [f"2021_04_{d}_NDSI_Snow_Cover{end}" for d in (13, 14) for end in ("", "_Basic_QA")]
+    text = f"system:index,site,{','.join(bands)},.geo\n0,a,80,0,70,2,x\n1,b,,,0,0,y\n"
+    points, _ = points_in([read_table(written(tmp_path, text))], {}, max_qa=1)
+    assert points[["camera", "ndsi"]].values.tolist() == [
+        ["a", 80],
+        ["a", 201],
+        ["b", 255],
+        ["b", 0],
+    ]
+
+
+def test_negative_ndsi_in_a_table_is_never_bare():
+    frame = pd.DataFrame({"ndsi": [0, 12, 20, 60, 70, 80] * 5, "snow": [0, 0, 0, 1, 1, 1] * 5})
+    for scale in (1, 100):
+        marked = pd.concat([frame.assign(ndsi=frame["ndsi"] / scale), frame.assign(ndsi=-1)])
+        assert snowmap.calibrate(marked).labels["dropped"] == {"no NDSI": 30}
+    with pytest.raises(InputError, match="negative values"):
+        snowmap.calibrate(pd.concat([frame, frame.assign(ndsi=-10 - frame.index)]))

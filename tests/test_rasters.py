@@ -16,6 +16,7 @@ from rio_cogeo import cog_validate
 import snowmap
 from snowmap.errors import InputError, UnreadableError
 from snowmap.rasters.cog import CogWriter, Style
+from snowmap.rasters.describe import describe
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.grid import SINUSOIDAL, Grid, tile_grid
 from snowmap.rasters.ground_area import pixel_km2
@@ -198,6 +199,47 @@ def zarr(folder):
     as_cube("ndsi").to_zarr(folder / "series.zarr", consolidated=False)
 
 
+def signed_bytes(folder):
+    cube = as_cube()
+    cube["NDSI_Snow_Cover"].values = SCENES.view("i1")
+    cube.to_netcdf(folder / "signed.nc", format="NETCDF3_CLASSIC")
+
+
+def negative_marks(folder):
+    for d, ndsi, mark in zip(DAYS, SCENES, [-1, -10, -0.5], strict=True):
+        sinusoidal(folder / f"{d}.tif", np.where(ndsi > 100, mark, ndsi.astype("f4")), nodata=None)
+
+
+def modistsp(folder):
+    sides = ["SC_QA", "SC_QA_FLG", "SNW_ALB", "orbpnt", "granpnt", "IN_WT", "LOW_VIS_SCN", "TH_SCN"]
+    for d, ndsi in zip(DAYS, SCENES, strict=True):
+        for layer, values in {"SC": ndsi, **dict.fromkeys(sides, ZEROS)}.items():
+            sinusoidal(folder / layer / f"MOD10_A1_{layer}_{d:%Y_%j}.tif", values)
+
+
+def r_stack(folder):
+    sinusoidal(folder / "stack.tif", SCENES, names=[f"X{d:%Y.%m.%d}" for d in DAYS])
+
+
+def terra_stack(folder):
+    sinusoidal(folder / "stack.tif", SCENES, names=["lyr.1", "lyr.2", "lyr.3"])
+    (folder / "stack.tif.aux.json").write_text(
+        '{"time": ["2021-1-1 0:0:0", "2021-1-2 0:0:0", "2021-01-03"]}'
+    )
+
+
+def r_netcdf(folder):
+    cube = as_cube("variable").rename(x="easting", y="northing").drop_vars("spatial_ref")
+    cube["variable"].encoding, cube["variable"].attrs = {}, {"grid_mapping": "crs"}
+    cube.assign(crs=xr.DataArray(0, attrs={"proj4": SPHERE})).to_netcdf(folder / "r.nc")
+
+
+def xee(folder):
+    cube = as_cube().rename(x="X", y="Y").drop_vars("spatial_ref").transpose("time", "X", "Y")
+    cube = cube.where(cube <= 100).astype("f4").assign_attrs(crs="SR-ORG:6974")
+    cube.to_netcdf(folder / "xee.nc", encoding={"NDSI_Snow_Cover": {"scale_factor": PIXEL}})
+
+
 @pytest.mark.parametrize(
     "write",
     [
@@ -212,6 +254,13 @@ def zarr(folder):
         mislabelled,
         netcdf,
         zarr,
+        signed_bytes,
+        negative_marks,
+        modistsp,
+        r_stack,
+        terra_stack,
+        r_netcdf,
+        xee,
     ],
 )
 def test_every_container_gives_the_same_maps(tmp_path, write):
@@ -229,11 +278,11 @@ def test_every_container_gives_the_same_maps(tmp_path, write):
 
 def test_ndsi_from_minus_one_to_one_needs_vouching(tmp_path):
     values = np.where(SCENES[0] > 100, np.nan, SCENES[0] / 100).astype("f4")
-    values[values == 0], values[5, :3] = -0.3, (0.41, 0.4099, 1.7)
+    values[values == 0], values[5, :4] = -0.3, (0.41, 0.4099, 1.7, -1)
     path = write_tif(tmp_path / "landsat_2021-01-01.tif", values, nodata=None)
     assert "cloud_masked" in refused(path)
     expected = plain_map(SCENES[0], 41)
-    expected[5, :3] = 1, 0, 255
+    expected[5, :4] = 1, 0, 255, 255
     assert np.array_equal(mapped(path, tmp_path / "out", "--cloud-masked")[0], expected)
 
 
@@ -272,6 +321,10 @@ PERCENT = np.random.default_rng(0).integers(-30, 170, (50, 60)).clip(0, 100).ast
         ("ndsi_2021-01-01.tif", CLASSES, {}, "snow classes"),
         ("ndsi_2021-01-01.tif", CLASSES[:2, :3], {}, "snow classes"),
         ("ndsi_2021-01-01.tif", PERCENT, {}, "percent snow cover"),
+        ("ndsi_2021-01-01.tif", np.where(PERCENT < 10, 0, PERCENT), {}, "percent snow cover"),
+        ("ndsi_2021-01-01.tif", np.where(PERCENT > 99, 250, PERCENT), {}, "percent snow cover"),
+        ("fSCA_2021-01-01.tif", SCENES[0], {}, "percent snow cover"),
+        ("ndsi_2021-01-01.tif", PERCENT.astype("i2") - 50, {}, "negative values"),
         ("ndsi_2021-01-01.tif", SCENES[0] % 3, {}, "quality codes"),
         ("ndsi_2021-01-01.tif", SCENES[0] * np.int16(40), {}, "raw NDSI"),
         ("MOD13A1.A2021001.tif", SCENES[0], {}, "MOD13A1"),
@@ -543,3 +596,43 @@ def test_folders_and_plain_words_tell_satellites_apart(tmp_path):
     assert (mapped(tmp_path / "in", tmp_path / "out") == 1).all()
     write_tif(tmp_path / "in/viirs_2021-01-01.tif", scene())
     assert "VIIRS" in refused(tmp_path / "in")
+
+
+def test_a_stack_follows_a_change_in_its_sidecar(region):
+    terra_stack(region.folder / "ndsi")
+    cli("map", region.settings())
+    times = '{"time": ["2021-01-03", "2021-01-02", "2021-01-01"]}'
+    (region.folder / "ndsi/stack.tif.aux.json").write_text(times)
+    cli("map", region.config)
+    assert np.array_equal(read(region.map(0)), plain_map(SCENES[2], 40))
+
+
+@pytest.mark.parametrize("options", [{}, {"bigtiff": "yes"}, {"endianness": "big"}])
+def test_a_geotiff_cut_off_anywhere_fails_alone(region, options):
+    content = write_tif(region.add(0).raster(1), scene(), tags={"a": 1}, **options).read_bytes()
+    assert cli("map", region.settings())["maps"] == 2
+    for length in range(0, len(content), 23):
+        region.raster(1).write_bytes(content[:length])
+        with pytest.raises(UnreadableError, match="cut short"):
+            describe(str(region.raster(1)), None, None)
+    assert cli("map", region.config, status=1)["maps"] == 1
+
+
+def test_two_files_of_one_day_and_place_must_agree(region):
+    copy = region.add(0).folder / "ndsi/MOD10A1_2021-01-01 (1).tif"
+    write_tif(copy, np.where(scene() == 250, 255, scene()).astype("u1"))
+    cli("map", region.settings())
+    assert np.array_equal(read(region.map(0)), plain_map(scene(), 40))
+    one_pixel = scene()
+    one_pixel[9, 9] = 99
+    for values, column in ((one_pixel, 0), (scene(1), 12)):
+        write_tif(copy, values, DEGREES @ Affine.translation(column, 0))
+        message = refusal("map", region.config)
+        assert "values differ" in message and copy.name in message
+
+
+def test_a_global_mask_touches_a_local_grid(region):
+    write_tif(region.raster(0), scene(), Affine(500, 0, 5e5, 0, -500, 68e5), "EPSG:32632")
+    write_tif(region.folder / "sea.tif", np.ones((18, 36), "u1"), Affine(10, 0, 0, 0, -10, 90))
+    cli("map", region.settings(rasters="mask = 'sea.tif'"))
+    assert (read(region.map(0)) == 255).all()

@@ -33,9 +33,16 @@ def test_western_us_from_rasters_and_depths_to_maps(data, tmp_path):
     us = data / "western-us"
     (config := tmp_path / "us.toml").write_text(
         f"output = 'out'\n[rasters]\npaths = ['{us}/ndsi']\n[cameras]\npath = '{us}/stations.csv'\n"
-        f"[labels]\npath = '{us}/depths.csv'\nsnow_from = 1"
+        f"[labels]\npath = '{us}/depths.csv'\nsnow_from = 1\n[gaps]\nmax_days = 2"
     )
     summary = cli("map", config)
+    report = (tmp_path / "out/report.html").read_text()
+    for sentence in (
+        "with a raster, 44% of the land was seen",
+        "Specificity is weakest in January, with 58.3% of 24 bare labels",
+        "No pair is from November and December. There are maps of those months",
+    ):
+        assert sentence in report
     assert (summary["label_rows"], summary["n"], summary["threshold"], summary["maps"]) == (
         27692,
         7981,
@@ -59,6 +66,25 @@ def test_western_us_from_rasters_and_depths_to_maps(data, tmp_path):
             list(file.sample(zip(stations["lon"], stations["lat"], strict=True)))
         )
     assert np.array_equal(extracted.query("date == '2023-01-31'")["ndsi"], sampled)
+
+
+def test_maipo_and_the_forest_towers_give_their_known_figures(data, tmp_path):
+    maipo, towers = data / "maipo", data / "forest-towers"
+    (config := tmp_path / "region.toml").write_text(
+        f"output = 'maipo'\n[rasters]\npaths = '{maipo}/ndsi'\n[cameras]\n"
+        f"path = '{maipo}/stations.csv'\n[labels]\npath = '{maipo}/depths.csv'\nsnow_from = 5\n"
+        "exclude = { on_glacier = 1 }"
+    )
+    summary = cli("calibrate", config)
+    assert (summary["threshold"], *summary["confusion"].values()) == (42, 403, 49, 4, 1415)
+    for output, cameras in (("a", ""), ("b", f"[cameras]\npath = '{towers}/cameras.csv'")):
+        config.write_text(
+            f"output = '{output}'\n[rasters]\npaths = '{towers}/ndsi.csv'\n{cameras}\n"
+            f"[labels]\npath = '{towers}/labels_*.csv'\nsnow_from = 3"
+        )
+        result = snowmap.calibrate(config)
+        assert (result.threshold, *result.confusion.values()) == (10, 1937, 108, 278, 3994)
+        assert (result.cameras, result.held_out["folds"]) == (10, 8)
 
 
 def test_the_andes_fed_in_pieces_equals_one_run(data, tmp_path):
@@ -87,6 +113,10 @@ def test_the_andes_fed_in_pieces_equals_one_run(data, tmp_path):
     areas = table(tmp_path / "whole/snow_area.csv")
     whole = areas.query("zone == 'all'").set_index("date")
     assert len(whole) == 819 and whole["seen_fraction"].max() == 1  # padding is not land
+    assert not ((whole["snow_fraction"] - whole["filled_snow_fraction"]).abs() > 0.15).any()
+    complete = whole[whole["filled_unknown_km2"] < 0.01]
+    bounds = complete["snow_fraction_min"] - 1e-5, complete["snow_fraction_max"] + 1e-5
+    assert len(complete) > 800 and complete["filled_snow_fraction"].between(*bounds).all()
     by_zone = areas.query("zone != 'all'").groupby("date")[["snow_km2", "unknown_km2"]].sum()
     assert by_zone.to_numpy() == approx(whole[list(by_zone)].to_numpy(), abs=0.01)
     monthly = whole.groupby(whole.index.str[:7])["filled_snow_fraction"].mean()
@@ -114,10 +144,18 @@ def test_areas_are_ground_areas_and_thin_days_give_no_fraction(region):
         "water_km2": np.isin(ndsi, (237, 239)),
     }.items():
         assert first[column] == approx((km2 * pixels).sum(), rel=1e-3)
-    assert first["snow_fraction"] == approx(
-        first["snow_km2"] / (first["snow_km2"] + first["bare_km2"]), abs=1e-5
-    )
     assert second["seen_fraction"] < 0.5 and np.isnan(second["snow_fraction"])
+
+
+def test_a_fraction_needs_four_fifths_seen_and_its_bounds_need_nothing(region):
+    for n, cloud in enumerate((0, 20, 21, 100)):
+        row = np.uint8([[250] * cloud + ([0] * 70 + [80] * 30)[cloud:] + [237]])
+        write_tif(region.raster(n), row)
+    cli("map", region.settings())
+    areas = table(region.out / "snow_area.csv")
+    assert areas["snow_fraction"].tolist() == approx([0.3, 30 / 80, np.nan, np.nan], nan_ok=True)
+    assert areas["snow_fraction_min"].tolist() == approx([0.3, 0.3, 0.3, 0])
+    assert areas["snow_fraction_max"].tolist() == approx([0.3, 0.5, 0.51, 1])
 
 
 def test_cloud_stored_as_fill_is_unknown_land(region):
@@ -205,9 +243,9 @@ def test_maps_apply_varying_thresholds_as_calibrated(demo, vary):
     assert pd.crosstab(mapped, pairs["snow"]).to_numpy().ravel().tolist() == [
         varying["confusion"][k] for k in ("tn", "fn", "fp", "tp")
     ]
-    assert (
-        "no better than the single" in (demo.parent / name / "report.html").read_text()
-    ) != varying["better"]
+    report = (demo.parent / name / "report.html").read_text()
+    assert ("which is better than the single" in report) == varying["better"]
+    assert "Thresholds in the maps" in report and "Own threshold" not in report
 
 
 def test_strips_and_workers_change_no_pixel(region, monkeypatch):

@@ -99,8 +99,24 @@ def test_the_scandcam_report_opens_with_what_a_reviewer_would_ask(page, data, tm
         "80% mark",
         "does not clearly beat",
         "November, with 71.7%",
+        "October, with 25.2% of 119 snow labels",
+        "December, with 56.0% of 209 bare labels",
+        "69.0% to 96.5%, over 3 winters",
         "87.2%",
         "May, June",
         "too narrow",
     ):
         assert finding in opening
+
+
+def test_the_report_says_which_satellite_and_months_were_never_checked(page, region):
+    sections = region.add(*range(8), 70).add(9, prefix="MYD10A1").ground(range(8))
+    cli("map", region.settings(sections + "[gaps]", None))
+    page.goto((region.out / "report.html").as_uri())
+    opening = page.inner_text("#findings")
+    assert "Aqua, which gave no pair" in opening and "No pair is from February and March" in opening
+    areas = table(region.out / "snow_area.csv")
+    seen = areas["seen_fraction"][areas["cloud_km2"] > 0].mean()
+    assert f"with a raster, {seen:.0%} of the land" in page.inner_text("#maps")
+    low, high = areas.iloc[-1][["snow_fraction_min", "snow_fraction_max"]]
+    assert f"{low:.0%} to {high:.0%} of all the land" in page.inner_text("#latest")

@@ -12,6 +12,7 @@ import xarray as xr
 
 from snowmap.codes import FILL, UNKNOWN, Array
 from snowmap.config import check_threshold, make_config
+from snowmap.dips import Dips, Readings
 from snowmap.errors import ConfigError, InputError
 from snowmap.mapping import fill as filling_
 from snowmap.mapping.seasons import LAYERS, NO_DATE, Season, SeasonRule
@@ -50,6 +51,17 @@ def as_codes(ndsi: Array) -> Array:
     return to_codes(
         np.where(_known(ndsi) | flagged, ndsi, np.uint8(FILL)), None, unit_scale=False, path=""
     )
+
+
+def check_cloud_is_marked(codes: Array) -> None:
+    """Refuse consecutive days, along the first axis, that store cloud as 0."""
+    beyond = [np.array(FILL)]
+    dips = Dips.of(map(Readings.count, [*beyond, *codes], codes, [*codes[1:], *beyond]))
+    if dips.hide_cloud:
+        raise InputError(
+            f"This NDSI stores cloud as 0: {dips}.\n"
+            "Export it with unmask(255): see docs/getting-data.md."
+        )
 
 
 def check_ndsi(ndsi: xr.DataArray) -> None:
@@ -127,7 +139,9 @@ def _apply(
 
 
 def _fill_block(ndsi: Array, threshold: float, days: range, filling: filling_.Filling) -> Array:
-    cube = filling_.evidence(as_codes(ndsi), threshold)
+    codes = as_codes(ndsi)
+    check_cloud_is_marked(codes)
+    cube = filling_.evidence(codes, threshold)
     return np.stack([layers[:2] for layers in filling_.fill(cube, days, filling)], axis=1)
 
 

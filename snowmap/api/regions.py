@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from snowmap.api.arrays import as_codes, check_ndsi, daily_cube
+from snowmap.api.arrays import as_codes, check_cloud_is_marked, check_ndsi, daily_cube
 from snowmap.api.cubes import grid_of
 from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, raise_failures
 from snowmap.config import CameraSettings
@@ -17,6 +17,7 @@ from snowmap.ground.cameras import Cameras, cameras_of, read_cameras
 from snowmap.pipeline import commands
 from snowmap.pipeline.sample_table import PointSettings, points_of, sample_in
 from snowmap.pipeline.session import Summary
+from snowmap.rasters.cloud_marks import REACH_DAYS
 
 
 def extract(
@@ -45,9 +46,7 @@ def extract(
                 session.ground.cameras = sites
             commands.extract_in(session)
             ground = session.ground
-            readings = (
-                ground.extraction.frame() if ground.points is None else ground.point_readings()
-            )
+            readings = ground.extraction.frame() if ground.points is None else ground.point_readings
         raise_failures(session.summary)
     wanted = [day for day in readings["date"].unique() if day.date() in job.span]
     readings = readings.loc[readings["date"].isin(wanted), ["camera", "date", "ndsi"]]
@@ -68,6 +67,8 @@ def _from_cube(cube: xr.DataArray, cameras: Cameras) -> pd.DataFrame:
     sites, rows, cols = grid_of(cube).locate(cameras.sites["lon"], cameras.sites["lat"])
     values = cube.isel(y=xr.DataArray(rows, dims="site"), x=xr.DataArray(cols, dims="site"))
     codes, days = as_codes(values.to_numpy()), cube["time"].to_numpy().astype("datetime64[D]")
+    if (np.diff(days).astype(int) <= REACH_DAYS).all():
+        check_cloud_is_marked(codes)
     day, place = np.nonzero([np.isin(sites, cameras.active(day)) for day in days])
     names = cameras.sites["camera"].to_numpy()[sites[place]]
     return pd.DataFrame({"camera": names, "date": days[day], "ndsi": codes[day, place]})

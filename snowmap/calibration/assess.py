@@ -1,5 +1,6 @@
 """From pairs to a whole calibration: the threshold, and all that is known of its accuracy."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ from snowmap.calibration.logistic import Logistic
 from snowmap.calibration.measures import Confusion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.validation import Validation
+from snowmap.calibration.varying import leap_days
 from snowmap.codes import Array
 from snowmap.errors import CalibrationError
 
@@ -44,10 +46,10 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
         )
     scores = exact.thinned(_MOST_CUTS, threshold)
     validation = Validation(pairs, scores, criterion, threshold, method.threshold is not None)
-    (unit, units), (headline, folds) = pairs.unit, next(iter(pairs.folds.items()))
+    (unit, units), headline = pairs.unit, next(iter(pairs.folds))
     by_unit = scores.by(units)
     draws = bootstrap_thresholds(scores.cuts, by_unit, criterion, method.draws, method.seed)
-    interval = percentile_interval(draws)
+    interval = percentile_interval(draws, best)
     held_out = {by: validation.held_out(by) for by in pairs.folds}
     fit = Logistic.of(exact.cuts, table)
     result = {
@@ -58,7 +60,7 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
         "best": {"threshold": best, "threshold_ci": interval},
         "n": len(pairs.snow),
         "n_snow": pairs.snow.sum(),
-        **validation.measure(pairs.ndsi >= threshold),
+        **validation.measure(pairs.ndsi >= threshold, units),
         "auc": roc.auc(table),
         "auc_ci": jackknife(roc.auc, by_unit),
         "auc_delong_ci": roc.delong_interval(table),
@@ -75,17 +77,29 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
         },
         "held_out": held_out[headline],
         "held_out_by": held_out,
-        "baselines": validation.baselines(folds),
-        "breakdowns": breakdowns.breakdowns(pairs, scores, threshold, criterion),
+        "baselines": validation.baselines(headline),
         "counts": {"ndsi": scores.cuts, "bare": scores.table[:, 0], "snow": scores.table[:, 1]},
     }
     if method.vary:
-        result["varying"] = validation.vary(method.vary, folds)
+        result["varying"] = validation.vary(method.vary, headline)
+    used = thresholds_used(pairs, result)
+    by_day = result.get("varying", {}).get("by_day")
+    result["breakdowns"] = breakdowns.breakdowns(pairs, scores, used, by_day, criterion)
     if pairs.amounts is not None and method.snow_from is not None:
         amounts, chosen = pairs.amounts, method.snow_from
         result["by_snow_from"] = breakdowns.by_snow_from(pairs.ndsi, amounts, chosen, criterion)
         result["label_classes"] = breakdowns.one_against_rest(pairs.ndsi, amounts[:, 0])
     return plain(result), _roc_table(exact, fit)
+
+
+def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> Array:
+    """The threshold that the maps apply at each pair."""
+    varying, used = result.get("varying", {}), np.full(len(pairs.ndsi), float(result["threshold"]))
+    if "by_day" in varying:
+        return np.asarray(np.asarray(varying["by_day"])[leap_days(np.asarray(pairs.date))])
+    for row in varying.get("classes", ()):
+        used[pairs.stratum == row["class"]] = row["threshold"]
+    return used
 
 
 def _check_signal(table: Array) -> None:

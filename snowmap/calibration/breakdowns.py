@@ -11,6 +11,7 @@ from snowmap.calibration.counts import Scores, numbered, tally
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.measures import Confusion
 from snowmap.calibration.pairs import Pairs
+from snowmap.calibration.varying import MONTH_OF_DAY
 from snowmap.codes import Array
 
 _MOST_CLASSES = 11
@@ -18,9 +19,12 @@ BINS = np.arange(0, 105, 5)
 
 
 def breakdowns(
-    pairs: Pairs, scores: Scores, threshold: float, criterion: Criterion
+    pairs: Pairs, scores: Scores, used: Array, by_day: Array | None, criterion: Criterion
 ) -> dict[str, list[dict[str, Any]]]:
-    """Each group's accuracy at the regional threshold, and the threshold it would choose alone."""
+    """Each group's accuracy in the maps, and the threshold that it would choose alone.
+
+    `used` is the maps' threshold at each pair, and `by_day` on each day if it varies by season.
+    """
     groupings = dict(pairs.breakdowns)
     if pairs.date is not None:
         start = pairs.snow_year.month
@@ -31,24 +35,28 @@ def breakdowns(
             "winter": (numbered(pairs.winter)[0], winters),
         }
         groupings = by_date | groupings
-    mapped = (pairs.ndsi >= threshold).astype(np.intp), 2
-    result = {}
+    mapped = (pairs.ndsi >= used).astype(np.intp), 2
+    result: dict[str, list[dict[str, Any]]] = {}
     for by, (index, names) in groupings.items():
         own = criterion.choose(scores.cuts, scores.by((index, len(names))))
         groups = map(Confusion.of, tally(pairs.snow, (index, len(names)), mapped))
-        result[by] = [
-            {"group": name, **_summary(group), "own_threshold": cut}
-            for name, group, cut in zip(names, groups, own, strict=True)
-            if group.n
-        ]
+        result[by] = []
+        for n, (name, group) in enumerate(zip(names, groups, strict=True)):
+            if not group.n:
+                continue
+            cuts = used[index == n]
+            if by == "month" and by_day is not None:  # on its days without labels too
+                cuts = by_day[pairs.month[index == n][0] - 1 == MONTH_OF_DAY]
+            thresholds = {"own_threshold": own[n], "thresholds": [cuts.min(), cuts.max()]}
+            result[by].append({"group": name, **_summary(group), **thresholds})
     return result
 
 
 def disagreeing(
-    pairs: Pairs, threshold: float, camera: Array, names: Sequence[str], most: int = 10
+    pairs: Pairs, mapped: Array, camera: Array, names: Sequence[str], most: int = 10
 ) -> list[dict[str, Any]]:
     """The cameras most surely wrong more often than the rest, by the lower bound of their error."""
-    table = tally(pairs.snow, (camera, len(names)), ((pairs.ndsi >= threshold).astype(np.intp), 2))
+    table = tally(pairs.snow, (camera, len(names)), (mapped.astype(np.intp), 2))
     each = Confusion.of(table)
     wrong, n = each.fp + each.fn, each.n
     # Wilson's bound, so that one wrong day out of one does not top the list.

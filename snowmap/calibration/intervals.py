@@ -28,11 +28,20 @@ def bootstrap_thresholds(
     return np.concatenate(thresholds)
 
 
-def percentile_interval(thresholds: Array) -> list[float] | None:
+def percentile_interval(thresholds: Array, estimate: float) -> list[float] | None:
+    """The middle 95% of the resamples, stretched if need be to hold the estimate."""
     found = thresholds[~np.isnan(thresholds)]
     if not len(found):
         return None
-    return [np.quantile(found, 0.025, method="lower"), np.quantile(found, 0.975, method="higher")]
+    low, high = (
+        np.quantile(found, 0.025, method="lower"),
+        np.quantile(found, 0.975, method="higher"),
+    )
+    return _holding(estimate, low, high)
+
+
+def _holding(estimate: float, low: float, high: float) -> list[float]:
+    return [float(np.fmin(low, estimate)), float(np.fmax(high, estimate))]
 
 
 def jackknife(statistic: Callable[[Array], Array], table: Array, lowest: float = 0) -> list[float]:
@@ -50,7 +59,8 @@ def jackknife(statistic: Callable[[Array], Array], table: Array, lowest: float =
         edge = 0.5 / total.sum()
         half = _half_width(logit(others.clip(edge, 1 - edge)))
         bounds = expit(logit(np.clip(value, edge, 1 - edge)) + np.array([-half, half]))
-    return [float(lowest + (1 - lowest) * bound) for bound in bounds]
+    # Rounding, and the edge that keeps a logit finite, can leave a perfect score just outside.
+    return _holding(float(statistic(total)), *(lowest + (1 - lowest) * bounds))
 
 
 def mean_interval(sums: Array, sizes: Array) -> list[float]:

@@ -21,7 +21,7 @@ class Pairs:
 
     ndsi: Array
     snow: Array
-    camera: Array | None = None  # as numbers; cameras at one spot share one
+    camera: Array | None = None  # as numbers; cameras in one pixel share one
     date: Array | None = None  # datetime64[D]
     lon: Array | None = None
     lat: Array | None = None

@@ -25,9 +25,17 @@ class Validation:
     threshold: float
     fixed: bool  # the user gave the threshold, so no fold chooses its own
 
-    def measure(self, mapped: Array) -> dict[str, Any]:
+    def unit(self, by: str) -> tuple[str, Groups]:
+        """What an interval counts as one observation.
+
+        A claim about unseen winters rests on as many observations as there are winters. A fixed
+        threshold has seen no fold, and makes no such claim.
+        """
+        return self.pairs.unit if self.fixed else (by, self.pairs.folds[by])
+
+    def measure(self, mapped: Array, units: Groups) -> dict[str, Any]:
         """Every measure of these predictions, with intervals."""
-        table = tally(self.pairs.snow, self.pairs.unit[1], (mapped.astype(np.intp), 2))
+        table = tally(self.pairs.snow, units, (mapped.astype(np.intp), 2))
         total = Confusion.of(table.sum(0))
         result: dict[str, Any] = {"confusion": vars(total)}
         for name in MEASURES:
@@ -41,11 +49,11 @@ class Validation:
             )
         return result
 
-    def compare(self, ours: Array, theirs: Array) -> dict[str, Any]:
+    def compare(self, ours: Array, theirs: Array, units: Groups) -> dict[str, Any]:
         """How much more accurate `ours` is, with an interval for the paired difference."""
-        snow, (unit, units) = self.pairs.snow, self.pairs.unit[1]
+        snow, (unit, count) = self.pairs.snow, units
         gain = (ours == snow).astype(float) - (theirs == snow)
-        interval = mean_interval(np.bincount(unit, gain, units), np.bincount(unit, minlength=units))
+        interval = mean_interval(np.bincount(unit, gain, count), np.bincount(unit, minlength=count))
         return {"difference": gain.mean(), "difference_ci": interval}
 
     def fold_thresholds(self, folds: Groups) -> Array:
@@ -60,7 +68,7 @@ class Validation:
         return np.asarray(self.pairs.ndsi >= thresholds[folds[0]])
 
     def held_out(self, by: str) -> dict[str, Any]:
-        folds = self.pairs.folds[by]
+        folds, (unit, units) = self.pairs.folds[by], self.unit(by)
         thresholds = self.fold_thresholds(folds)
         found = thresholds[~np.isnan(thresholds)]
         return {
@@ -68,12 +76,15 @@ class Validation:
             "folds": folds[1],
             "folds_without_threshold": len(thresholds) - len(found),
             "threshold_range": [found.min(), found.max()] if len(found) else None,
-            **self.measure(self.predict(folds)),
+            "unit": unit,
+            "units": units[1],
+            **self.measure(self.predict(folds), units),
         }
 
-    def baselines(self, folds: Groups) -> dict[str, Any]:
+    def baselines(self, by: str) -> dict[str, Any]:
         """Simpler rules on the same rows. The date alone is held out in the same folds."""
-        pairs, ours = self.pairs, self.predict(folds)
+        pairs, folds, (_, units) = self.pairs, self.pairs.folds[by], self.unit(by)
+        ours = self.predict(folds)
         rules = {"fixed_10": pairs.ndsi >= 10, "fixed_40": pairs.ndsi >= STANDARD}
         if pairs.date is not None:
             days, column = np.unique(pairs.day_of_year, return_inverse=True)
@@ -83,13 +94,14 @@ class Validation:
         # Not held out: winters differ so much that the others' commoner class is a straw man.
         rules["commoner_class"] = np.full(len(ours), pairs.snow.mean() >= 0.5)
         return {
-            name: {"accuracy": (theirs == pairs.snow).mean(), **self.compare(ours, theirs)}
+            name: {"accuracy": (theirs == pairs.snow).mean(), **self.compare(ours, theirs, units)}
             for name, theirs in rules.items()
         }
 
-    def vary(self, by: str, folds: Groups) -> dict[str, Any]:
+    def vary(self, by: str, held_out_by: str) -> dict[str, Any]:
         """Varying thresholds, and how they do beside the single one in the same folds."""
-        pairs, folds = self.pairs, at_most(folds, _MODEL_FOLDS)
+        pairs, units = self.pairs, self.pairs.folds[held_out_by]
+        folds = at_most(units, _MODEL_FOLDS)
         regional = np.r_[np.nan_to_num(self.fold_thresholds(folds), nan=STANDARD), self.threshold]
         if by == "season":
             thresholds, column = varying.by_season(pairs, self.scores, folds, regional)
@@ -113,12 +125,12 @@ class Validation:
                 ]
             }
         ours, single = pairs.ndsi >= thresholds[folds[0], column], self.predict(folds)
-        comparison = self.compare(ours, single)
+        comparison = self.compare(ours, single, units)
         return {
             "by": by,
             **detail,
-            **self.measure(pairs.ndsi >= thresholds[-1, column]),
-            "held_out": {"folds": folds[1], **self.measure(ours)},
+            **self.measure(pairs.ndsi >= thresholds[-1, column], pairs.unit[1]),
+            "held_out": {"folds": folds[1], **self.measure(ours, units)},
             "single_accuracy": (single == pairs.snow).mean(),
             **comparison,
             "better": comparison["difference_ci"][0] > 0,

@@ -10,13 +10,15 @@ from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Groups, Pairs
 from snowmap.codes import Array
 
-ENOUGH = 20  # pairs of each label, for a month or a class to have a threshold of its own
+ENOUGH = 20  # pairs of snow in a month, or of each label in a class, for a threshold of its own
 LOWEST, HIGHEST = 10, 100
+_SMOOTHING_DAYS = 31  # a mean over these cannot move by more than (100 - 10) / 31 in a day
+_LEAP_DAY = 59
 
 # Days are those of a leap year, so that a date keeps its month in every year.
 _LEAP_YEAR = [date(2000, 1, 1) + timedelta(n) for n in range(366)]
-_MONTH = np.array([day.month - 1 for day in _LEAP_YEAR])
-_MONTH_STARTS = np.searchsorted(_MONTH, np.arange(12))
+MONTH_OF_DAY = np.array([day.month - 1 for day in _LEAP_YEAR])
+_MONTH_STARTS = np.searchsorted(MONTH_OF_DAY, np.arange(12))
 
 
 def leap_days(dates: Array) -> Array:
@@ -35,7 +37,8 @@ def training(table: Array) -> Array:
 def by_season(pairs: Pairs, scores: Scores, folds: Groups, regional: Array) -> tuple[Array, Array]:
     """Thresholds as (folds + 1, 366), and each row's column.
 
-    Each is the NDSI at which a logistic fit on NDSI and one yearly wave gives even odds.
+    Each is the NDSI at which a logistic fit on NDSI and one yearly wave gives even odds,
+    smoothed, because a step in the threshold is a false snowfall or melt in the maps.
     """
     day = leap_days(np.asarray(pairs.date))
     cells, index = np.unique(day * len(scores.cuts) + scores.index, return_inverse=True)
@@ -44,9 +47,18 @@ def by_season(pairs: Pairs, scores: Scores, folds: Groups, regional: Array) -> t
     fits = logistic.fit(design, training(tally(pairs.snow, folds, (index, len(cells)))))
     slope = fits[:, 3:]
     even_odds = -100 * fits[:, :3] @ logistic.harmonic(np.arange(1, 367)).T / slope.clip(1e-9, None)
-    enough = training(tally(pairs.snow, folds, (pairs.month - 1, 12))).min(-1) >= ENOUGH
-    own = np.ceil(even_odds).clip(LOWEST, HIGHEST)
-    return np.where(enough[:, _MONTH] & (slope > 0), own, regional[:, None]), day
+    # Where the cameras saw little snow, the fit would take it off the mountains above them too.
+    enough = training(tally(pairs.snow, folds, (pairs.month - 1, 12)))[..., 1] >= ENOUGH
+    steps = np.where(enough[:, MONTH_OF_DAY] & (slope > 0), even_odds, regional[:, None])
+    return _smoothed(steps.clip(LOWEST, HIGHEST)), day
+
+
+def _smoothed(by_day: Array) -> Array:
+    """A running mean, rounded up. Most years skip 29 February, so that day adds no step."""
+    common, reach = np.delete(by_day, _LEAP_DAY, axis=1), _SMOOTHING_DAYS // 2
+    mean = np.mean([np.roll(common, days, axis=1) for days in range(-reach, reach + 1)], axis=0)
+    whole = np.ceil(mean.round(6))
+    return np.asarray(np.insert(whole, _LEAP_DAY, whole[:, _LEAP_DAY - 1], axis=1))
 
 
 def by_class(

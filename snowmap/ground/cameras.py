@@ -11,15 +11,15 @@ import pandas as pd
 from snowmap.codes import Array
 from snowmap.config import CameraSettings
 from snowmap.errors import InputError
+from snowmap.ground.camtrap import bad_clocks, position_errors
 from snowmap.ground.columns import Columns
-from snowmap.ground.dates import read_times
-from snowmap.ground.positions import flatten, metres_apart, positions
+from snowmap.ground.dates import EARLIEST, read_times
+from snowmap.ground.positions import ONE_SPOT_METRES, flatten, metres_apart, positions
 from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.ground.values import each, folded
 from snowmap.vectors import read_vector
 
-DAWN, DUSK = np.datetime64("1900-01-01"), np.datetime64("2200-01-01")
-_ONE_SPOT_METRES = 30  # a handheld GPS's error
+DAWN, DUSK = np.datetime64(EARLIEST), np.datetime64("2200-01-01")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,9 @@ class Cameras:
     """A site is one camera at one place, from `start` to `end`."""
 
     source: str
-    sites: pd.DataFrame  # camera, lon, lat, start, end; by camera, then start
+    sites: (
+        pd.DataFrame
+    )  # camera, lon, lat, start, end, error_metres, bad_clock; by camera and start
     columns: pd.DataFrame  # the user's own, row for row
     unplaced: Sequence[str] = ()  # listed, but without a position
 
@@ -64,23 +66,24 @@ def match_names(column: pd.Series, known: Sequence[str]) -> Array:
     return each(column, lambda ids: np.array([spellings.get(folded(i)) or i for i in ids], object))
 
 
-def read_cameras(settings: CameraSettings) -> Cameras:
+def read_cameras(settings: CameraSettings, timezone: str | None = None) -> Cameras:
+    """`timezone` is the labels', so that a deployment and its labels count the same days."""
     path = settings.path
     if path.suffix.lower() in TABLES:
-        return cameras_in(
-            read_table(path, settings.columns.values(), settings.sheet, "x"), settings
-        )
-    return cameras_of(read_vector(path, settings.sheet).dropna(axis=1, how="all"), settings)
+        table = read_table(path, settings.columns.values(), settings.sheet, "x")
+        return cameras_in(table, settings, timezone)
+    frame = read_vector(path, settings.sheet).dropna(axis=1, how="all")
+    return cameras_of(frame, settings, timezone)
 
 
-def cameras_of(frame: Any, settings: CameraSettings) -> Cameras:
+def cameras_of(frame: Any, settings: CameraSettings, timezone: str | None = None) -> Cameras:
     """From a DataFrame, or a GeoDataFrame of points."""
     table, columns, crs = flatten(frame, str(settings.path))
     update = {"columns": settings.columns | columns, "crs": settings.crs or crs}
-    return cameras_in(table, settings.model_copy(update=update))
+    return cameras_in(table, settings.model_copy(update=update), timezone)
 
 
-def cameras_in(table: Table, settings: CameraSettings) -> Cameras:
+def cameras_in(table: Table, settings: CameraSettings, timezone: str | None) -> Cameras:
     given = {str(role): name for role, name in settings.columns.items()}
     if {"deploymentID", "deploymentStart"} <= set(table.cells):  # Camtrap DP
         given.setdefault("camera", "deploymentID")
@@ -91,10 +94,13 @@ def cameras_in(table: Table, settings: CameraSettings) -> Cameras:
     for role, default in (("start", DAWN), ("end", DUSK)):
         days = np.full(len(sites), default)
         if name := columns.find(role):
-            days = read_times(table, name, settings.date_format, "cameras").local_days(lon)
+            times = read_times(table, name, settings.date_format, "cameras")
+            days = times.local_days(lon, timezone)
         sites[role] = np.where(np.isnat(days), default, days)
     if (backwards := sites["end"] < sites["start"]).any():
         raise table.error(columns.need("end"), backwards, "is before the start", "Mend that row.")
+    sites["error_metres"] = position_errors(table, columns, lat)
+    sites["bad_clock"] = bad_clocks(table, columns)
     unplaced = sorted(set(camera) - set(camera[~np.isnan(lon)]) - {""})
     sites = sites[(sites["camera"] != "") & sites["lon"].notna()]
     if sites.empty:
@@ -109,12 +115,14 @@ def cameras_in(table: Table, settings: CameraSettings) -> Cameras:
 def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:
     """Merge repeats of one site, and refuse one camera in two places at once."""
     sites, keep = sites.copy(), np.ones(len(sites), bool)
-    camera, lon, lat, start, end = (sites[name].to_numpy().copy() for name in sites)
+    names = "camera", "lon", "lat", "start", "end", "error_metres", "bad_clock"
+    camera, lon, lat, start, end, error, bad_clock = (sites[n].to_numpy().copy() for n in names)
     last = 0
     for row in range(1, len(sites)):
         overlaps = camera[row] == camera[last] and start[row] <= end[last]
-        if overlaps and metres_apart(lon[row], lat[row], lon[last], lat[last]) <= _ONE_SPOT_METRES:
+        if overlaps and metres_apart(lon[row], lat[row], lon[last], lat[last]) <= ONE_SPOT_METRES:
             end[last], keep[row] = max(end[last], end[row]), False
+            error[last], bad_clock[last] = error[[last, row]].max(), bad_clock[[last, row]].any()
             continue
         moved = start[row] > start[last] and (start[row] == end[last] or end[last] == DUSK)
         if overlaps and not moved:
@@ -122,7 +130,7 @@ def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:
         if overlaps:
             end[last] = start[row]
         last = row
-    return sites.assign(end=end)[keep]
+    return sites.assign(end=end, error_metres=error, bad_clock=bad_clock)[keep]
 
 
 def _two_places(source: str, camera: str, first: int, second: int) -> InputError:
@@ -146,7 +154,7 @@ def cameras_from_labels(labels: pd.DataFrame) -> Cameras:
     before = rows.shift()
     same_camera = rows["camera"] == before["camera"]
     metres = metres_apart(rows["lon"], rows["lat"], before["lon"], before["lat"])
-    moves = same_camera & (metres > _ONE_SPOT_METRES)
+    moves = same_camera & (metres > ONE_SPOT_METRES)
     # One move on a day of service is normal. More on one day is two cameras under one id.
     day_moves = (moves & (rows["date"] == before["date"])).groupby(rows["camera"]).sum()
     returns = (
@@ -163,4 +171,5 @@ def cameras_from_labels(labels: pd.DataFrame) -> Cameras:
     sites["start"] = sites.pop("date")
     sites["end"] = sites.groupby("camera")["start"].shift(-1).fillna(pd.Timestamp(DUSK))
     sites.loc[~sites["camera"].duplicated(), "start"] = DAWN
+    sites = sites.assign(error_metres=0.0, bad_clock=False)
     return Cameras(source, sites, pd.DataFrame(index=sites.index))

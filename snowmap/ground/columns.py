@@ -20,11 +20,12 @@ _USUAL = {
     ),
     "snow": (
         r"snow(cover|covered|present|presence|label|class|coverpercent)?|label"
-        r"|(snowdepth|snwd|depth)(cm|mm|m|in)?",
+        r"|(snowdepth|snwd|depth)(cm|mm|m|in)?(startofdayvalues)?",
     ),
     "ndsi": (rf"ndsi(modis|viirs|value)?|(modis|viirs)ndsi|{_NDSI_LAYER}",),
     "x": (r"lon|long|lng|longitude|decimallongitude", r"x|east|easting|utme|utmx"),
     "y": (r"lat|latitude|decimallatitude", r"y|north|northing|utmn|utmy"),
+    "photo": (r"(file|image|photo|picture|img)(name|path|file|id)?",),
     "start": (r"(deployment)?start(date)?|from|(date)?deployed|setup(date)?",),
     "end": (r"(deployment)?end(date)?|to|until|(date)?retrieved|retrieval(date)?",),
 }
@@ -78,7 +79,7 @@ class Columns:
         if role in self.given:
             if name := self.named(self.given[role]):
                 return name
-            raise self._missing(f'there is no column "{self.given[role]}"', role)
+            raise self.missing(f'there is no column "{self.given[role]}"', role)
         taken = {name.casefold() for name in self.given.values()}
         for tier in _USUAL[role][:: -1 if projected else 1]:
             found = [
@@ -88,7 +89,7 @@ class Columns:
                 options = " or ".join(f'"{name}"' for name in found)
                 raise InputError(
                     f"{self.source}: {options} could each be the {role} column.\n"
-                    f"{self._remedy(role, found[0])}"
+                    f"{self._remedy(role)}"
                 )
             if found:
                 return found[0]
@@ -98,17 +99,17 @@ class Columns:
         if name := self.find(role, projected=projected):
             return name
         what = {"x": "longitude (x)", "y": "latitude (y)", "ndsi": "NDSI"}.get(role, role)
-        raise self._missing(f"no {what} column was found", role)
+        raise self.missing(f"no {what} column was found", role)
 
-    def _missing(self, problem: str, role: str) -> InputError:
+    def missing(self, problem: str, role: str) -> InputError:
         return InputError(
             f"{self.source}: {problem}. The columns are {some(filter(None, self.names), 15)}.\n"
-            f"{self._remedy(role, '...')}"
+            f"{self._remedy(role)}"
         )
 
-    def _remedy(self, role: str, example: str) -> str:
-        flag = f'--column {role}="{example}"'
+    def _remedy(self, role: str) -> str:
+        flag = f'--column {role}="..."'
         if self.section == "points":
             return f"Say which with {flag} (in Python: columns=)."
         also = f" (without a config: {flag})" * (self.section == "labels")
-        return f'Say which with columns = {{ {role} = "{example}" }} {self.where}{also}.'
+        return f'Say which with columns = {{ {role} = "..." }} {self.where}{also}.'

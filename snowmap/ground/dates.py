@@ -36,8 +36,9 @@ _RESPELLINGS = [
 _FIELDS = re.compile(
     r"(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\d+)(?:_\w+|\.)?"
 )
+_SERIAL = r"[1-6]\d{4}([.,]\d+)?"  # a spreadsheet's number for a day from 1927 on
 _NO_DATE = BLANK | {"nat", "-9999", "-999"}
-_EARLIEST = date(1970, 1, 1)
+EARLIEST, LATEST = date(1700, 1, 1), date(2100, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -156,9 +157,12 @@ def _split(text: str) -> tuple[str, float, float]:
 
 def _readings(texts: Sequence[str]) -> dict[str, list[date | None]]:
     distinct, readings = set(texts), {}
+    if all(text < "3" for text in distinct if re.fullmatch(_SERIAL, text)):
+        # With no later one beside it, 21103 is more likely day 103 of 2021 than a day of 1957.
+        distinct = {text for text in distinct if not re.fullmatch(_SERIAL, text)}
     for order in ("day-first", "month-first", "year-first"):
         days = {text: _date(text, order) for text in distinct}
-        readings[order] = [days[text] for text in texts]
+        readings[order] = [days.get(text) for text in texts]
     return readings
 
 
@@ -167,11 +171,11 @@ def _date(text: str, order: str) -> date | None:
         day = _parse(text, order)
     except ValueError:
         return None
-    return day if _EARLIEST <= day <= date(2100, 1, 1) else None
+    return day if EARLIEST <= day <= LATEST else None
 
 
 def _parse(text: str, order: str) -> date:
-    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", text):  # a spreadsheet's serial number
+    if re.fullmatch(_SERIAL, text):
         return date(1899, 12, 30) + timedelta(int(text[:5]))
     if digits := re.fullmatch(r"x?(\d{7,8})(\.0+)?", text):
         return datetime.strptime(digits[1], "%Y%j" if len(digits[1]) == 7 else "%Y%m%d").date()
@@ -204,7 +208,7 @@ def _by_format(
             continue
         if (offset := moment.utcoffset()) is not None:
             part = "", moment.hour * 60 + moment.minute, offset.total_seconds() / 60
-        return (moment.date() if moment.date() >= _EARLIEST else None), part
+        return (moment.date() if moment.date() >= EARLIEST else None), part
     return None, part
 
 

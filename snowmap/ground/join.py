@@ -74,9 +74,22 @@ def _with_sites(rows: pd.DataFrame, cameras: Cameras | None) -> pd.DataFrame:
     return rows.assign(site=site, **place)
 
 
-def row_for_row(labels: Labels, cameras: Cameras | None, snow_from: float, span: Span) -> Joined:
+def _screen_sites(
+    reasons: _Reasons, site: pd.Series, cameras: Cameras | None, pixel: float
+) -> None:
+    """A label says nothing of a pixel unless both its place and its day are known."""
+    if cameras:
+        too_far = cameras.sites["error_metres"] > pixel / 2
+        reasons.give("bad clock", site.isin(np.flatnonzero(cameras.sites["bad_clock"])))
+        reasons.give("imprecise position", site.isin(np.flatnonzero(too_far)))
+
+
+def row_for_row(
+    labels: Labels, cameras: Cameras | None, snow_from: float, span: Span, pixel_metres: float
+) -> Joined:
     """For tables that hold NDSI. Equal rows all count: public tables hide their camera ids."""
     rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, span)
+    _screen_sites(reasons, rows["site"], cameras, pixel_metres)
     reasons.give("no NDSI", rows["ndsi"].isna())
     reasons.give_flags(rows["ndsi"].to_numpy())
     pairs = rows[reasons.usable]
@@ -92,6 +105,7 @@ def join(
     cameras: Cameras | None,
     snow_from: float,
     span: Span,
+    pixel_metres: float,
     *,
     outside: Collection[int] = (),
     masked: Collection[int] = (),
@@ -100,7 +114,11 @@ def join(
     known = cameras.names if cameras else extracted["camera"].unique()
     rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, span, known)
     if cameras:
+        # A bad clock is the likely reason for a label outside its deployment.
+        clocks = cameras.sites.groupby("camera")["bad_clock"].all()
+        reasons.give("bad clock", rows["camera"].isin(clocks.index[clocks]))
         reasons.give("not deployed", rows["site"] < 0)
+    _screen_sites(reasons, rows["site"], cameras, pixel_metres)
     reasons.give("outside the rasters", rows["site"].isin(outside))
     reasons.give("masked", rows["site"].isin(masked))
     names = pd.Index(known)
@@ -116,10 +134,11 @@ def join(
     return Joined(pairs, rows.assign(reason=reasons.column), snow_from)
 
 
-def daily(labels: Labels, cameras: Cameras, snow_from: float) -> pd.DataFrame:
+def daily(labels: Labels, cameras: Cameras, snow_from: float, pixel_metres: float) -> pd.DataFrame:
     """The label of each camera and day that has one, whatever the satellite saw."""
-    rows = _with_sites(labels.rows, cameras)
-    usable = _screen(labels, Span(), cameras.names).usable & (rows["site"] >= 0)
+    rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, Span(), cameras.names)
+    _screen_sites(reasons, rows["site"], cameras, pixel_metres)
+    usable = reasons.usable & (rows["site"] >= 0)
     return _by_day(rows[usable], snow_from).dropna(subset=["snow", "date"])
 
 

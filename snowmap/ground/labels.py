@@ -9,10 +9,11 @@ import pandas as pd
 
 from snowmap.config import LabelSettings
 from snowmap.errors import InputError, some
-from snowmap.ground import layouts
+from snowmap.ground import camtrap, layouts
 from snowmap.ground.cameras import Cameras, match_names
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
+from snowmap.ground.ids import KnownIds, camera_ids
 from snowmap.ground.point_tables import as_seen
 from snowmap.ground.positions import positions
 from snowmap.ground.tables import Table
@@ -47,7 +48,8 @@ def labels_in(
     """`known` are camera ids from elsewhere than `cameras`; `keep` are columns to carry along."""
     known = cameras.names if cameras else known
     labels = Labels(pd.DataFrame())
-    frames = [_rows(table, settings, cameras, known, keep, labels) for table in tables]
+    ids = KnownIds(known, [table.source for table in tables])
+    frames = [_rows(table, settings, cameras, ids, keep, labels) for table in tables]
     if len({"ndsi" in frame for frame in frames}) > 1:
         raise InputError(
             f"{some(table.source for table in tables)}: some of these hold NDSI and some do not.\n"
@@ -74,14 +76,15 @@ def _rows(
     table: Table,
     settings: LabelSettings,
     cameras: Cameras | None,
-    known: Sequence[str],
+    known_ids: KnownIds,
     keep: Sequence[str],
     labels: Labels,
 ) -> pd.DataFrame:
-    given = {str(role): name for role, name in settings.columns.items()}
+    given, known = {str(role): name for role, name in settings.columns.items()}, known_ids.names
     columns = Columns(table.source, table.cells.columns, given, "labels")
     table, columns = layouts.with_one_date_column(table, columns)
-    if reshaped := layouts.from_package(table, columns) or layouts.from_wide(table, columns, known):
+    columns = _without_snowfall(table, columns)
+    if reshaped := camtrap.from_package(table, columns) or layouts.from_wide(table, columns, known):
         table, given = reshaped
         columns = Columns(table.source, table.cells.columns, given, "labels")
     cells, snow, ndsi = table.cells, columns.need("snow"), columns.find("ndsi")
@@ -92,11 +95,12 @@ def _rows(
     if located:
         rows["lon"], rows["lat"] = positions(table, columns, settings.crs)
 
-    camera = columns.find("camera") if ndsi or located else columns.need("camera")
-    ids = cells[camera] if camera else pd.Series("", cells.index)
-    if camera and plain(camera) == "relativepath":
-        ids = layouts.station_folders(ids, known)
-    rows["camera"] = match_names(ids, known)
+    ids, camera = camera_ids(table, columns, known_ids), columns.find("camera")
+    if ids is None and not (ndsi or located):
+        raise columns.missing(
+            "no camera column was found, and the file's name starts with no known camera", "camera"
+        )
+    rows["camera"] = match_names(pd.Series("", cells.index) if ids is None else ids, known)
     rows["excluded"] = _excluded(columns, cells, settings)
 
     if time := columns.find("date") if ndsi else columns.need("date"):
@@ -120,7 +124,7 @@ def _rows(
         skip |= ~rows["camera"].isin(known).to_numpy()
     least = None if settings.snow_from is None else settings.least_snow
     rows["amount"] = amounts(table, snow, least, classes=settings.classes, skip=skip)
-    if unit := re.search(r"(?<![a-z])(cm|mm|m|in)\W*$", snow.casefold()):
+    if unit := re.search(r"(?<![a-z])(cm|mm|m|in)\W*(start of day values)?$", snow.casefold()):
         labels.units[unit[1]] = table.source
     nameless = (rows["camera"] == "") & rows["amount"].notna()
     if camera and not ndsi and not located and nameless.mean() > 0.25:
@@ -139,6 +143,26 @@ def _rows(
         if own := columns.named(name):
             rows[OWN + name] = cells[own].to_numpy(object)
     return rows
+
+
+def _without_snowfall(table: Table, columns: Columns) -> Columns:
+    """In GHCN-Daily, SNOW is the day's snowfall, and SNWD the depth."""
+    name, depth = columns.named(columns.given.get("snow", "snow")), columns.named("snwd")
+    if not name:
+        return columns
+    in_ghcn = plain(name) == "snow" and (depth or {"SNOW", "PRCP"} <= set(columns.names))
+    # Beside a depth, a column in lower case may be the user's own yes or no.
+    values = pd.to_numeric(np.asarray(table.cells[name].unique()), errors="coerce")
+    is_amount = name == "SNOW" or (values > 1).any()
+    if not ((in_ghcn and is_amount) or re.search("snowfall|newsnow", plain(name))):
+        return columns
+    if depth and "snow" not in columns.given:
+        return Columns(table.source, columns.names, {**columns.given, "snow": depth}, "labels")
+    remedy = f'Set columns = {{ snow = "{depth}" }} under [labels].' if depth else "Use the depth."
+    raise InputError(
+        f'{table.source}: "{name}" is the day\'s snowfall, so snow that lies from earlier days '
+        f"would count as bare ground.\n{remedy}"
+    )
 
 
 def _excluded(columns: Columns, cells: pd.DataFrame, settings: LabelSettings) -> pd.Series:

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, whole_ndsi, worth
+from snowmap.dips import Dips, Readings
 from snowmap.errors import InputError
+from snowmap.ground import layouts
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
+from snowmap.ground.ids import KnownIds
 from snowmap.ground.tables import Table
 from snowmap.ground.values import ndsi_values, numbers
 from snowmap.products import PRODUCTS, Role, instrument_of, product_in, rank_of, role_of
@@ -23,7 +26,7 @@ def points_in(
     max_qa: int | None = None,
     cloud_masked: bool = False,
 ) -> tuple[pd.DataFrame, dict[str | None, str]]:
-    """Rows of camera, alias, date, ndsi and rank; and the instruments, with a file of each.
+    """Rows of camera, alias, by_file, date, ndsi and rank; and a file of each instrument.
 
     AppEEARS may have the site in ID or in Category, so the second is kept as `alias`.
     """
@@ -31,7 +34,11 @@ def points_in(
     for table in tables:
         path = Path(table.source)
         columns = Columns(table.source, table.cells.columns, given, "rasters")
-        layer = _ndsi_column(columns)
+        table, columns = layouts.with_one_date_column(table, columns)
+        if not _ndsi_column(columns):
+            table = layouts.from_earth_engine(table, columns)
+            columns = Columns(table.source, table.cells.columns, columns.given, "rasters")
+        layer = _ndsi_column(columns) or columns.need("ndsi")
         own = product_in(layer) or product_in(path.name) or product
         if own and own not in PRODUCTS:
             raise InputError(
@@ -47,11 +54,16 @@ def points_in(
         if max_qa is not None:
             ndsi[~(_companion(table, Role.QA) <= max_qa) & (ndsi <= 100)] = NO_DECISION
         category = None if "camera" in given else columns.named("Category")
-        camera = (columns.find("camera") or category) if category else columns.need("camera")
+        days = read_times(table, columns.need("date"), None, "rasters").local_days()
+        # Without ids, a table with one row a day is of the station that it is named for.
+        camera = columns.find("camera") or category
+        if not camera and pd.Series(days).dropna().duplicated().any():
+            camera = columns.need("camera")
         frame = {
-            "camera": table.cells[camera].to_numpy(object),
-            "alias": table.cells[category or camera].to_numpy(object),
-            "date": read_times(table, columns.need("date"), None, "rasters").local_days(),
+            "camera": table.cells[camera].to_numpy(object) if camera else path.stem,
+            "alias": table.cells[category or camera].to_numpy(object) if camera else path.stem,
+            "by_file": not camera,
+            "date": days,
             "ndsi": np.nan_to_num(whole_ndsi(ndsi), nan=FILL),
             "rank": rank_of(own),
             "file": table.source,
@@ -80,9 +92,30 @@ def _never_cloudy(points: pd.DataFrame) -> bool:
     return bool(complete and points["ndsi"].max() <= 100 and (points["ndsi"] == 0).any())
 
 
+def check_cloud_is_marked(readings: pd.DataFrame, labels: pd.DataFrame, source: str) -> None:
+    """Refuse NDSI that dips to 0 between days of snow, while the camera goes on showing snow.
+
+    `labels` are the camera and date of each snow label.
+    """
+    unique = readings.dropna(subset="date").drop_duplicates(["camera", "date"], keep=False)
+    ndsi = unique.astype({"camera": str}).set_index(["camera", "date"])["ndsi"].fillna(FILL)
+    camera, days = labels["camera"].astype(str), labels["date"]
+    before, today, after = (
+        ndsi.reindex([camera, days + pd.Timedelta(days=n)], fill_value=FILL).to_numpy()
+        for n in (-1, 0, 1)
+    )
+    if (dips := Dips.of([Readings.count(before, today, after)])).hide_cloud:
+        raise InputError(
+            f"{source}: this stores cloud as 0. On days labelled snow, {dips}.\n"
+            "Export again with unmask(255). Setting cloud_masked cannot make it usable."
+        )
+
+
 def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFrame:
     """One reading for each camera and day, under the ids that the labels use."""
-    ids = {name.casefold() for name in labelled}
+    known, ids = KnownIds(labelled), {name.casefold() for name in labelled}
+    stations = {name: known.starting(name) for name in points["camera"][points["by_file"]].unique()}
+    points = points.assign(camera=points["camera"].map(stations).fillna(points["camera"]))
     hits = {name: len(ids & set(points[name].str.casefold())) for name in ("camera", "alias")}
     if hits["alias"] > hits["camera"] or not (points["camera"] != "").any():
         points = points.assign(camera=points["alias"])
@@ -100,15 +133,16 @@ def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFram
     return best.sort_values(["date", "camera"])[["camera", "date", "ndsi", "rank"]]
 
 
-def _ndsi_column(columns: Columns) -> str:
+def _ndsi_column(columns: Columns) -> str | None:
     if "ndsi" not in columns.given:
         layers = [name for name in columns.names if plain(name).endswith("ndsisnowcover")]
+        layers = [name for name in layers if not layouts.is_dated_band(name)]
         if daily := [name for name in layers if "cgf" not in plain(name)] or layers:
             return daily[0] if len(daily) == 1 else columns.need("ndsi")
     if found := columns.find("ndsi"):
         return found
     # Earth Engine names a column for its reducer.
-    return columns.named("first") or columns.named("mean") or columns.need("ndsi")
+    return columns.named("first") or columns.named("mean")
 
 
 def _companion(table: Table, role: Role) -> Array:

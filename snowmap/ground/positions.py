@@ -10,6 +10,8 @@ from snowmap.ground.columns import Columns
 from snowmap.ground.tables import Table
 from snowmap.ground.values import numbers
 
+ONE_SPOT_METRES = 30  # a handheld GPS's error
+
 
 def parse_crs(crs: Any) -> Any:
     from pyproj import CRS
@@ -75,10 +77,10 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
         refuse(
             ~np.isfinite(x + y) & ~absent, f"the position is outside its CRS.\nCheck crs {where}."
         )
-    return np.where(x > 180, x - 360, x), y
+    return np.select([x > 180, x < -180], [x - 360, x + 360], x), y
 
 
 def metres_apart(lon: Array, lat: Array, other_lon: Array, other_lat: Array) -> Array:
     """Good enough for telling one spot from two."""
-    east = (lon - other_lon) * np.cos(np.radians(lat))
+    east = ((lon - other_lon + 180) % 360 - 180) * np.cos(np.radians(lat))
     return np.asarray(111_200 * np.hypot(east, lat - other_lat))

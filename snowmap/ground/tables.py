@@ -68,9 +68,7 @@ def read_table(
     if "\0" in text:
         raise InputError(f"{path}: the file holds NUL bytes, so it is damaged.\nSave it again.")
     lines = list(islice(io.StringIO(text), _HEADER_WITHIN))
-    found = {mark: _find_header([_split(line, mark) for line in lines], names) for mark in ",;\t|"}
-    mark = max(found, key=lambda mark: found[mark][0])
-    _, start, header = found[mark]
+    mark, start, header = _find_delimiter(lines, names)
     table = _tidy(path, header, _read_body(path, text, mark, start, len(header)))
     return replace(table, decimal_comma=mark == ";")
 
@@ -86,6 +84,20 @@ def _split(line: str, mark: str) -> list[str]:
         return next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
     except csv.Error:  # one enormous field: this is not the delimiter
         return []
+
+
+def _find_delimiter(lines: Sequence[str], named: set[str]) -> tuple[str, int, list[str]]:
+    """The mark that gives the best header, with that header's place and names.
+
+    Where no name is known, it is the mark that gives the most cells in rows as long as the header.
+    """
+    candidates = []
+    for mark in "\t;,|":  # a comma may also be a decimal mark, so it loses a tie
+        rows = [_split(line, mark) for line in lines]
+        score, start, header = _find_header(rows, named)
+        alike = sum(len(row) == len(header) for row in rows[start:])
+        candidates.append(((score, alike * len(header)), mark, start, header))
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
 def _find_header(

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import FLAGS, Array, whole_ndsi
+from snowmap.codes import FLAGS, MOST_NEGATIVE_CODES, Array, whole_ndsi
 from snowmap.errors import some
 from snowmap.ground.tables import Table
 
@@ -145,10 +145,20 @@ def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[A
     unit_scale = bool(((size > 0) & (size < 1)).sum() > ((size >= 3) & (size <= 100)).sum())
     if unit_scale:
         flags = np.where(np.isin(values, list(FLAGS)), values, np.nan)
-        return np.where(size <= 1, whole_ndsi(values * 100).clip(0, None), flags), True
+        return np.where(
+            (values > -1) & (values <= 1), whole_ndsi(values * 100).clip(0, None), flags
+        ), True
     if size[size <= 100].max(initial=0) == 1:
         raise table.error(
             column, size == 1, "holds only 0 and 1, so it is not NDSI", "Check the column names."
         )
-    values[values < 0] = np.nan
+    negative = values < 0
+    if len(np.setdiff1d(values[negative] + 256, list(FLAGS))) > MOST_NEGATIVE_CODES:
+        raise table.error(
+            column,
+            negative,
+            "has many negative values, among which a code for cloud would pass as bare ground",
+            "Use the NDSI_Snow_Cover layer. Write any other NDSI from -1 to 1, with cloud empty.",
+        )
+    values[negative] = np.nan
     return values, False

@@ -8,6 +8,8 @@ from snowmap.codes import BARE, CLOUD, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN, Ar
 
 # "other" is every remaining flag. "fill" is no data at all, which may be padding.
 CLASSES = ("snow", "bare", "cloud", "night", "fill", "water", "masked", "outside", "other")
+# Cloud does not lie at random, so a snow fraction needs this share of the land to be known.
+LEAST_SEEN = 0.8
 
 
 def totals(masks: Iterable[Array], km2: Array, patches: Array | None, count: int) -> Array:

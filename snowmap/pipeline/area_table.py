@@ -9,7 +9,7 @@ import numpy as np
 
 from snowmap.codes import Array
 from snowmap.files import as_text, fingerprint, write_csv
-from snowmap.mapping.areas import CLASSES, median_of, totals
+from snowmap.mapping.areas import CLASSES, LEAST_SEEN, median_of, totals
 from snowmap.pipeline.days import read_bits, unpack
 from snowmap.pipeline.layers import ALL
 from snowmap.pipeline.plan import Series
@@ -19,6 +19,7 @@ from snowmap.rasters.cog import deflate
 from snowmap.runtime.workspace import Scratch
 
 _SNOW, _BARE, _CLOUD, _NIGHT, _FILL, _WATER, _MASKED, _OUTSIDE, _OTHER = range(len(CLASSES))
+_METHOD = 2  # raised when the same maps would give another table
 _LAND = [_SNOW, _BARE, _CLOUD, _NIGHT, _FILL, _OTHER]
 Row = dict[str, Any]
 
@@ -93,6 +94,7 @@ def _rows(session: Session, planned: list[Series]) -> Iterator[Row]:
         }
         if session.config.gaps:
             row |= _filled(observed[day, zone], filled[day, zone], ages[day, zone])
+        row |= _bounds(observed[day, zone])
         if sheet.thresholds.by_class:
             row["threshold_varies_by_class"] = 1
         yield row | {"simulated": 1} if sheet.simulated else row
@@ -108,7 +110,7 @@ def _unseen(typical: Array, water: Array) -> Array:
 
 def _fraction(snow: float, bare: float, land: float) -> float | None:
     known = snow + bare
-    return round(snow / known, 6) if known > 0 and known >= land / 2 - 1e-5 else None
+    return round(snow / known, 6) if known > 0 and known >= LEAST_SEEN * land - 1e-5 else None
 
 
 def _observed(areas: Array, threshold: float) -> Row:
@@ -123,6 +125,15 @@ def _observed(areas: Array, threshold: float) -> Row:
         **_km2(
             cloud=cloud, night=night, no_data=fill, other_unknown=other, water=water, masked=masked
         ),
+    }
+
+
+def _bounds(areas: Array) -> Row:
+    """The snow fraction if all unseen land were bare, and if it were all snow."""
+    snow, bare, land = float(areas[_SNOW]), float(areas[_BARE]), float(areas[_LAND].sum())
+    return {
+        "snow_fraction_min": round(snow / land, 6) if land else None,
+        "snow_fraction_max": round(1 - bare / land, 6) if land else None,
     }
 
 
@@ -148,7 +159,7 @@ def update_areas(session: Session, planned: list[Series]) -> list[Row]:
         (key, r.fingerprint, r.data.get("from_map"), r.data["areas"][0])
         for key, r in records.items()
     )
-    mark = fingerprint(made, has_region(session))
+    mark = fingerprint(made, has_region(session), _METHOD)
     if workspace.force or not workspace.current("areas", mark):
         rows = list(_rows(session, planned))
         cells = [[as_text(cell) for cell in row.values()] for row in rows]
@@ -159,6 +170,8 @@ def update_areas(session: Session, planned: list[Series]) -> list[Row]:
             "bare_km2",
             "seen_fraction",
             "snow_fraction",
+            "snow_fraction_min",
+            "snow_fraction_max",
             "filled_snow_fraction",
             "median_age_days",
         )

@@ -1,5 +1,7 @@
 """When to calibrate, and which threshold the maps get."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +31,7 @@ def calibrate(session: Session, span: Span, mark: str) -> "Calibrated":
 
     config, ground, workspace = session.config, session.ground, session.workspace
     joined = ground.joined(span)
-    extracted = not ground.labels.has_ndsi and ground.points is None
+    extracted = ground.from_rasters
     class_raster = config.calibration.class_raster
     cameras = ground.cameras if extracted else ground.camera_table
     if class_raster and not cameras:
@@ -41,10 +43,12 @@ def calibrate(session: Session, span: Span, mark: str) -> "Calibrated":
     result = calibrate_joined(
         joined,
         config,
+        ground.pixel_groups(joined.pairs),
         cameras=cameras,
         classes=classes,
         instrument=one_instrument(ground.instruments),
         simulated=extracted and any(old.simulated for old in ground.extraction.inputs()),
+        screened=not ground.labels.has_ndsi,
         inputs={name: digests[path] for path, name in short_names(digests).items()},
     )
     old = stored(session)
@@ -156,6 +160,22 @@ def note_news(session: Session) -> None:
         news = "Rasters have arrived for labelled days since the calibration."
     if news:
         session.summary.note(f"{news} The threshold is kept; snowmap calibrate would use them.")
+    _note_faults(session, data["document"])
+
+
+def _note_faults(session: Session, document: dict[str, Any]) -> None:
+    """What a stored calibration may have that a new one would not."""
+    from snowmap.ground.privacy import holds_position
+
+    faults = []
+    groups = [row["group"] for rows in document["breakdowns"].values() for row in rows]
+    groups = [group for group in groups if not re.search(r"^below | to | and above$", group)]
+    if any(holds_position(group) for group in groups):
+        faults.append("a breakdown that gives positions away")
+    if any(abs(a - b) > 3 for a, b in pairwise(Thresholds.of(document).by_day)):
+        faults.append("steps in its thresholds, which show as false snowfalls")
+    for fault in faults:
+        session.summary.note(f"The stored calibration has {fault}. Run snowmap calibrate.")
 
 
 def _check_satellites(session: Session, document: dict[str, Any]) -> None:

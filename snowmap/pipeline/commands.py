@@ -110,7 +110,7 @@ def fetch(job: Job) -> Summary:
 
 def extract_in(session: Session) -> None:
     if session.config.rasters and session.config.rasters.tables:
-        session.ground.point_readings()
+        session.ground.write_points()
     else:
         session.inventory.describe()
         update_extracted(session, session.span)

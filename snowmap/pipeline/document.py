@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from snowmap import __version__
-from snowmap.calibration.assess import Method, assess, plain
+from snowmap.calibration.assess import Method, assess, plain, thresholds_used
 from snowmap.calibration.breakdowns import disagreeing
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
@@ -27,6 +27,7 @@ from snowmap.ground.columns import Columns, is_coordinate
 from snowmap.ground.export import csv_rows
 from snowmap.ground.join import Joined
 from snowmap.ground.labels import OWN
+from snowmap.ground.privacy import holds_position, is_a_coordinate
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.overlays import class_name
 from snowmap.runtime.workspace import Scratch, Staged
@@ -58,18 +59,24 @@ class Calibrated:
 def calibrate_joined(
     joined: Joined,
     config: Config,
+    pixels: Array,
     *,
     cameras: Cameras | None = None,
     classes: Array | None = None,
     instrument: str | None = None,
     simulated: bool = False,
+    screened: bool = True,
     inputs: Mapping[str, str] | None = None,
 ) -> Calibrated:
-    """`classes` are those of the cameras' sites. `inputs` are file names with their SHA-256."""
+    """The calibration of these pairs.
+
+    `pixels` number the pairs' pixels, and `classes` are those of the cameras' sites. `screened`
+    says that max_qa applied to this NDSI. `inputs` are file names with their SHA-256.
+    """
     frame, source = joined.pairs, some(joined.rows["file"].unique())
     if frame.empty:
         raise CalibrationError(f"{source}: {_no_pairs(joined, cameras)}")
-    pairs, method = _pairs(joined, config, cameras, classes), _method(config)
+    pairs, method = _pairs(joined, config, pixels, cameras, classes), _method(config)
     if method.vary == "season" and pairs.date is None:
         raise CalibrationError(f'{source}: vary = "season" needs dates.\nName the date column.')
     try:
@@ -79,14 +86,14 @@ def calibrate_joined(
     camera, names = pd.factorize(frame["camera"])
     for row in result.get("varying", {}).get("classes", ()):
         row["name"] = class_name(row["class"], config.calibration.class_breaks)
-    labels = config.labels
+    labels, mapped = config.labels, pairs.ndsi >= thresholds_used(pairs, result)
     document = {
         "format_version": FORMAT_VERSION,
         "name": config.name,
         "simulated": simulated or config.simulated or all(n.startswith("simulated") for n in names),
         **result,
         "cameras": len(names),
-        "disagreeing_cameras": disagreeing(pairs, result["threshold"], camera, list(names))
+        "disagreeing_cameras": disagreeing(pairs, mapped, camera, _public(list(names), camera))
         if len(names) > 1
         else [],
         "labels": {
@@ -105,7 +112,7 @@ def calibrate_joined(
         ],
         "provenance": {
             "inputs": dict(inputs or {}),
-            "max_qa": config.rasters and config.rasters.max_qa,
+            "max_qa": config.rasters.max_qa if config.rasters and screened else None,
             "versions": {"snowmap": __version__, "python": python_version()}
             | {name: version(name) for name in ("numpy", "scipy", "pandas", "rasterio")},
         },
@@ -117,6 +124,15 @@ def calibrate_joined(
         file=lambda rows: rows["file"].map(short_names(rows["file"].unique()))
     )
     return Calibrated(plain(document), table, dropped.reset_index(drop=True), pd.DataFrame(roc))
+
+
+def _public(names: list[str], camera: Array) -> list[str]:
+    """The cameras' ids, less those that are their positions."""
+    first_rows = np.unique(camera, return_index=True)[1] + 2
+    return [
+        f"the camera on row {row} of pairs.csv" if holds_position(name) else name
+        for name, row in zip(names, first_rows, strict=True)
+    ]
 
 
 def short_names(paths: Any) -> dict[Any, str]:
@@ -149,23 +165,19 @@ def _method(config: Config) -> Method:
     )
 
 
-def _pairs(joined: Joined, config: Config, cameras: Cameras | None, classes: Array | None) -> Pairs:
+def _pairs(
+    joined: Joined, config: Config, pixels: Array, cameras: Cameras | None, classes: Array | None
+) -> Pairs:
     frame = joined.pairs
     lon, lat, site = (frame[name].to_numpy() for name in ("lon", "lat", "site"))
-    camera = pd.factorize(frame["camera"])[0]
-    if not np.isnan(lon).any():  # deployments at one spot are one camera
-        first = frame.groupby(camera)[["lon", "lat"]].first()
-        camera = first.groupby(["lon", "lat"], sort=False).ngroup().to_numpy()[camera]
-    breakdowns = {
-        name: _levels(_column(name, frame, cameras)) for name in config.calibration.breakdowns
-    }
+    breakdowns = {name: _breakdown(name, frame, cameras) for name in config.calibration.breakdowns}
     if (frame["rank"] != UNNAMED).any():
         breakdowns = {"sensor": _levels(frame["rank"].astype(int).map(satellite_at))} | breakdowns
     latitude = float(np.nanmedian(lat)) if np.isfinite(lat).any() else None
     return Pairs(
         frame["ndsi"].to_numpy(float),
         frame["snow"].to_numpy(bool),
-        camera,
+        pixels,
         None if frame["date"].isna().all() else frame["date"].to_numpy("datetime64[D]"),
         lon,
         lat,
@@ -176,12 +188,28 @@ def _pairs(joined: Joined, config: Config, cameras: Cameras | None, classes: Arr
     )
 
 
+def _breakdown(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> tuple[Array, list[str]]:
+    leak = ConfigError(
+        f'breakdowns: "{name}" would put positions in the report.\nUse another column.'
+    )
+    if is_coordinate(name):
+        raise leak
+    column = _column(name, frame, cameras).astype(str)
+    index, texts = pd.factorize(column, sort=True)
+    if not all(re.fullmatch(r"([-+]?\d+([.,]\d+)?)?", text) for text in texts):
+        if any(map(holds_position, texts)):
+            raise leak
+        return _levels(column)
+    values = np.array([float(text.replace(",", ".") or "nan") for text in texts])[index]
+    if is_a_coordinate(values, frame["lon"].to_numpy(), frame["lat"].to_numpy()):
+        raise leak
+    # A precise number may be a coordinate in a CRS that we do not know.
+    precise = any(re.search(r"^[-+]?[1-9]\d{4,6}\b|[.,]\d\d[0-9]*[1-9]", text) for text in texts)
+    return _quartiles(values) if len(texts) > 12 or precise else _levels(column)
+
+
 def _column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.Series:
     given = [] if cameras is None else list(cameras.columns)
-    if is_coordinate(name):
-        raise ConfigError(
-            f'breakdowns: "{name}" would put positions in the report.\nUse another column.'
-        )
     if OWN + name in frame:
         return frame[OWN + name].fillna("")
     if cameras and (own := Columns(cameras.source, given, {}, "cameras").named(name)):
@@ -192,18 +220,16 @@ def _column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.Serie
     )
 
 
+def _quartiles(values: Array) -> tuple[Array, list[str]]:
+    breaks = sorted({float(f"{q:.3g}") for q in np.nanquantile(values, [0.25, 0.5, 0.75])})
+    names = [class_name(n, breaks) for n in range(len(breaks) + 1)]
+    index = np.where(np.isnan(values), len(names), np.digitize(values, breaks))
+    return index, [*names, "(empty)"]
+
+
 def _levels(column: pd.Series) -> tuple[Array, list[str]]:
-    """Groups for a breakdown. Many numbers become quartiles, and rare texts become "others"."""
+    """A group for each text. Rare ones become "others"."""
     index, texts = pd.factorize(column.astype(str), sort=True)
-    numeric = all(re.fullmatch(r"(-?\d+([.,]\d+)?)?", text) for text in texts)
-    if numeric and len(texts) > 12:
-        values = np.array([float(text.replace(",", ".") or "nan") for text in texts])[index]
-        breaks = sorted({float(f"{q:.3g}") for q in np.nanquantile(values, [0.25, 0.5, 0.75])})
-        names = [class_name(n, breaks) for n in range(len(breaks) + 1)]
-        return np.where(np.isnan(values), len(names), np.digitize(values, breaks)), [
-            *names,
-            "(empty)",
-        ]
     common = np.sort(np.argsort(-np.bincount(index), kind="stable")[:_MOST_LEVELS])
     places = np.full(len(texts), len(common))
     places[common] = range(len(common))

@@ -18,7 +18,7 @@ from snowmap.rasters.describe import describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.grid import SINUSOIDAL, tile_grid
 from snowmap.rasters.names import production_in
-from snowmap.rasters.overlays import project
+from snowmap.rasters.polygons import project
 
 _AT_ONCE = 4
 

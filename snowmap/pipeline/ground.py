@@ -12,16 +12,19 @@ from snowmap.codes import Array, whole_ndsi
 from snowmap.config import CameraSettings, LabelSettings
 from snowmap.errors import InputError, count, some
 from snowmap.files import write_csv
-from snowmap.ground import join, layouts
+from snowmap.ground import camtrap, join
 from snowmap.ground.cameras import Cameras, cameras_from_labels, match_names, read_cameras
 from snowmap.ground.export import csv_rows
 from snowmap.ground.labels import Labels, labels_in
-from snowmap.ground.point_tables import one_a_day, points_in
+from snowmap.ground.pixels import pixel_groups
+from snowmap.ground.point_tables import check_cloud_is_marked, one_a_day, points_in
 from snowmap.ground.tables import Table, read_table
 from snowmap.pipeline.extract import Extraction, update_extracted
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.settings import tables_in
-from snowmap.rasters.grid import Grid, Window
+from snowmap.pipeline.sheets import check_mask
+from snowmap.rasters.grid import MODIS_PIXEL, VIIRS_PIXEL, Grid, Window, tile_grid
+from snowmap.rasters.ground_area import pixel_sides_km
 from snowmap.rasters.overlays import Mask, Overlay
 from snowmap.years import Span
 
@@ -43,7 +46,7 @@ class Ground:
 
     @cached_property
     def label_files(self) -> list[Path]:
-        files = [layouts.package_labels(path) for path in tables_in(self.settings.path)]
+        files = [camtrap.package_labels(path) for path in tables_in(self.settings.path)]
         expected = self.settings.sha256
         if expected and self.session.digest(files[0]) != expected.lower():
             raise InputError(
@@ -61,11 +64,12 @@ class Ground:
             not settings
             and self.config.labels
             and (
-                path := next(filter(None, map(layouts.deployments_beside, self.label_files)), None)
+                path := next(filter(None, map(camtrap.deployments_beside, self.label_files)), None)
             )
         ):
             settings = CameraSettings(path=path)
-        cameras = read_cameras(settings) if settings else None
+        timezone = self.config.labels.timezone if self.config.labels else None
+        cameras = read_cameras(settings, timezone) if settings else None
         if cameras and cameras.unplaced:
             self.session.summary.note(
                 f"{cameras.source}: left out for lack of a position: {some(cameras.unplaced)}."
@@ -123,25 +127,34 @@ class Ground:
     def extraction(self) -> Extraction:
         return Extraction(self.session)
 
+    @cached_property
     def point_readings(self) -> pd.DataFrame:
-        """The point tables' NDSI, which also becomes extracted.csv."""
+        """The point tables' NDSI, under the labels' ids."""
         labelled = list(self.labels.rows["camera"].unique()) if self.config.labels else []
         readings = one_a_day(self.points, labelled)
-        readings = readings.assign(camera=match_names(readings["camera"], labelled))
-        columns, workspace = ["camera", "date", "ndsi"], self.session.workspace
+        return readings.assign(camera=match_names(readings["camera"], labelled))
+
+    def write_points(self) -> None:
+        """Make extracted.csv from the point tables."""
+        readings, workspace = self.point_readings, self.session.workspace
+        columns = ["camera", "date", "ndsi"]
         file = workspace.scratch.stage(
             lambda path: write_csv(path, columns, csv_rows(readings[columns]))
         )
         facts = {"rows": len(readings), "cameras": readings["camera"].nunique()}
         workspace.put("extracted", "points", {"extracted.csv": file}, facts)
-        return readings
 
     def joined(self, span: Span) -> join.Joined:
         labels, least = self.labels, self.settings.least_snow
+        snow_labels = labels.rows[labels.rows["amount"] >= least]
         if labels.has_ndsi:
-            return join.row_for_row(labels, self.camera_table, least, span)
+            check_cloud_is_marked(labels.rows, snow_labels, some(labels.rows["file"].unique()))
+            return join.row_for_row(labels, self.camera_table, least, span, self.pixel_metres)
         if self.points is not None:
-            return join.join(labels, self.point_readings(), self.camera_table, least, span)
+            self.write_points()
+            readings = self.point_readings
+            check_cloud_is_marked(readings, snow_labels, some(self.points["file"].unique()))
+            return join.join(labels, readings, self.camera_table, least, span, self.pixel_metres)
         if not (rasters := self.config.rasters):
             raise InputError(
                 f"{self.label_tables[0].source}: no NDSI column was found, and there are no "
@@ -152,12 +165,40 @@ class Ground:
         self.instruments |= {old.instrument: old.path for old in self.extraction.inputs()}
         masked: list[int] = []
         if rasters.mask:
+            check_mask(self.session, self._grids())
             with closing(Mask(rasters.mask)) as mask:
                 masked = np.flatnonzero(self._at_pixels(mask.on) == 1).tolist()
         readings, outside = self.extraction.frame(), self._outside().tolist()
         return join.join(
-            labels, readings, self.cameras, least, span, outside=outside, masked=masked
-        )
+            labels, readings, self.cameras, least, span, self.pixel_metres,
+            outside=outside, masked=masked,
+        )  # fmt: skip
+
+    @property
+    def from_rasters(self) -> bool:
+        return not self.labels.has_ndsi and self.points is None
+
+    @property
+    def _native_grid(self) -> Grid:
+        """The instrument's own pixels, which are taken for MODIS's unless the inputs say."""
+        return tile_grid(0, 0, 3000 if "VIIRS" in self.instruments else 2400)
+
+    @property
+    def pixel_metres(self) -> float:
+        """The size of the pixels that the NDSI is from. Resampling makes them no smaller."""
+        if not self.from_rasters:
+            return self._native_grid.dx
+        sizes = [1000 * max(pixel_sides_km(grid)) for grid in self._grids()]
+        instruments = {old.instrument for old in self.extraction.inputs()}
+        native = {"MODIS": MODIS_PIXEL, "VIIRS": VIIRS_PIXEL}
+        return max([0, *sizes, *(size for name, size in native.items() if name in instruments)])
+
+    def pixel_groups(self, pairs: pd.DataFrame) -> Array:
+        """A number for each pair, which cameras in one pixel have in common."""
+        grids = self._grids() if self.from_rasters else [self._native_grid]
+        from_points = self.points is not None and not self.labels.has_ndsi
+        readings = self.point_readings if from_points else pairs
+        return pixel_groups(pairs, readings, [grid.pixels for grid in grids])
 
     def site_classes(self, path: Path) -> Array:
         breaks = self.config.calibration.class_breaks
@@ -220,4 +261,4 @@ class Ground:
     @cached_property
     def daily_labels(self) -> pd.DataFrame:
         """One label for each camera and day, cloudy or not, with the camera's position."""
-        return join.daily(self.labels, self.cameras, self.settings.least_snow)
+        return join.daily(self.labels, self.cameras, self.settings.least_snow, self.pixel_metres)

@@ -11,18 +11,12 @@ from typing import Any, NamedTuple
 
 from snowmap.config import Config
 from snowmap.errors import InputError, UnreadableError, count, some
-from snowmap.files import fingerprint, stamp
+from snowmap.files import stamp
+from snowmap.pipeline import screening
 from snowmap.pipeline.session import Session
 from snowmap.products import UNNAMED
-from snowmap.rasters.assemble import (
-    RasterFile,
-    assemble,
-    doubts,
-    latest_productions,
-    one_instrument,
-    survey_series,
-)
-from snowmap.rasters.describe import describe
+from snowmap.rasters.assemble import RasterFile, assemble, latest_productions, one_instrument
+from snowmap.rasters.describe import FACTS_VERSION, describe
 from snowmap.rasters.find import expand, find_rasters
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
@@ -101,6 +95,7 @@ class Inventory:
         self._carried = set() if session.configured else self._earlier_files() - set(self.paths)
         self.paths += sorted(self._carried)
         self.files = self._describe()
+        self._screen()
         if not self.scenes and not session.workspace.under("map/") | session.workspace.under(
             "extract/"
         ):
@@ -140,10 +135,10 @@ class Inventory:
             except OSError as error:
                 self._unreadable(path, f"cannot be read ({error.strerror}).")
         keys = {path: f"file/{session.relative(path)}" for path in stamps}
-        marks = {path: f"{stamps[path]}{options}" for path in stamps}
+        marks = {path: f"{stamps[path]}{options}{FACTS_VERSION}" for path in stamps}
         new = [p for p in stamps if workspace.force or not workspace.current(keys[p], marks[p])]
         small = sum(stamps[path][0] for path in new) < 100_000 * len(new)
-        crash = "corrupt: reading it crashed the HDF library. Download it again."
+        crash = "corrupt: reading it crashed the HDF5 or NetCDF library. Download it again."
         tasks = [
             Task(describe_files, ([path], *options), 1, True, [UnreadableError(path, crash)])
             for path in filter(needs_process, new)
@@ -176,6 +171,14 @@ class Inventory:
             if own["grid"]
         }
 
+    def _screen(self) -> None:
+        vouched = self.settings.cloud_masked
+        failing = screening.hidden_cloud(self.session, self.files, self.scenes, vouched=vouched)
+        for path, cause in failing.items():
+            self._unreadable(path, cause)
+            self._forget(path)
+        screening.check_twins(self.session, self.files, self.scenes)
+
     def _unreadable(self, path: str, cause: str) -> None:
         self.unreadable[path], day = cause, None
         with suppress(InputError):
@@ -188,28 +191,22 @@ class Inventory:
         if path not in self.files and path not in self.unreadable:
             raise InputError(f"{path}: this output is damaged.\nDelete it, and run again.")
         self.unreadable[path] = self.session.summary.failed[path]
+        self._forget(path)
+
+    def _forget(self, path: str) -> None:
         self.files.pop(path, None)
         for name in ("scenes", "by_date", "_ids"):
             self.__dict__.pop(name, None)
 
     @cached_property
     def scenes(self) -> list[Scene]:
-        workspace, settings = self.session.workspace, self.settings
-        files = list(self.files.values())
-        series = survey_series(files)
-        # Having once shown flags, a series stays sound when those files are deleted.
-        proven = set(workspace.data("flagged") or ())
-        for name in proven & series.keys():
-            series[name].flagged = True
         scenes = assemble(
-            files, series, cloud_masked=settings.cloud_masked, max_qa=settings.max_qa,
+            list(self.files.values()),
+            cloud_masked=self.settings.cloud_masked,
+            max_qa=self.settings.max_qa,
             corrupt=bool(self.unreadable),
-        )  # fmt: skip
-        names = sorted(proven | {name for name, survey in series.items() if survey.flagged})
-        workspace.memo("flagged", fingerprint(names), lambda: names)
+        )
         one_instrument({scene.instrument: scene.path for scene in scenes})
-        for doubt in doubts(scenes, series, cloud_masked=settings.cloud_masked):
-            self.session.summary.note(doubt)
         given = {(s.date, s.rank, s.tile) for s in scenes if s.path not in self._carried}
         return latest_productions(
             [

@@ -12,22 +12,17 @@ from snowmap.errors import InputError, some
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters import overlays
 from snowmap.rasters.grid import Grid
+from snowmap.rasters.polygons import box_polygon, burn, project, read_polygons
 from snowmap.runtime.workspace import Scratch
 
+METHOD = 2  # raised when the same files would be laid out differently
 ALL, UNZONED = "all", "no zone"
 
 
 def region_polygons(region: RegionSettings) -> Any:
     if region.boundary:
-        return overlays.read_polygons(region.boundary)
-    return overlays.box_polygon(region.bbox) if region.bbox else None
-
-
-def region_bounds(region: RegionSettings, crs: str) -> list[float]:
-    import shapely
-
-    bounds = shapely.total_bounds(overlays.project(region_polygons(region), crs))
-    return [float(edge) for edge in np.nan_to_num(bounds, nan=0, posinf=0, neginf=0)]
+        return read_polygons(region.boundary)
+    return box_polygon(region.bbox) if region.bbox else None
 
 
 class _Patches:
@@ -57,7 +52,7 @@ def make_layers(
     """Write each layer that the config needs to the cache, and return their names."""
     region, calibration = config.region, config.calibration
     polygons = region_polygons(region)
-    shapes = [] if polygons is None else overlays.project(polygons, grid.crs)
+    shapes = [] if polygons is None else project(polygons, grid.crs)
     features = _features(polygons, shapes, region)
     mask_path = config.rasters and config.rasters.mask
     wanted = {
@@ -78,7 +73,7 @@ def make_layers(
         classes, bands = overlay(calibration.class_raster), overlay(region.zone_raster)
         for strip in grid.strips(2_000_000):
             part = grid.cut(strip)
-            inside = overlays.burn(shapes, part) if shapes else np.ones(part.shape, bool)
+            inside = burn(shapes, part) if shapes else np.ones(part.shape, bool)
             inside_any |= bool(inside.any())
             masked = mask.on(part) if mask else False
             layers = {"cut": np.where(inside, np.where(masked, MASKED, 0), OUTSIDE)}
@@ -88,7 +83,7 @@ def make_layers(
                 )
             layers["patches"] = zoned = np.zeros(part.shape, np.uint32)
             for place, (name, own) in enumerate(features.items()):
-                patches.add(zoned, overlays.burn(own, part), name, (0, place))
+                patches.add(zoned, burn(own, part), name, (0, place))
             if bands:
                 numbers = bands.classes(part, region.zone_breaks, region.zone_nodata)
                 for number in np.unique(numbers[inside & ~np.isnan(numbers)]):

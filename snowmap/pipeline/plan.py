@@ -11,7 +11,14 @@ from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline.days import Day, Frozen
 from snowmap.pipeline.inventory import Input
 from snowmap.pipeline.session import Session, day_of
-from snowmap.pipeline.sheets import Sheet, has_region, make_sheet, region_window, sheet_grid
+from snowmap.pipeline.sheets import (
+    Sheet,
+    check_mask,
+    has_region,
+    make_sheet,
+    region_window,
+    sheet_grid,
+)
 from snowmap.rasters.assemble import one_instrument
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.scenes import Scene
@@ -100,6 +107,8 @@ def _series(session: Session, thresholds: Thresholds, lost: dict[str, list[Input
         *(old for olds in lost.values() for old in olds),
     ]
     one_instrument({source.instrument: source.path for source in sources})
+    lost_grids = [session.grid(key) for key in {old.grid for olds in lost.values() for old in olds}]
+    check_mask(session, [*(scene.grid for scene in inventory.scenes), *lost_grids])
     simulated = session.config.simulated or any(source.simulated for source in sources)
     earlier = {key.split("/")[1]: r.data["grid"] for key, r in workspace.under("map/").items()}
     dates = [day for own in scenes.values() for day in own]

@@ -12,16 +12,19 @@ from snowmap import __version__
 from snowmap.codes import OUTSIDE, Array
 from snowmap.errors import ConfigError, InputError, UnreadableError
 from snowmap.files import fingerprint
+from snowmap.mapping.areas import LEAST_SEEN
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import checks
 from snowmap.pipeline.area_table import Row
 from snowmap.pipeline.calibrate import stored
 from snowmap.pipeline.days import band, read_day
 from snowmap.pipeline.filled import published
+from snowmap.pipeline.inventory import Input
 from snowmap.pipeline.plan import Series, map_name
 from snowmap.pipeline.seasons import season_rule
 from snowmap.pipeline.session import Session, day_of
 from snowmap.pipeline.sheets import Sheet
+from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
 from snowmap.report.wording import figures_of
@@ -102,7 +105,9 @@ def _example(session: Session, planned: list[Series]) -> dict[str, Drawing]:
             snow,
             sheet.grid,
             f"{day.date} {sheet.name}".strip(),
-            sheet.thresholds.on(day.date),
+            str(sheet.thresholds)
+            if sheet.thresholds.by_class
+            else f"{sheet.thresholds.on(day.date):g}",
         )
 
     return {"example": (day.fingerprint, arguments)}
@@ -155,6 +160,8 @@ def describe_maps(session: Session, planned: list[Series], rows: list[Row]) -> N
     newest = max(maps, key=lambda key: key[-10:])
     shown = next(series for series in planned if series.sheet.name == newest.split("/")[1])
     dates = sorted({key[-10:] for key in maps})
+    seen = {row["date"]: row["seen_fraction"] or 0 for row in rows}  # of filled days too
+    ranks = {Input(*row).rank for record in maps.values() for row in record.data["inputs"]}
     overview: dict[str, Any] = {
         "thresholds": sheet.thresholds.fingerprint,
         "rule": str(sheet.thresholds),
@@ -165,8 +172,9 @@ def describe_maps(session: Session, planned: list[Series], rows: list[Row]) -> N
         "frozen": sum(bool(record.data["lost"]) for record in maps.values()),
         "first": dates[0],
         "last": dates[-1],
-        "months": sorted({int(day[5:7]) for day in dates}),
-        "mean_seen": float(np.mean([row["seen_fraction"] or 0 for row in rows])),
+        "months": sorted({int(day[5:7]) for day in seen}),
+        "satellites": [satellite_at(rank) for rank in sorted(ranks - {UNNAMED})],
+        "mean_seen": float(np.mean([seen[day] for day in dates])),
         "same_date": _same_date(rows, dates[-1]),
         "seasons": sorted({record.data["name"] for record in workspace.under("season/").values()}),
         "season_rule": vars(season_rule(config)),
@@ -174,7 +182,7 @@ def describe_maps(session: Session, planned: list[Series], rows: list[Row]) -> N
     if not overview["mean_seen"]:
         session.summary.note("No ground was seen on any day: every map is wholly unknown.")
     drawings = (
-        {"snow_area": _plain(rows)}
+        {"snow_area": _plain(rows, LEAST_SEEN)}
         | _example(session, planned)
         | _latest(session, shown)
         | _seasons(session, shown)

@@ -14,6 +14,7 @@ from snowmap.files import sha256, write_csv
 from snowmap.ground.columns import Columns
 from snowmap.ground.dates import read_times
 from snowmap.ground.export import csv_rows
+from snowmap.ground.layouts import with_one_date_column
 from snowmap.ground.positions import flatten, positions
 from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.pipeline.commands import Job, open_session
@@ -45,7 +46,8 @@ def sample_in(session: Session, table: Table, settings: PointSettings) -> dict[s
             f'{table.source}: it already has a column "{taken[0]}".\nRename that column.'
         )
     lon, lat = positions(table, columns, settings.crs)
-    times = read_times(table, columns.need("date"), settings.date_format, "points")
+    dated, columns = with_one_date_column(table, columns)
+    times = read_times(dated, columns.need("date"), settings.date_format, "points")
     seasons = bool(session.config.season) or wants_seasons(session)
     planned = bring_up_to_date(session, seasons=seasons)
     grids = [series.sheet.grid for series in planned]

@@ -62,6 +62,8 @@ def label_mark(session: Session) -> str:
 def camera_mark(session: Session) -> str:
     cameras, labels = session.config.cameras, session.config.labels
     if cameras:
-        return fingerprint(_portable(session, cameras), _stamps([cameras.path]))
-    packages = [path.with_name("deployments.csv") for path in labels.path] if labels else []
+        files = [cameras.path, cameras.path.with_name("datapackage.json")]
+        return fingerprint(_portable(session, cameras), _stamps(files), labels and labels.timezone)
+    names = "deployments.csv", "datapackage.json"
+    packages = [path.with_name(name) for path in labels.path for name in names] if labels else []
     return fingerprint(_portable(session, labels), labels and _stamps(labels.path + packages))

@@ -1,6 +1,7 @@
 """A sheet is the grid of one series of maps: the region, a tile, or the mosaic of everything."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import astuple, dataclass
 from datetime import date
 from functools import cached_property
@@ -14,10 +15,12 @@ from snowmap.codes import Array
 from snowmap.errors import InputError
 from snowmap.files import fingerprint, require, stamp
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.pipeline.layers import ALL, make_layers, region_bounds
+from snowmap.pipeline.layers import ALL, METHOD, make_layers, region_polygons
 from snowmap.pipeline.session import Session
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.ground_area import pixel_km2
+from snowmap.rasters.overlays import Mask
+from snowmap.rasters.polygons import bounds_of, project
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,28 @@ def has_region(session: Session) -> bool:
 def region_window(session: Session, grid: Grid) -> Window:
     """The region's pixels on a grid, which may lie partly or wholly off it."""
     region = session.config.region
-    mark = fingerprint(region.bbox, region.boundary and stamp(require(region.boundary)))
-    key = f"region/{fingerprint(grid.crs)}"
-    return grid.centred_in(
-        session.workspace.memo(key, mark, lambda: region_bounds(region, grid.crs))
-    )
+    mark = fingerprint(region.bbox, region.boundary and stamp(require(region.boundary)), METHOD)
+    # In degrees, the region is sought within half a turn of the grid's middle.
+    middle = round(grid.west + grid.width * grid.dx / 2, 6) if grid.in_degrees else None
+
+    def bounds() -> list[float]:
+        return bounds_of(project(region_polygons(region), grid.crs), middle)
+
+    key = f"region/{fingerprint(grid.crs, middle)}"
+    return grid.centred_in(session.workspace.memo(key, mark, bounds))
+
+
+def check_mask(session: Session, grids: Iterable[Grid]) -> None:
+    """Refuse a mask that touches none of the rasters' grids."""
+    if not (path := session.inventory.settings.mask) or not (grids := set(grids)):
+        return
+
+    def check() -> None:
+        with closing(Mask(path)) as mask:
+            mask.check_touches(grids)
+
+    mark = fingerprint(stamp(require(path)), sorted(map(session.grid_key, grids)))
+    session.workspace.memo("mask", mark, check)
 
 
 def sheet_grid(session: Session, examples: Mapping[Grid, str], earlier: Grid | None) -> Grid:
@@ -114,9 +134,12 @@ def sheet_grid(session: Session, examples: Mapping[Grid, str], earlier: Grid | N
                 "resamples.\nExport both with one CRS, pixel size and origin, or map them apart."
             )
         windows.append(window)
-    grid = (
-        first.cut(region_window(session, first)) if has_region(session) else first.around(windows)
-    )
+    grid = first.around(windows)
+    if has_region(session):
+        # Cut from the first grid, so that a later raster does not move the last digits.
+        window = region_window(session, grid)
+        top, left = min(own.row for own in windows), min(own.col for own in windows)
+        grid = first.cut(window._replace(row=window.row + top, col=window.col + left))
     if grid.too_large:
         raise InputError(
             f"{session.source}: the mosaic would be {grid.width:,} x {grid.height:,} pixels, "
@@ -137,6 +160,7 @@ def make_sheet(
     if any(files) or region.bbox:
         key = f"layers/{name}"
         mark = fingerprint(
+            METHOD,
             astuple(grid),
             region.model_dump(exclude={"boundary", "zone_raster"}),
             [file and stamp(require(file)) for file in files],

@@ -29,9 +29,14 @@ def _link(relation: str, href: str, kind: str = "json") -> dict[str, str]:
 @cache
 def _placement(grid: Grid) -> tuple[dict[str, Any], dict[str, Any]]:
     west, south, east, north = bbox = [round(edge, 6) for edge in grid.degrees]
-    ring = [[west, south], [east, south], [east, north], [west, north], [west, south]]
+    # GeoJSON cuts a shape in two at 180 degrees.
+    sides = [(west, east)] if west <= east else [(west, 180), (-180, east)]
+    boxes = [[[[w, south], [e, south], [e, north], [w, north], [w, south]]] for w, e in sides]
+    geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": boxes}
+    if len(boxes) == 1:
+        geometry = {"type": "Polygon", "coordinates": boxes[0]}
     crs = CRS.from_wkt(grid.crs)
-    return {"bbox": bbox, "geometry": {"type": "Polygon", "coordinates": [ring]}}, {
+    return {"bbox": bbox, "geometry": geometry}, {
         **({"proj:epsg": code} if grid.crs != SINUSOIDAL and (code := crs.to_epsg()) else {}),
         "proj:wkt2": crs.to_wkt(version="WKT2_2019"),
         "proj:shape": grid.shape,

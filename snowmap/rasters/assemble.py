@@ -3,13 +3,12 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
 
-from snowmap.codes import FILL
 from snowmap.errors import InputError
 from snowmap.files import fingerprint
 from snowmap.products import Role
@@ -19,7 +18,7 @@ from snowmap.rasters.names import production_in, series_of, tile_in
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import Survey
 
-_VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
+VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
 
 
 @dataclass
@@ -45,19 +44,22 @@ class RasterFile:
     def snow(self) -> list[list[Any]]:
         return [layer for layer in self.facts["layers"] if layer[0] in ("SNOW", "FILLED")]
 
+    @property
+    def nodata(self) -> float | None:
+        *_, nodata = self.snow[0]
+        return None if nodata is None else float(nodata)
 
-def survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
+
+def _survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
     """The values of each series as a whole, since one clear day proves nothing."""
     series: dict[str, Survey] = defaultdict(Survey)
     for file in files:
-        if file.snow:
-            series[file.series] += file.survey
+        series[file.series] += file.survey
     return series
 
 
 def assemble(
     files: list[RasterFile],
-    series: Mapping[str, Survey],
     *,
     cloud_masked: bool,
     max_qa: int | None,
@@ -73,8 +75,9 @@ def assemble(
         for role, day, *where in file.facts["layers"]
         if role in ("QA", "PERSISTENCE")
     }
-    scenes = []
-    for file in _without_spares([file for file in files if file.snow]):
+    scenes, snow_files = [], _without_spares([file for file in files if file.snow])
+    series = _survey_series(snow_files)
+    for file in snow_files:
         _check(file, series[file.series], cloud_masked=cloud_masked)
         survey = file.survey if file.survey.decisive else series[file.series]
         daily = {day for role, day, *_ in file.snow if role == "SNOW"}
@@ -169,7 +172,7 @@ def _raw_by_name(file: RasterFile) -> bool:
 
 
 def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
-    survey, nodata = file.survey, file.snow[0][4]
+    survey = file.survey
     dated = all(layer[1] for layer in file.snow)
     if (survey.wild and dated) or _raw_by_name(file):
         problem = (
@@ -184,50 +187,33 @@ def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
             "Put one there, such as 2020-03-01, or set date_pattern under [rasters], such as "
             '"%d%m%Y".'
         )
+    elif survey.signed_index:
+        problem = (
+            "this has many negative values, as in NDSI from -100 to 100, among which a code for "
+            f"cloud would pass as bare ground.\n{USE_DAILY} Save any other NDSI as floats from -1 "
+            "to 1, with clouds as NaN."
+        )
     elif cloud_masked:
         return
-    elif (survey if survey.decisive else series).unit_scale or survey.negative:
+    elif (survey if survey.decisive else series).unit_scale:
         problem = (
-            "this is NDSI from -1 to 1, or with negative values, which has no code for cloud.\n"
-            f"If clouds have been set to nodata, {_VOUCH}."
+            "this is NDSI from -1 to 1, which has no code for cloud.\n"
+            f"If clouds have been set to nodata, {VOUCH}."
         )
-    elif nodata == 0 or (not series.flagged and (nodata is None or _unused(nodata, series))):
-        sign = "nodata is 0" if nodata == 0 else "no file like it has a nodata pixel or any flag"
+    elif survey.low_values or (survey.low and series.low_values):
         problem = (
-            f"{sign}, so cloud cannot be told from bare ground. Earth Engine writes cloud as 0.\n"
-            f"Export again with unmask(255). Only if every 0 is truly bare ground, {_VOUCH}."
+            "this has values of 1 to 9, which NDSI_Snow_Cover never has. It may be percent snow "
+            f"cover, or blended by resampling.\n{USE_DAILY} Only if it is NDSI x 100 with clouds "
+            f"as nodata, {VOUCH}."
+        )
+    elif file.nodata == 0:
+        problem = (
+            "nodata is 0, so cloud cannot be told from bare ground. Earth Engine writes cloud as "
+            f"0.\nExport again with unmask(255). Only if every 0 is truly bare ground, {VOUCH}."
         )
     else:
         return
     raise InputError(f"{file.path}: {problem}")
-
-
-def _unused(nodata: float, series: Survey) -> bool:
-    """Whether an exporter's nodata tag marks nothing, in too much land to be cloudless."""
-    return nodata != FILL and series.pixels > 250_000
-
-
-def doubts(
-    scenes: list[Scene], series: Mapping[str, Survey], *, cloud_masked: bool
-) -> Iterator[str]:
-    """What is odd about the rasters, but could be sound."""
-    for survey in () if cloud_masked else series.values():
-        if {*range(1, 10)} & {*survey.seen}:
-            yield (
-                "Some rasters hold values of 1 to 9, which NDSI_Snow_Cover never does. Check that "
-                "they are that layer, resampled by nearest neighbour."
-            )
-        if not survey.flagged and 0 in survey.seen:
-            yield "No raster of one series shows any cloud. Check that clouds were not stored as 0."
-    first: dict[object, Scene] = {}
-    for scene in (scene for scene in scenes if not scene.production):
-        if (twin := first.setdefault((scene.date, scene.rank, scene.grid), scene)) is not scene:
-            yield (
-                f"{twin.path} and {scene.path} are of one day and place. In such pairs, the "
-                "first by "
-                "name is used where it saw the ground."
-            )
-            break
 
 
 def _lacks(file: RasterFile, role: Role) -> InputError:

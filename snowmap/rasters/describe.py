@@ -17,8 +17,11 @@ from snowmap.rasters.grid import MAX_PIXELS, MAX_SIDE, Grid, Window
 from snowmap.rasters.names import date_by_pattern, date_in
 from snowmap.rasters.values import Survey, to_codes
 
+FACTS_VERSION = 2  # raised when `describe` would say more of an unchanged file
 USE_DAILY = "Use the NDSI_Snow_Cover layer of MOD10A1, MYD10A1 (version 6 or later) or VNP10A1."
-_NAMED_FOR_NDSI = re.compile(r"ndsi|snow_cover|^_(band_?\w*|data|xarray_\w+|[\d_]+(b\d+)?)_$")
+_NAMED_FOR_NDSI = re.compile(
+    r"ndsi|snow_cover|^_(band_?\w*|data|layer[\d_]*|lyr[\d_]*|variable|xarray_\w+|x?[\d_]+(b\d+)?)_$"
+)
 
 
 def describe(path: str, product: str | None, pattern: str | None) -> dict[str, Any]:
@@ -72,7 +75,9 @@ def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple
         found = [
             (layer, role)
             for layer, role in found
-            if role not in (Role.SNOW, Role.FILLED) or wanted.search(words(layer.name))
+            if role not in (Role.SNOW, Role.FILLED)
+            or wanted.search(words(layer.name))
+            or (layer.day and not layer.name)
         ]
         if not {Role.SNOW, Role.FILLED, Role.CLASSES, Role.PERCENT} & {role for _, role in found}:
             if found and product and len(found) == len(layers):

@@ -25,6 +25,7 @@ SINUSOIDAL = (
     'PARAMETER["false_northing",0],UNIT["metre",1]]'
 )
 
+TURNS = (0, -360, 360)  # longitudes that differ by one of these are the same
 TOLERANCE = 1e-3  # of a pixel
 MAX_SIDE, MAX_PIXELS = 200_000, 4_000_000_000
 
@@ -94,11 +95,17 @@ class Grid:
         return self.west, south, east, self.north
 
     @property
+    def in_degrees(self) -> bool:
+        return bool(_parsed(self.crs).is_geographic)
+
+    @property
     def degrees(self) -> tuple[float, float, float, float]:
-        """West, south, east and north, in degrees."""
+        """West, south, east and north, in degrees. Across 180, west is the greater."""
         if self.crs != SINUSOIDAL:
             west, south, east, north = transform_bounds(self.crs, "EPSG:4326", *self.bounds)
-            return west, south, east, north
+            if east - west >= 360:
+                return -180, south, 180, north
+            return (west + 180) % 360 - 180, south, math.remainder(east, 360), north
         # Corners of tiles at the map's edge lie off the globe, where PROJ wraps them around.
         left, bottom, right, top = (edge / RADIUS for edge in self.bounds)
         latitudes = np.clip([bottom, top, min(max(0, bottom), top)], -np.pi / 2, np.pi / 2)
@@ -164,8 +171,12 @@ class Grid:
     def pixels(self, lon: Array, lat: Array) -> tuple[Array, Array]:
         """The row and column that contains each point, as floats, on the grid or beyond it."""
         x, y = _from_degrees(self.crs).transform(np.asarray(lon, float), np.asarray(lat, float))
-        if _parsed(self.crs).is_geographic:
+        if self.in_degrees:
             x = np.where(x < self.west - self.dx, x + 360, x)
+            west, _, east, _ = self.bounds
+            for turn in TURNS[1:]:
+                off = (x < west - 1e-7 * self.dx) | (x >= east)
+                x = np.where(off & (west <= x + turn) & (x + turn < east), x + turn, x)
         # The nudge keeps a point on a pixel's edge from falling either way by rounding.
         rows = np.floor((self.north - y) / self.dy + 1e-7)
         cols = np.floor((x - self.west) / self.dx + 1e-7)

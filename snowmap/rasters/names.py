@@ -73,6 +73,11 @@ def tile_in(name: str) -> str:
     return tiles[0].lower() if len(tiles) == 1 else ""
 
 
+def is_named_by_nasa(name: str) -> bool:
+    """Whether a name is as granules, AppEEARS and MODIStsp have it. They all keep the flags."""
+    return bool(re.search(r"10A1F?[._]A\d{7}|_aid\d{4}|10_A1_SC_", name))
+
+
 def production_in(name: str) -> str:
     """The production time, which sorts as text, or "" where there is none."""
     match = _PRODUCTION.search(name)

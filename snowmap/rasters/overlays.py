@@ -1,14 +1,13 @@
-"""Boundaries, masks, terrain and land cover, laid on an NDSI grid by pixel centre."""
+"""Masks, terrain and land cover, laid on an NDSI grid by pixel centre."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.features import rasterize
+from affine import Affine
 from rasterio.vrt import WarpedVRT
 
 from snowmap.codes import Array
@@ -16,49 +15,11 @@ from snowmap.errors import InputError
 from snowmap.files import require
 from snowmap.rasters.formats import GDAL_SUFFIXES
 from snowmap.rasters.grid import Grid, true_crs
+from snowmap.rasters.polygons import burn, outline, project, read_polygons, touches
 
 
 def is_raster(path: Path) -> bool:
     return path.suffix.lower() in GDAL_SUFFIXES
-
-
-def read_polygons(path: Path) -> Any:
-    """A GeoDataFrame of the file's polygons, in its own CRS."""
-    from snowmap.vectors import read_vector
-
-    frame = read_vector(path)
-    if frame.crs is None:
-        raise InputError(
-            f"{path}: the file has no CRS.\nAssign its true one in a GIS, and save it."
-        )
-    frame = frame[frame.geom_type.isin(["Polygon", "MultiPolygon"]) & ~frame.is_empty]
-    if frame.empty:
-        raise InputError(f"{path}: the file holds no polygons.\nGive areas, not points or lines.")
-    return frame
-
-
-def box_polygon(bbox: Sequence[float]) -> Any:
-    import geopandas
-    import shapely
-
-    return geopandas.GeoDataFrame(geometry=[shapely.box(*bbox)], crs="EPSG:4326")
-
-
-def project(polygons: Any, crs: str) -> list[Any]:
-    """Shapes in another CRS, with points added every 200 m or so, since straight edges bend."""
-    step = 0.002 if polygons.crs.is_geographic else 200
-    return list(polygons.geometry.segmentize(step).to_crs(crs))
-
-
-def burn(shapes: Sequence[Any], grid: Grid) -> Array:
-    """Which pixels have their centre in any of the shapes."""
-    import shapely
-
-    near = np.array(shapes)[shapely.intersects(shapely.envelope(shapes), shapely.box(*grid.bounds))]
-    if not len(near):
-        return np.zeros(grid.shape, bool)
-    burnt: Array = rasterize(list(near), grid.shape, transform=grid.transform, dtype="uint8") > 0
-    return burnt
 
 
 class Overlay:
@@ -73,10 +34,31 @@ class Overlay:
         if not self.file.crs:
             raise InputError(f"{path}: the raster has no CRS.\nAssign its true one, and save it.")
 
+        self.crs = true_crs(self.file.crs.to_wkt(), abs(self.file.transform.a))
+
     def on(self, grid: Grid) -> Array:
+        values = self._warped(grid, 0)
+        west, _, east, _ = grid.bounds if grid.in_degrees else (0, 0, 0, 0)
+        # Between two rasters in degrees, GDAL does not know that 350 east is 10 west.
+        if self.file.crs.is_geographic and max(-west, east, *map(abs, self.file.bounds)) > 180:
+            for turn in (-360, 360):
+                values = np.where(np.isnan(values), self._warped(grid, turn), values)
+        return values
+
+    def touches(self, grid: Grid) -> bool:
+        """Tried both ways, since a global outline has no shape in a local CRS."""
+        west, south, east, north = self.file.bounds
+        own = Grid(self.crs, west, north, east - west, north - south, 1, 1)
+        return any(
+            touches(project(outline(one.bounds, one.crs), other.crs), other)
+            for one, other in ((grid, own), (own, grid))
+        )
+
+    def _warped(self, grid: Grid, turn: float) -> Array:
         with WarpedVRT(
             self.file,
-            src_crs=true_crs(self.file.crs.to_wkt(), abs(self.file.transform.a)),
+            src_crs=self.crs,
+            src_transform=Affine.translation(turn, 0) @ self.file.transform,
             crs=grid.crs,
             transform=grid.transform,
             width=grid.width,
@@ -125,6 +107,17 @@ class Mask:
     def __init__(self, path: Path) -> None:
         self.raster = Overlay(path) if is_raster(path) else None
         self.shapes = cache(partial(project, None if self.raster else read_polygons(path)))
+        self.path = path
+
+    def _touches(self, grid: Grid) -> bool:
+        return self.raster.touches(grid) if self.raster else touches(self.shapes(grid.crs), grid)
+
+    def check_touches(self, grids: Iterable[Grid]) -> None:
+        if not any(map(self._touches, grids)):
+            raise InputError(
+                f"{self.path}: the mask lies off the rasters, so it would leave nothing out.\n"
+                "Check its CRS and the order of its coordinates, or remove mask under [rasters]."
+            )
 
     def on(self, grid: Grid) -> Array:
         if self.raster:

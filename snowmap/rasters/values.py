@@ -5,10 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from snowmap.codes import CLOUD, FILL, FLAGS, NO_DECISION, Array, whole_ndsi
+from snowmap.codes import (
+    CLOUD,
+    FILL,
+    FLAGS,
+    MISSING,
+    MOST_NEGATIVE_CODES,
+    NO_DECISION,
+    Array,
+    whole_ndsi,
+)
 from snowmap.errors import UnreadableError
 
-_SENTINELS = [-32768, -9999, -999, 32767, 65535]
+_SENTINELS = [-32768, -9999, -999, -128, -99, 32767, 65535]
+_SIGNED_FLAGS = [flag - 256 for flag in FLAGS if flag >= MISSING]  # cloud is -6 in a signed byte
 # Every value of MOD10A2 and of collection 5's Snow_Cover_Daily_Tile.
 _CLASSES = {0, 1, 11, 25, 37, 39, 50, 100, 200, 254, 255}
 _TELLING_CLASSES = {25, 37, 39, 50, 200}
@@ -23,7 +33,10 @@ def _absent(values: Array, nodata: float | None) -> Array:
 
 
 def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str) -> Array:
-    """Stored values as uint8 codes. Values that no product defines fail the file."""
+    """Stored values as uint8 codes. Values that no product defines fail the file.
+
+    On the scale of 0 to 100, a negative value is a mark of some kind, and never bare ground.
+    """
     if values.dtype == np.uint8 and not unit_scale and (not nodata or nodata in FLAGS):
         codes = values
     else:
@@ -33,12 +46,14 @@ def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str
         if unit_scale:
             ndsi = whole_ndsi(known.astype(np.float64) * 100).clip(0, 100)
             flags = np.where(np.isin(known, list(FLAGS)), known, NO_DECISION)
-            known = np.where(np.abs(known) <= 1 + 1e-6, ndsi, flags)
+            # No real surface reaches -1, which is a common mark for cloud.
+            known = np.where((known > -1) & (known <= 1 + 1e-6), ndsi, flags)
         elif known.min() < -100 or known.max() > 255:
             raise UnreadableError(path, "holds values outside 0-255, so it is not NDSI snow cover.")
-        elif known.dtype.kind == "f":
-            known = whole_ndsi(known)
-        codes = known.clip(0, None).astype(np.uint8)
+        else:
+            known = whole_ndsi(known) if known.dtype.kind == "f" else known
+            absent |= (known < 0) & ~np.isin(known, _SIGNED_FLAGS)
+        codes = known.astype(np.int16).astype(np.uint8)  # signed flags wrap around to their codes
         codes[absent] = FILL
     if (codes - np.uint8(101)).min() < 99:
         raise UnreadableError(
@@ -60,23 +75,24 @@ class Survey:
     """What a sample of a file's values holds."""
 
     seen: list[int] = field(default_factory=list)  # the whole values of 0 to 255 that occur
+    negatives: list[int] = field(default_factory=list)  # the whole values below 0 that are no flag
     fractions: int = 0  # pixels strictly between -1 and 1, other than 0
     indexed: int = 0  # pixels from 1 to 100
+    low: int = 0  # pixels from 1 to 9
     high: int = 0  # pixels from 3 to 100, since flags divided by 100 reach 2.55
-    pixels: int = 0
     full: int = 0  # pixels of exactly 100
-    negative: bool = False
+    pixels: int = 0
     wild: bool = False  # beyond -100 or 255
-    flagged: bool = False  # some pixel is marked as not seen
+    gaps: bool = False  # some pixel is nodata or flagged
 
     @classmethod
     def of(cls, blocks: Iterable[Array], nodata: float | None) -> "Survey":
-        """Look at blocks until they show a sound file, or run out."""
+        """Look at blocks until they show both snow and gaps, or run out."""
         survey = cls()
         for block in blocks:
-            survey._add(block, nodata)
-            varied = survey.fractions > 100 or sum(20 < v <= 100 for v in survey.seen) > 8
-            if (varied and survey.flagged) or CLOUD in survey.seen:
+            # Once cloud has been seen, only the spread of the snow's values is still in question.
+            survey._add(block[::4, ::4] if CLOUD in survey.seen else block, nodata)
+            if survey.gaps and (survey.varied or survey.fractions > 100):
                 break
         return survey
 
@@ -85,31 +101,55 @@ class Survey:
         if values.dtype != np.uint8 or (nodata and nodata not in FLAGS):
             absent = _absent(values, nodata)
             values = values[~absent]
-            self.flagged |= bool(absent.any())
-            self.negative |= bool((values < 0).any())
-            self.wild |= bool(((values < -100) | (values > 255)).any())
+            wild = (values < -100) | (values > 255)
+            self.wild |= bool(wild.any())
             self.fractions += int(((np.abs(values) < 1) & (values != 0)).sum())
-            values = whole_ndsi(values[(values >= 0) & (values <= 255)]).astype(np.uint8)
+            whole = whole_ndsi(values[~wild]).astype(np.int16)
+            unknown = (whole < 0) & ~np.isin(whole, _SIGNED_FLAGS)
+            self.negatives = sorted({*self.negatives, *np.unique(whole[unknown]).tolist()})
+            self.gaps |= bool(absent.any() or unknown.any())
+            values = whole[~unknown].astype(np.uint8)
         counts = np.bincount(values, minlength=256)
         self.seen = sorted({*self.seen, *np.flatnonzero(counts).tolist()})
         self.indexed += int(counts[1:101].sum())
+        self.low += int(counts[1:10].sum())
         self.high += int(counts[3:101].sum())
-        self.pixels += block.size
         self.full += int(counts[100])
-        self.flagged |= bool(counts[200:].any())
+        self.pixels += block.size
+        self.gaps |= bool(counts[MISSING:].any())
 
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
-            sorted({*self.seen, *other.seen}),
-            self.fractions + other.fractions,
-            self.indexed + other.indexed,
-            self.high + other.high,
-            self.pixels + other.pixels,
-            self.full + other.full,
-            self.negative or other.negative,
-            self.wild or other.wild,
-            self.flagged or other.flagged,
+            seen=sorted({*self.seen, *other.seen}),
+            negatives=sorted({*self.negatives, *other.negatives}),
+            fractions=self.fractions + other.fractions,
+            indexed=self.indexed + other.indexed,
+            low=self.low + other.low,
+            high=self.high + other.high,
+            full=self.full + other.full,
+            pixels=self.pixels + other.pixels,
+            wild=self.wild or other.wild,
+            gaps=self.gaps or other.gaps,
         )
+
+    @property
+    def flagged(self) -> bool:
+        """Whether some pixel has a flag of NASA's, other than those that serve as padding."""
+        return any(MISSING < value < 254 for value in self.seen)
+
+    @property
+    def varied(self) -> bool:
+        return sum(20 < value <= 100 for value in self.seen) > 8
+
+    @property
+    def signed_index(self) -> bool:
+        """Whether this runs from -100 to 100. A mark for cloud could not be told from NDSI."""
+        return not self.unit_scale and len(self.negatives) > MOST_NEGATIVE_CODES
+
+    @property
+    def low_values(self) -> bool:
+        """Whether values of 1 to 9, which NASA's snow layers never hold, are more than strays."""
+        return not self.unit_scale and self.low >= max(10, self.indexed / 100)
 
     @property
     def unit_scale(self) -> bool:
@@ -133,6 +173,7 @@ class Survey:
             return f"classes or quality codes (its values end at {max(ndsi)})"
         if ndsi == {1} and not self.fractions:
             return "a map of 0 and 1"
-        if ndsi and min(ndsi) < 10 and self.full > max(200, self.indexed / 5):
-            return "percent snow cover (it has values of 1 to 9, and many of 100)"
+        # Of ten million real snow pixels, one read 100.
+        if self.varied and self.full > max(50, self.indexed / 5):
+            return "percent snow cover (many of its values are 100)"
         return None

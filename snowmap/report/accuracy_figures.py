@@ -140,9 +140,7 @@ def months(c: Document) -> Figure:
 
 def by_day(c: Document) -> Figure:
     figure, axes = _axes(8, 2.8)
-    axes.step(
-        np.arange(366), c["varying"]["by_day"], color=SNOW, lw=2, where="post", label="By day"
-    )
+    axes.plot(c["varying"]["by_day"], color=SNOW, lw=2, label="By day")
     axes.axhline(c["threshold"], color=INK, lw=1, ls="--", label="Single")
     axes.set_xticks(np.arange(12) * 30.5 + 15, list("JFMAMJJASOND"))
     axes.set(ylabel="Threshold", xlabel="Month", ylim=(0, 100), xlim=(0, 366))

@@ -68,7 +68,7 @@ def _key(figure: Figure, entries: Mapping[str, str]) -> None:
     figure.legend(handles=patches, loc="outside lower center", ncols=len(patches))
 
 
-def example(codes: Array, snow: Array, grid: Grid, day: str, threshold: float) -> Figure:
+def example(codes: Array, snow: Array, grid: Grid, day: str, threshold: str) -> Figure:
     figure, [(left, right)] = _panels(grid, 1, 2, 0.45)
     flags = np.ma.masked_array(
         is_water(codes), (codes <= 100) | (codes == OUTSIDE) | (codes == FILL)
@@ -90,7 +90,7 @@ def example(codes: Array, snow: Array, grid: Grid, day: str, threshold: float) -
         right,
         snow,
         grid,
-        f"Snow map at threshold {threshold:g}",
+        f"Snow map at threshold {threshold}",
     )
     _scale_bar(left, grid)
     _key(figure, _MAP_KEY | {"Water (unknown in maps)": colours.WATER})
@@ -106,7 +106,7 @@ def latest(maps: Sequence[Array], grid: Grid, day: str) -> Figure:
     return figure
 
 
-def snow_area(rows: Sequence[Mapping[str, Any]]) -> Figure:
+def snow_area(rows: Sequence[Mapping[str, Any]], least_seen: float) -> Figure:
     figure = Figure((9, 4))
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     days = np.array([row["date"] for row in rows], "datetime64[D]")
@@ -117,7 +117,12 @@ def snow_area(rows: Sequence[Mapping[str, Any]]) -> Figure:
     if not np.isnan(filled).all():
         top.plot(days, filled, color=colours.BARE, lw=1.5, label="Gap-filled")
     top.plot(
-        days, observed, ".", color=colours.SNOW, ms=4, label="Days with half the land or more seen"
+        days,
+        observed,
+        ".",
+        color=colours.SNOW,
+        ms=4,
+        label=f"Days with {least_seen:.0%} of the land or more seen",
     )
     top.set(ylabel="Snow-covered share of land", ylim=(-0.03, 1.03))
     bottom.vlines(

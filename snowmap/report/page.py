@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from snowmap import __version__
 from snowmap.calibration.measures import Confusion
+from snowmap.errors import count
 from snowmap.report import wording
 
 
@@ -26,10 +27,12 @@ def _environment() -> Environment:
         "between": wording.between,
         "points": wording.points,
         "listed": wording.listed,
+        "count": count,
         "n": lambda number: f"{number:,.0f}",
         "g": lambda number: "n/a" if number is None else f"{number:g}",
         "f3": lambda number: "n/a" if number is None else f"{number:.3f}",
     }
+    environment.globals["wording"] = wording
     return environment
 
 
@@ -42,7 +45,7 @@ def render(page: Mapping[str, Any], pictures: Mapping[str, bytes], today: date) 
         "maps": maps,
         "simulated": any(part and part["simulated"] for part in (c, maps)),
         "pictures": {name: b64encode(png).decode() for name, png in pictures.items()},
-        "findings": wording.findings(c, maps["months"] if maps else ()) if c else [],
+        "findings": wording.findings(c, maps if page["assessed"] else None) if c else [],
         "nearby": _nearby(c) if c else [],
         "age": maps and (today - date.fromisoformat(maps["last"])).days,
         "date_errors": _date_errors(maps.get("season_dates", {}) if maps else {}),

@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Protocol
 
 from snowmap.codes import Array
@@ -48,6 +48,8 @@ def is_packed(scale: float, offset: float) -> bool:
 
 def iso_date(text: str) -> date | None:
     try:
-        return date.fromisoformat(text.strip()[:10])
+        return datetime.strptime(
+            text.strip().replace("T", " ").partition(" ")[0], "%Y-%m-%d"
+        ).date()
     except ValueError:
         return None

@@ -1,9 +1,10 @@
-"""Check compressed pixels against the checksums that they carry.
+"""Check a TIFF for damage that libtiff passes over.
 
 libtiff stops inflating once its buffer is full, and never reaches the checksum. So a download with
 a hole in it is often read without an error, as plausible wrong values.
 """
 
+import struct
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from zlib_ng import zlib_ng
 
 from snowmap.codes import Array
 from snowmap.rasters.grid import Window
+
+_VALUE_BYTES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 16: 8, 17: 8}  # by type, or 1
 
 
 class DeflatedBlocks:
@@ -56,3 +59,22 @@ class DeflatedBlocks:
             with suppress(deflate.DeflateError):
                 return deflate.zlib_decompress(data, pixels)
         return zlib_ng.decompress(data)
+
+
+def check_directory(path: str) -> None:
+    """libtiff skips a tag that was cut off, and the file then seems to have no CRS or nodata."""
+    with Path(path).open("rb") as file:
+        head = file.read(16)
+        order, big = "<" if head.startswith(b"II") else ">", b"+" in head[2:4]
+        start, number, entry = ("8xQ", "Q", "HHQQ") if big else ("4xI", "H", "HHII")
+
+        def take(layout: str) -> tuple[int, ...]:
+            return struct.unpack(order + layout, file.read(struct.calcsize(order + layout)))
+
+        size = file.seek(0, 2)
+        file.seek(struct.unpack_from(order + start, head)[0])
+        for _ in range(*take(number)):
+            _, kind, count, offset = take(entry)
+            length = count * _VALUE_BYTES.get(kind, 1)
+            if length > (8 if big else 4) and offset + length > size:
+                raise ValueError("its header runs past its end")

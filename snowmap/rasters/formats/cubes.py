@@ -14,9 +14,13 @@ from snowmap.codes import Array
 from snowmap.errors import InputError, missing_extra
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, is_packed
-from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
-_X, _Y = {"x", "xdim", "lon", "longitude"}, {"y", "ydim", "lat", "latitude"}
+_X = {"x", "xdim", "lon", "longitude", "easting"}
+_Y = {"y", "ydim", "lat", "latitude", "northing"}
+_CRS_ATTRIBUTES = ("crs_wkt", "spatial_ref", "proj4", "crs")
+_ENGINE_CRS = {"SR-ORG:6974": SINUSOIDAL}  # Earth Engine's code, which PROJ does not know
+_NASA_SCALES = (0.01, 0.001, 0.0001)
 
 
 class Cube:
@@ -68,26 +72,49 @@ class Cube:
                 values, units = values // 1000, units.replace("nano", "micro")
             days = [date(t.year, t.month, t.day) for t in cftime.num2date(values, units, calendar)]
         fill = attrs.get("_FillValue", attrs.get("missing_value"))
-        packed = is_packed(attrs.get("scale_factor", 1), attrs.get("add_offset", 0))
+        scale = attrs.get("scale_factor", 1) / self._xee_scale(variable)
+        packed = is_packed(scale, attrs.get("add_offset", 0))
         nodata = None if fill is None else float(fill)
         return [Layer(str(variable.name), n, day, nodata, packed) for n, day in enumerate(days)]
 
+    def _xee_scale(self, variable: xr.DataArray) -> float:
+        """Xee gives the pixel size as scale_factor, so xarray saves floats divided by it."""
+        scale = float(variable.attrs.get("scale_factor", 1))
+        if scale == 1 or variable.dtype.kind != "f":
+            return 1
+        pixel = np.ptp(self.file[self.x].values[:2])
+        is_nasas = np.isclose(scale, _NASA_SCALES).any() and not np.isclose(scale, pixel, 0.01)
+        return 1 if is_nasas else scale
+
     def _crs(self, variable: xr.DataArray) -> str | None:
+        """From CF's grid mapping, or an attribute as R's raster and Xee write it."""
         names = (variable.attrs.get("grid_mapping"), "spatial_ref", "crs")
-        holder = next((self.file[name] for name in names if name in self.file.variables), None)
-        if holder is not None:
-            try:
-                return str(pyproj.CRS.from_cf(dict(holder.attrs)).to_wkt())
-            except pyproj.exceptions.CRSError:
-                return None
+        mapping = next((self.file[n].attrs for n in names if n in self.file.variables), {})
+        # Xee's variables may still name the CRS that they had before it reprojected them.
+        holders = mapping, self.file.attrs, variable.attrs
+        texts = [str(own[key]) for own in holders for key in _CRS_ATTRIBUTES if key in own]
+        try:
+            if mapping.keys() & {"crs_wkt", "spatial_ref", "grid_mapping_name"}:
+                return str(pyproj.CRS.from_cf(dict(mapping)).to_wkt())
+            if texts:
+                return str(pyproj.CRS(_ENGINE_CRS.get(texts[0], texts[0])).to_wkt())
+        except pyproj.exceptions.CRSError:
+            return None
         return "EPSG:4326" if self.x.lower().startswith("lon") else None
+
+    def _axis(self, name: str) -> Array:
+        """Coordinates as stored, with longitudes that jump at 0 or 180 degrees made continuous."""
+        values = self.file[name].values.astype(float)
+        in_degrees = name.lower().startswith("lon") or "degree" in str(self.file[name].attrs)
+        return np.unwrap(values, period=360) if in_degrees else values
 
     def _grid(self, variable: xr.DataArray) -> Grid | None:
         """From the coordinates alone: a `transform` attribute may be left from an earlier grid."""
         crs = self._crs(variable)
         if crs is None or self.x not in self.file.coords or self.y not in self.file.coords:
             return None
-        x, y = (np.sort(self.file[name].values.astype(float)) for name in (self.x, self.y))
+        axes = self._axis(self.x), self._axis(self.y)
+        x, y = (axis[::-1] if axis[0] > axis[-1] else axis for axis in axes)
         steps = [np.ptp(axis) / (len(axis) - 1) for axis in (x, y) if len(axis) > 1]
         if not steps or any(
             len(axis) > 1 and np.ptp(np.diff(axis)) > 0.02 * np.diff(axis).mean() for axis in (x, y)
@@ -107,12 +134,16 @@ class Cube:
         with HDF_LOCK:
             variable = self.file[layer]
             time = self._time(variable)
-            x, y = self.file[self.x].values, self.file[self.y].values
+            x, y = self._axis(self.x), self._axis(self.y)
             picks: dict[Any, Any] = {dim: step if dim == time else 0 for dim in variable.dims}
             picks[self.y] = slice(None, None, -1 if y[0] < y[-1] else 1)
             picks[self.x] = slice(None, None, -1 if x[0] > x[-1] else 1)
             day = variable.variable.isel(picks).transpose(self.y, self.x)
             values = np.array(day[window.slices].values)
+            scale = self._xee_scale(variable)
+        if scale != 1:  # rounded, lest 41 come back as 40.99999
+            present = values != variable.attrs.get("_FillValue")
+            return np.where(present, (values.astype(float) * scale).round(4), np.nan)
         unsigned = values.dtype == np.int8 and variable.attrs.get("_Unsigned") == "true"
         return values.view(np.uint8) if unsigned else values
 

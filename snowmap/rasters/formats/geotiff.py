@@ -1,6 +1,9 @@
 """GeoTIFFs: one day, one day's several layers, or a stack with a date in each band's name."""
 
+import json
 import warnings
+from datetime import date
+from pathlib import Path
 
 import numpy as np
 import rasterio
@@ -9,9 +12,10 @@ from rasterio.errors import NotGeoreferencedWarning
 
 from snowmap.codes import Array
 from snowmap.errors import InputError
+from snowmap.files import TERRA_SIDECAR
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
-from snowmap.rasters.formats.checksums import DeflatedBlocks
+from snowmap.rasters.formats.checksums import DeflatedBlocks, check_directory
 from snowmap.rasters.grid import Grid, Window
 
 # A missing CRS is refused with a message of its own, and pixels are read without one.
@@ -31,6 +35,8 @@ class GeoTiff:
 
     def header(self) -> Header:
         file = self.file
+        if file.driver == "GTiff":
+            check_directory(self.path)
         tags = {key.lower(): value for key, value in (file.tags() | file.tags(1)).items()}
         if "ndsi_threshold" in tags:
             raise InputError(
@@ -39,12 +45,12 @@ class GeoTiff:
             )
         bands = zip(
             file.descriptions, file.nodatavals, file.scales, file.offsets, file.colorinterp,
-            strict=True,
+            self._terra_days(), strict=True,
         )  # fmt: skip
         return Header(
             [
-                Layer(name or "", step, None, nodata, is_packed(scale, offset))
-                for step, (name, nodata, scale, offset, colour) in enumerate(bands, 1)
+                Layer(name or "", step, day, nodata, is_packed(scale, offset))
+                for step, (name, nodata, scale, offset, colour, day) in enumerate(bands, 1)
                 if colour != ColorInterp.alpha
             ],
             self._grid(),
@@ -53,6 +59,15 @@ class GeoTiff:
             tags.get("long_name", ""),
             "simulated" in tags,
         )
+
+    def _terra_days(self) -> list[date | None]:
+        """Each band's date as R's terra keeps it: beside the file, or in the band's metadata."""
+        sidecar = Path(self.path + TERRA_SIDECAR)
+        if self.file.count == 1:
+            return [None]  # the file's name gives its day
+        if sidecar.exists() and (times := json.loads(sidecar.read_bytes()).get("time")):
+            return [iso_date(str(time)) for time in times]
+        return [iso_date(self.file.tags(band).get("DATE_TIME", "")) for band in self.file.indexes]
 
     def _grid(self) -> Grid | None:
         wkt, transform = self.file.crs.to_wkt() if self.file.crs else "", self.file.transform

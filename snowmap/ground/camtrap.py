@@ -1,0 +1,106 @@
+"""Camtrap DP packages: their labels, and what they say against a deployment."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from snowmap.codes import Array
+from snowmap.errors import InputError, some
+from snowmap.files import read_text
+from snowmap.ground.columns import Columns, plain
+from snowmap.ground.tables import Table, read_table
+from snowmap.ground.values import matches, numbers
+
+_PACKAGE_TABLES = ("deployments.csv", "media.csv", "observations.csv")
+
+
+def deployments_beside(path: Path) -> Path | None:
+    """The camera table of the Camtrap DP package that a path is, or is in."""
+    deployments = (path if path.is_dir() else path.parent) / "deployments.csv"
+    is_package = deployments.is_file() and deployments.with_name("observations.csv").is_file()
+    return deployments if is_package else None
+
+
+def package_labels(path: Path) -> Path:
+    """For a Camtrap DP package, the table that holds its snow labels. Else the path itself."""
+    if not (path.is_dir() or path.name == "datapackage.json"):
+        return path
+    if not (deployments := deployments_beside(path)):
+        raise InputError(
+            f"{path}: this is no Camtrap DP package, which has deployments.csv and "
+            "observations.csv.\n"
+            'For a folder of tables, write a pattern such as "labels/*.csv".'
+        )
+    own = [
+        other
+        for other in sorted(deployments.parent.glob("*.csv"))
+        if other.name not in _PACKAGE_TABLES
+        and any("snow" in plain(n) for n in read_table(other).cells)
+    ]
+    if len(own) > 1:
+        raise InputError(f"{path}: {some(own)} could each hold the labels.\nGive the path of one.")
+    return own[0] if own else deployments.with_name("observations.csv")
+
+
+def from_package(table: Table, columns: Columns) -> tuple[Table, dict[str, str]] | None:
+    """Give a Camtrap DP table its deployment, time and snow, from the package's other tables."""
+    cells, folder = table.cells, Path(table.source).parent
+    if not {"observationID", "mediaID"} & set(cells):
+        return None
+    lookups = (
+        ("mediaID", "media.csv", "timestamp"),
+        ("observationID", "observations.csv", "eventStart"),
+    )
+    for key, name, time in lookups:
+        dated = Columns(table.source, cells.columns, columns.given, "labels").find("date")
+        if key in cells and not (dated and "deploymentID" in cells) and (folder / name).is_file():
+            other = read_table(folder / name).cells.astype(str)
+            if {key, "deploymentID", time} <= set(other):
+                found = other.drop_duplicates(key).set_index(key).reindex(cells[key].astype(str))
+                cells = cells.assign(deploymentID=found["deploymentID"].fillna("").to_numpy())
+                cells = (
+                    cells if dated else cells.assign(timestamp=found[time].fillna("").to_numpy())
+                )
+    given = {"camera": "deploymentID"} if "deploymentID" in cells else {}
+    tag = columns.given.get("snow")
+    if "observationTags" in cells and not (columns.named(tag) if tag else columns.find("snow")):
+        pattern = rf"(?:^|\|)\s*{re.escape(tag) if tag else 'snow[_ ]?(?:cover|depth)?'}\s*:([^|]*)"
+        snow = cells["observationTags"].astype(str).str.extract(pattern, re.IGNORECASE)[0]
+        if snow.isna().all():
+            raise InputError(
+                f"{table.source}: this Camtrap DP package has no snow labels.\n"
+                "Add tags such as snow_cover:true to observationTags, or a table with a snow "
+                "column."
+            )
+        cells = cells.assign(**{tag or "snow": snow.fillna("").str.strip()})
+    return replace(table, cells=cells), given | dict(columns.given)
+
+
+def position_errors(table: Table, columns: Columns, lat: Array) -> Array:
+    """How many metres each position may be off, as when it was rounded to protect a species."""
+    name = columns.named("coordinateUncertainty") or columns.named("coordinateUncertaintyInMeters")
+    stated = np.nan_to_num(numbers(table, name)) if name else 0
+    # Rounding moves a point by up to half the diagonal of a cell of that many degrees.
+    rounded = 111_200 * _precision(Path(table.source)) / 2 * np.hypot(1, np.cos(np.radians(lat)))
+    return np.asarray(np.fmax(stated, rounded))
+
+
+def _precision(deployments: Path) -> float:
+    path = deployments.with_name("datapackage.json")
+    if deployments.name != "deployments.csv" or not path.is_file():
+        return 0
+    try:
+        return float(json.loads(read_text(path)).get("coordinatePrecision") or 0)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path}: its coordinatePrecision cannot be read ({error}).\nExport the package again."
+        ) from None
+
+
+def bad_clocks(table: Table, columns: Columns) -> Array:
+    if name := columns.named("timestampIssues"):
+        return matches(table.cells[name], ["true", "yes", 1])
+    return np.zeros(len(table.cells), bool)

@@ -1,0 +1,85 @@
+"""Cameras' ids in the names of photos, files and folders."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from snowmap.errors import InputError
+from snowmap.ground.columns import Columns, is_known, plain
+from snowmap.ground.tables import Table
+from snowmap.ground.values import each, folded
+
+_PHOTO = re.compile(r"\.(jpe?g|png|tiff?|avi|mp4|mov)$", re.IGNORECASE)
+
+
+class KnownIds:
+    def __init__(self, known: Sequence[str], files: Sequence[str] = ()) -> None:
+        self.names, self.spellings = known, {folded(name): name for name in known}
+        self.in_file_names = any(self.starting(Path(file).stem) for file in files)
+
+    def __contains__(self, name: str) -> bool:
+        return folded(name) in self.spellings
+
+    def starting(self, name: str) -> str | None:
+        """The longest id that a name starts with, up to a separator.
+
+        >>> KnownIds(["10", "100", "100_2"]).starting("100_20211001 (44).JPG")
+        '100'
+        """
+        text = folded(name)
+        ends = [len(text), *(mark.start() for mark in re.finditer(r"[\W_]", text))]
+        starts = (text[:end] for end in sorted(ends, reverse=True))
+        return next((self.spellings[start] for start in starts if start in self.spellings), None)
+
+    def of_photo(self, path: str) -> str:
+        """The id that its name starts with, else one of its folders, else the path itself."""
+        *folders, name = re.split(r"[\\/]+", path)
+        return self.starting(name) or next((own for own in folders if own in self), path)
+
+    def of_folder(self, path: str) -> str:
+        """For Timelapse's RelativePath: itself or the folder that is known, else the first."""
+        folders = re.split(r"[\\/]+", path.strip("\\/"))
+        return next((name for name in (path, *folders) if name in self), folders[0])
+
+
+def camera_ids(table: Table, columns: Columns, ids: KnownIds) -> pd.Series | None:
+    """Each row's camera: from its column, else a photo's name, else the table's own name."""
+    cells, camera = table.cells, columns.find("camera")
+    if camera and plain(camera) == "relativepath":
+        return _converted(cells[camera], ids.of_folder)
+    if camera and not (ids.spellings and _holds_photos(cells[camera])):
+        return cells[camera]
+    for name, column in cells[[camera]].items() if camera else cells.items():
+        if is_known(name, "photo") or _holds_photos(column):
+            found = _converted(column, ids.of_photo)
+            if camera or any(own in ids for own in found.unique()):
+                return found
+    if ids.in_file_names:  # a file of an unknown station is then dropped, as its rows would be
+        stem = Path(table.source).stem
+        station = ids.starting(stem) or stem
+        _check_one_station(table, columns, ids)
+        return pd.Series(station, cells.index)
+    return None
+
+
+def _converted(column: pd.Series, convert: Callable[[str], str]) -> pd.Series:
+    return pd.Series(each(column, lambda texts: np.array([*map(convert, texts)], object)))
+
+
+def _holds_photos(column: pd.Series) -> bool:
+    return any(map(_PHOTO.search, column.head(20)))
+
+
+def _check_one_station(table: Table, columns: Columns, ids: KnownIds) -> None:
+    """A file's name must not stand for its rows if a column that we do not know has their ids."""
+    for name, column in table.cells.items():
+        values = set(column.unique()) - {""}
+        if name != columns.find("snow") and len(values) > 1 and all(own in ids for own in values):
+            raise InputError(
+                f'{table.source}: the cameras could be in the column "{name}" or in the file\'s '
+                f'name.\nSet columns = {{ camera = "{name}" }} {columns.where}, or remove that '
+                "column."
+            )

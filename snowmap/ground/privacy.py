@@ -1,0 +1,47 @@
+"""Recognise positions by their values, so that no shared output repeats them."""
+
+import re
+
+import numpy as np
+
+from snowmap.codes import Array
+
+_DEGREES = r"(?<![\d:])(?<!\d[.,])\d{1,3}[.,]"
+_POSITION = re.compile(
+    "|".join(
+        [
+            rf"{_DEGREES}\d{{3,}}(?!\d|\.\d)",  # 61.234
+            rf"{_DEGREES}\d\d\d*[^\d.]{{1,8}}\d{{1,3}}[.,]\d\d",  # 61.23, 10.45
+            r"\d{1,3}\.\d{3,},-?\d",  # 61.234,10.456
+            r"\d{5,7}([.,]\d+)?\D{1,8}(?<!\d)\d{6,7}(?!\d)",  # 612345 6789012
+            r"\d\s*[°º:d ]\s*\d\d?\s*['\u2032\u2019m: ]\s*[\d.,]+\W{0,3}[NSEW]\b",  # 61 14 02 N
+            r"\d\s*[°º]\s*\d",  # 61°14'
+            r"\b(multi)?point\s*z?\s*\(",  # WKT
+            r"\b0[01](01|00)0000[0-9a-f]{30}",  # WKB
+            r"\b\d\d?[C-X] ?[A-Z]{2} ?\d{3,5} ?\d{3,5}\b",  # MGRS
+            r"\b[2-9CFGHJMPQRVWX]{4,8}\+[2-9CFGHJMPQRVWX]{2}",  # a plus code
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+
+def holds_position(text: str) -> bool:
+    """Whether a text has a position in it, in any usual notation.
+
+    >>> holds_position("61.2341 N 10.4 E"), holds_position("spruce, 13.04.2021")
+    (True, False)
+    """
+    return bool(_POSITION.search(text))
+
+
+def is_a_coordinate(values: Array, lon: Array, lat: Array) -> bool:
+    """Whether a column of numbers is the rows' longitude or latitude, to within a kilometre."""
+    with np.errstate(invalid="ignore"):
+        differences = [
+            np.abs(values) - np.abs(lat),
+            np.abs(values) - np.abs(lon),
+            values - lon % 360,
+        ]
+        near = [np.abs(difference) < 0.01 for difference in differences]
+    return any(own.sum() > np.isfinite(values).sum() / 2 for own in near)

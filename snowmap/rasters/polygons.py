@@ -1,0 +1,155 @@
+"""Polygons, laid on a grid by pixel centre. Longitudes wrap."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.features import rasterize
+
+from snowmap.codes import Array
+from snowmap.errors import InputError
+from snowmap.rasters.grid import TURNS, Grid
+from snowmap.vectors import read_vector
+
+_DEGREES = "EPSG:4326"
+_STEP_DEGREES, _STEP_METRES = 0.002, 200
+
+
+def read_polygons(path: Path) -> Any:
+    """A GeoDataFrame of the file's polygons, in its own CRS."""
+    frame = read_vector(path)
+    if frame.crs is None:
+        raise InputError(
+            f"{path}: the file has no CRS.\nAssign its true one in a GIS, and save it."
+        )
+    mixed = frame.geom_type == "GeometryCollection"
+    frame.loc[mixed, frame.geometry.name] = frame.geometry[mixed].map(_polygons_in)
+    frame = frame[frame.geom_type.isin(["Polygon", "MultiPolygon"]) & ~frame.is_empty]
+    if frame.empty:
+        raise InputError(f"{path}: the file holds no polygons.\nGive areas, not points or lines.")
+    return frame
+
+
+def _polygons_in(shape: Any) -> Any:
+    """Without the stray lines and points that repairing or clipping a shape leaves."""
+    import shapely
+
+    parts = [shape]
+    while any(hasattr(part, "geoms") for part in parts):
+        parts = list(shapely.get_parts(parts))
+    return shapely.MultiPolygon([part for part in parts if part.geom_type == "Polygon"])
+
+
+def box_polygon(bbox: Sequence[float]) -> Any:
+    """From [west, south, east, north] in degrees. Across 180 or 360, west is the greater."""
+    west, south, east, north = bbox
+    return outline([west, south, east if east > west else east + 360, north], _DEGREES)
+
+
+def outline(bounds: Sequence[float], crs: str) -> Any:
+    import geopandas
+    import shapely
+
+    frame = geopandas.GeoDataFrame(geometry=[shapely.box(*bounds)], crs=crs)
+    if frame.crs.is_geographic:  # no side may be long enough to pass for a jump across 180
+        return frame.set_geometry(frame.segmentize(180))
+    return frame
+
+
+def project(polygons: Any, crs: str) -> list[Any]:
+    """Shapes in another CRS, with points added every 200 m or so, since straight edges bend."""
+    import geopandas
+
+    shapes = polygons.geometry.reset_index(drop=True)
+    if shapes.crs.is_geographic:
+        crossing = shapes.map(_crosses_180).astype(bool)
+        shapes[crossing] = shapes[crossing].map(_cut_at_180)
+        return list(shapes.segmentize(_STEP_DEGREES).to_crs(crs))
+    shapes = shapes.segmentize(_STEP_METRES)
+    projected = list(shapes.to_crs(crs))
+    for n, shape in enumerate(shapes.to_crs(_DEGREES) if shapes.crs != crs else ()):
+        if _crosses_180(shape):
+            [projected[n]] = project(geopandas.GeoSeries([shape], crs=_DEGREES), crs)
+    return projected
+
+
+def _crosses_180(shape: Any) -> bool:
+    """Whether a shape in degrees runs past 180, or has an edge that jumps across it."""
+    import shapely
+
+    west, _, east, _ = shape.bounds
+    if not np.isfinite(west + east):
+        return False
+    if west < -180 or east > 180:
+        return True
+    rings = shapely.get_rings(shapely.get_parts(shape)) if east - west > 180 else ()
+    return any(_jumps(shapely.get_coordinates(ring)[:, 0]).any() for ring in rings)
+
+
+def _jumps(longitudes: Array) -> Array:
+    """The turn that makes each edge the short way round. One from -180 to 180 spans the world."""
+    steps = np.diff(longitudes)
+    return np.where((np.abs(steps) > 180) & (np.abs(steps) < 360), -360 * np.sign(steps), 0)
+
+
+def _cut_at_180(shape: Any) -> Any:
+    """The same ground, as pieces between -180 and 180."""
+    import shapely
+    from shapely.affinity import translate
+
+    def inside(ring: Any) -> Any:
+        points = shapely.get_coordinates(ring)
+        turns = np.r_[0, _jumps(points[:, 0]).cumsum()]
+        points[:, 0] += turns
+        if turns[-1]:  # it goes round a pole
+            pole = 90 * np.sign(points[:, 1].mean())
+            points = np.r_[points, [[points[-1, 0], pole], [points[0, 0], pole]]]
+        whole, world = shapely.make_valid(shapely.Polygon(points)), shapely.box(-180, -90, 180, 90)
+        return shapely.union_all([_polygons_in(translate(whole, turn) & world) for turn in TURNS])
+
+    pieces = [
+        inside(part.exterior) - shapely.union_all([inside(hole) for hole in part.interiors])
+        for part in shapely.get_parts(shape)
+    ]
+    return _polygons_in(shapely.GeometryCollection(pieces))
+
+
+def bounds_of(shapes: Sequence[Any], middle: float | None) -> list[float]:
+    """The bounds of projected shapes, or of shapes in degrees within half a turn of `middle`."""
+    import shapely
+
+    boxes = shapely.bounds(shapely.get_parts(shapes))
+    if middle is not None:
+        boxes = np.concatenate([boxes + np.array([turn, 0, turn, 0]) for turn in TURNS])
+        boxes[:, ::2] = boxes[:, ::2].clip(middle - 180, middle + 180)
+        boxes = boxes[boxes[:, 0] < boxes[:, 2]]
+    if not len(boxes):
+        return [0, 0, 0, 0]
+    bounds = [*boxes[:, :2].min(0), *boxes[:, 2:].max(0)]
+    return [float(edge) for edge in np.nan_to_num(bounds, nan=0, posinf=0, neginf=0)]
+
+
+def _each_turn(grid: Grid) -> list[Grid]:
+    return [replace(grid, west=grid.west + turn) for turn in (TURNS if grid.in_degrees else [0])]
+
+
+def touches(shapes: Sequence[Any], grid: Grid) -> bool:
+    import shapely
+
+    return any(
+        shapely.intersects(shapes, shapely.box(*own.bounds)).any() for own in _each_turn(grid)
+    )
+
+
+def burn(shapes: Sequence[Any], grid: Grid) -> Array:
+    """Which pixels have their centre in any of the shapes."""
+    import shapely
+
+    burnt, envelopes = np.zeros(grid.shape, bool), shapely.envelope(shapes)
+    for own in _each_turn(grid):
+        near = np.array(shapes)[shapely.intersects(envelopes, shapely.box(*own.bounds))]
+        if len(near):
+            burnt |= rasterize(list(near), own.shape, transform=own.transform, dtype="uint8") > 0
+    return burnt

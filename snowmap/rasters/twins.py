@@ -1,0 +1,64 @@
+"""Two rasters of one satellite, day and place must agree, or neither can be trusted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from snowmap.codes import FILL, MISSING
+from snowmap.errors import InputError, UnreadableError
+from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.read import Reader
+from snowmap.rasters.scenes import Scene
+
+_SEAM = 0.001  # of the smaller raster: neighbours that were resampled apart may differ along it
+
+
+class Twins(NamedTuple):
+    first: Scene
+    second: Scene
+    shared: Window  # of the first's grid
+
+    def error(self) -> InputError:
+        return InputError(
+            f"{self.first.path} and {self.second.path} are both of {self.first.date} and one "
+            "place, and their values differ.\nRemove one. If they are from two satellites, put "
+            "MOD10A1 or MYD10A1 in each one's name."
+        )
+
+
+def find_twins(scenes: Iterable[Scene]) -> Iterator[Twins]:
+    @cache
+    def shared(first: Grid, second: Grid) -> Window | None:
+        place = first.place(second)
+        return place and place.overlap(first.whole)
+
+    rivals = defaultdict(list)
+    for scene in scenes:
+        rivals[scene.date, scene.rank].append(scene)
+    for own in rivals.values():
+        for first, second in combinations(own, 2):
+            if window := shared(first.grid, second.grid):
+                yield Twins(first, second, window)
+
+
+def agree(pairs: Sequence[Twins]) -> list[bool]:
+    with Reader() as reader:
+        return [_agree(reader, *twins) for twins in pairs]
+
+
+def _agree(reader: Reader, first: Scene, second: Scene, shared: Window) -> bool:
+    grid, differing = first.grid.cut(shared), 0
+    try:
+        for strip in grid.strips():
+            a, b = (reader.mosaic([scene], grid, strip) for scene in (first, second))
+            present = (a != FILL) & (a != MISSING) & (b != FILL) & (b != MISSING)
+            differing += int(np.count_nonzero((a != b) & present))
+    except UnreadableError:  # the stage that needs the file will leave it out
+        return True
+    if first.grid.agrees(second.grid):
+        return not differing
+    return differing <= _SEAM * min(first.grid.size, second.grid.size)
