@@ -69,11 +69,11 @@ def _nearest_view(days: Sequence[Array]) -> Array:
 
 
 def _has_gaps(codes: Array) -> bool:
-    """For a lone day: whether its nodata is other than padding, which lies around the corners."""
+    """For a lone day: whether its nodata is other than padding, which fills opposite corners."""
     from scipy.ndimage import binary_fill_holes
 
     absent = codes == FILL
-    if absent[[0, 0, -1, -1], [0, -1, 0, -1]].sum() < 3:
+    if not ((absent[0, 0] and absent[-1, -1]) or (absent[0, -1] and absent[-1, 0])):
         return bool(absent.any())
     return bool((binary_fill_holes(~absent) & absent).any())
 
