@@ -18,7 +18,9 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-")
 def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"])
+    # The library's own ranking can put Windows-1252 above valid UTF-8.
+    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None:
         raise InputError(f"{path}: this is not a text file.\nSave it as UTF-8 text.")
     return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))

@@ -487,13 +487,14 @@ def test_a_deployment_and_its_labels_share_the_time_zone(tmp_path):
         "site,Year,Month,Day,Time [Local time],snow\na,2021,4,13,23:00,1\n",
         "site,Year,m,d,Time,Time zone,snow\na,2021,4,12,23:00,UTC,1\n",
         "site,YEAR,MO,DY,Time (UTC),snow\na,2021,04,12,23:00:00,1\n",
+        "site,year,month,day,snow\na,2021.0,4.0,13.0,1\na,2021.0,,13.0,1\n",
         "site,year,month,day,time,snow\na,2021,4,13,1200,1\n",
         "site,year,month,day,date,snow\na,1999,1,1,2021-04-13,1\n",
     ],
 )
 def test_a_date_in_several_columns(tmp_path, text):
     rows = labels(written(tmp_path, text), timezone="Europe/Helsinki")
-    assert triples(rows) == [("a", "2021-04-13", 1)]
+    assert triples(rows.dropna(subset="date")) == [("a", "2021-04-13", 1)]
 
 
 def test_old_records():
@@ -585,3 +586,11 @@ def test_negative_ndsi_in_a_table_is_never_bare():
         assert snowmap.calibrate(marked).labels["dropped"] == {"no NDSI": 30}
     with pytest.raises(InputError, match="negative values"):
         snowmap.calibrate(pd.concat([frame, frame.assign(ndsi=-10 - frame.index)]))
+
+
+def test_a_typeset_minus_sign_in_utf_8(tmp_path):
+    rows = [
+        f"Northfell,2021,4,{13 + n},03:00,{d}" for n, d in enumerate([25] * 6 + ["\u22121"] * 4)
+    ]
+    text = "\n".join(["Station,Year,Month,Day,Time [Local time],Snow depth [cm]", *rows, ""])
+    assert labels(written(tmp_path, text), snow_from=1)["amount"].tolist() == [25] * 6 + [-1] * 4

@@ -407,3 +407,30 @@ def test_a_dry_run_says_what_force_would_move(region):
         cli("run", region.settings(threshold=70), "--dry-run", "--force")["maps_to_supersede"] == 1
     )
     assert region.map(0).exists()
+
+
+def test_a_stored_calibration_of_the_first_release_opens_and_its_faults_are_named(
+    region, monkeypatch
+):
+    from snowmap.pipeline import document
+
+    def as_first_released(pairs, method, assess=document.assess):
+        result, roc = assess(pairs, method)
+        for held in (result["held_out"], *result["held_out_by"].values()):
+            del held["unit"], held["units"]
+        for row in (row for rows in result["breakdowns"].values() for row in rows):
+            del row["thresholds"]
+        result["varying"]["by_day"] = [10] * 31 + [41] * 335
+        result["breakdowns"]["winter"][0]["group"] = "61.2345 10.4321"
+        return result, roc
+
+    sections = region.add(*range(8)).ground(range(8))
+    config = region.settings(f"{sections}[calibration]\nvary = 'season'", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(document, "assess", as_first_released)
+        cli("run", config)
+    notes = " ".join(cli("run", config)["notes"])
+    assert "false snowfalls" in notes and "gives positions away" in notes
+    assert "over 12 cameras" in (region.out / "report.html").read_text()
+    cli("calibrate", config)
+    assert cli("run", config)["notes"] == []

@@ -11,7 +11,7 @@ from snowmap.errors import InputError
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import is_date
 from snowmap.ground.tables import Table
-from snowmap.ground.values import BLANK, folded
+from snowmap.ground.values import BLANK, folded, matches
 
 _DATE_PARTS = r"year|yyyy|yr", r"month|mon?|mm?", r"day|dy|dd?"
 _DATED_BAND = re.compile(r"X?(\d{4}[-_.]\d\d[-_.]\d\d)(?:_(.+))?")
@@ -89,8 +89,12 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
     # Beside year, month and day, a column called time may still hold the whole date.
     if dated or any(is_date(text) for name in own[2:] for text in table.cells[name].head(20)):
         return table, columns
-    year, month, day = (table.cells[name].astype(str) for name in own[:3])
-    dates = (year + "-" + month + "-" + day).mask(year.map(folded).isin(BLANK), "")
+    # A column with an empty cell comes out of pandas as 2021.0.
+    year, month, day = (
+        table.cells[n].astype(str).replace(r"[.,]0+$", "", regex=True) for n in own[:3]
+    )
+    lacking = np.any([matches(part, BLANK) for part in (year, month, day)], axis=0)
+    dates = (year + "-" + month + "-" + day).mask(lacking, "")
     if len(times) == 1:
         clock = table.cells[times[0]].astype(str).str.extract(r"^(\d\d?:\d\d.*)")[0]
         zone = pd.Series("UTC" if "UTC" in times[0] else "", clock.index)

@@ -167,14 +167,16 @@ def _note_faults(session: Session, document: dict[str, Any]) -> None:
     """What a stored calibration may have that a new one would not."""
     from snowmap.ground.privacy import holds_position
 
-    faults = []
     groups = [row["group"] for rows in document["breakdowns"].values() for row in rows]
-    groups = [group for group in groups if not re.search(r"^below | to | and above$", group)]
-    if any(holds_position(group) for group in groups):
-        faults.append("a breakdown that gives positions away")
-    if any(abs(a - b) > 3 for a, b in pairwise(Thresholds.of(document).by_day)):
-        faults.append("steps in its thresholds, which show as false snowfalls")
-    for fault in faults:
+    names = [group for group in groups if not re.search(r"^below | to | and above$", group)]
+    steps = [
+        abs(today - yesterday) for yesterday, today in pairwise(Thresholds.of(document).by_day)
+    ]
+    faults = {
+        "a breakdown that gives positions away": any(map(holds_position, names)),
+        "steps in its thresholds, which show as false snowfalls": max(steps, default=0) > 3,
+    }
+    for fault in filter(faults.get, faults):
         session.summary.note(f"The stored calibration has {fault}. Run snowmap calibrate.")
 
 

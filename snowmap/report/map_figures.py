@@ -110,10 +110,15 @@ def snow_area(rows: Sequence[Mapping[str, Any]], least_seen: float) -> Figure:
     figure = Figure((9, 4))
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     days = np.array([row["date"] for row in rows], "datetime64[D]")
-    seen, observed, filled = (
-        np.array([row[name] for row in rows], float)
-        for name in ("seen_fraction", "snow_fraction", "filled_snow_fraction")
+    names = "seen_fraction", "snow_fraction", "snow_fraction_min", "snow_fraction_max"
+    seen, observed, least, most, filled = (
+        np.array([row[name] for row in rows], float) for name in (*names, "filled_snow_fraction")
     )
+    width = float(np.clip(400 / (np.ptp(days).astype(int) + 1), 0.5, 4))
+    if np.isnan(observed).mean() > 0.9:  # the bounds are then nearly all that was observed
+        partly = seen > 0
+        label = "Bounds, whatever lay unseen"
+        top.vlines(days[partly], least[partly], most[partly], colours.FAINT, lw=width, label=label)
     if not np.isnan(filled).all():
         top.plot(days, filled, color=colours.BARE, lw=1.5, label="Gap-filled")
     top.plot(
@@ -125,19 +130,13 @@ def snow_area(rows: Sequence[Mapping[str, Any]], least_seen: float) -> Figure:
         label=f"Days with {least_seen:.0%} of the land or more seen",
     )
     top.set(ylabel="Snow-covered share of land", ylim=(-0.03, 1.03))
-    bottom.vlines(
-        days,
-        0,
-        seen,
-        color=colours.FAINT,
-        lw=float(np.clip(400 / (np.ptp(days).astype(int) + 1), 0.5, 4)),
-    )
+    bottom.vlines(days, 0, seen, color=colours.FAINT, lw=width)
     bottom.set(ylabel="Land seen", ylim=(0, 1), yticks=(0, 1), xlim=(days[0] - 3, days[-1] + 3))
     for axes in (top, bottom):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     bottom.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
     bottom.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    figure.legend(loc="outside lower center", ncols=2)
+    figure.legend(loc="outside lower center", ncols=3)
     return figure
 
 
