@@ -131,6 +131,9 @@ def test_a_claim_about_unseen_winters_has_an_interval_over_winters(scandcam):
     held = scandcam.held_out
     assert (held["unit"], held["units"]) == ("snow year", 3)
     assert held["accuracy_ci"] == approx([0.69, 0.96], abs=0.006)
+
+
+def test_each_held_out_interval_is_over_its_folds():
     by = snowmap.calibrate(simulated()).held_out_by
     assert {name: own["units"] for name, own in by.items()} == {"camera": 8, "snow year": 2}
 
@@ -193,6 +196,9 @@ def test_positions_alone_show_a_shared_pixel():
     # The first two are 110 m apart, around the centre of a MODIS pixel.
     lat = frame["camera"].map({"c0": 60.0016, "c1": 60.0026, "c2": 60.0062, "c3": 61})
     assert snowmap.calibrate(frame.assign(lon=0.004, lat=lat)).intervals["units"] == 3
+    # These are 10 m apart, on either side of the edge of a tile.
+    lat = frame["camera"].map({"c0": 59.99995, "c1": 60.00005, "c2": 60.5, "c3": 61})
+    assert snowmap.calibrate(frame.assign(lon=0.004, lat=lat)).intervals["units"] == 3
 
 
 @pytest.mark.parametrize(
@@ -230,13 +236,16 @@ def test_no_position_is_repeated_from_numbers_or_ids(tmp_path):
         camera="61.2345" + n.astype(str) + "_10.4321",
         utm=612340 + 1111 * n,
         gps=61.2345 + n / 9,
+        grid="SU 1234" + n.astype(str) + " 67890",
+        band=np.where(n < 4, "1,000-1,500 m", "0.25-0.50"),
         elevation=1200 + 111 * n,
         visit=np.where(n < 4, "13.04.2021", "2021-04-14 10:00:00.123"),
     )
-    result = snowmap.calibrate(frame, breakdowns=["utm", "gps", "elevation", "visit"], out=tmp_path)
+    result = snowmap.calibrate(frame, breakdowns=list(frame)[4:], out=tmp_path)
     for name in ("report.html", "calibration.json"):
         text = (tmp_path / name).read_text()
-        assert "61.234" not in text and "612340" not in text and " of pairs.csv" in text
+        assert not any(part in text for part in ("61.234", "612340", "SU 1234"))
+        assert " of pairs.csv" in text and "1,000-1,500 m" in text
     assert [len(result.breakdown(name)) for name in ("elevation", "visit")] == [8, 2]
 
 

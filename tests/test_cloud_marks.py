@@ -136,3 +136,31 @@ def test_the_real_andes_as_earth_engine_would_export_them(data, region):
     assert "stores cloud as 0" in refusal("map", region.settings())
     write_days(region, np.where(codes > 100, 255, codes).astype("u1"))
     assert cli("map", region.config)["maps"] == 120
+
+
+def test_a_hole_in_the_outline_is_no_cloud(region):
+    for n, values in enumerate(clipped(zero_filled(winter(4)))):
+        values[14:16, 17:19] = 255
+        write_tif(region.raster(10 * n), values)
+    assert "shows any cloud" in refusal("map", region.settings())
+
+
+def test_files_between_those_that_store_cloud_as_0_fail_too(region):
+    days = [
+        *winter(),
+        *zero_filled(winter(2)),
+        *winter(1) * 0,
+        *winter(3) * 0,
+        *zero_filled(winter(3)),
+    ]
+    write_days(region, [*days, *winter()])
+    summary = cli("map", region.settings(), status=1)
+    assert (summary["maps"], len(summary["failed"])) == (28, 9)
+
+
+def test_nasas_name_vouches_for_a_few_clear_days_only(region):
+    for n in range(22):
+        write_tif(region.folder / f"ndsi/MOD10A1.A{day(n):%Y%j}.tif", clipped(np.uint8(0 * ROWS)))
+        if n == 9:
+            assert cli("map", region.settings())["maps"] == 10
+    assert "shows any cloud" in refusal("map", region.config)

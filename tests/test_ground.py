@@ -11,7 +11,7 @@ from snowmap.errors import InputError
 from snowmap.ground.cameras import cameras_from_labels, read_cameras
 from snowmap.ground.dates import read_times
 from snowmap.ground.labels import labels_in
-from snowmap.ground.point_tables import points_in
+from snowmap.ground.point_tables import one_a_day, points_in
 from snowmap.ground.tables import Table, read_table
 from tests.helpers import cli, day, refusal, scene, table, write_tif
 
@@ -514,9 +514,10 @@ def test_snowfall_is_never_taken_for_snow_on_the_ground(tmp_path):
         assert labels(path, snow_from=10)["amount"].tolist() == [200, 190]
         with pytest.raises(InputError, match="snowfall"):
             labels(path, snow_from=10, columns={"snow": "snow"})
-    with pytest.raises(InputError, match="snowfall"):
-        labels(written(tmp_path, "STATION,DATE,PRCP,SNOW\na,2021-01-01,0,0\n"))
-    own = written(tmp_path, "id,date,snow,snwd\na,2021-01-01,1,200\n")
+    for rows in ("PRCP,SNOW\na,2021-01-01,0,30", "NAME,SNOW\nUSC00051234,2021-01-01,x,30"):
+        with pytest.raises(InputError, match="snowfall"):
+            labels(written(tmp_path, f"STATION,DATE,{rows}\n"), snow_from=10)
+    own = written(tmp_path, "id,date,SNOW,SNWD\na,2021-01-01,1,200\n")
     assert labels(own, columns={"snow": "snow"})["amount"].tolist() == [1]
 
 
@@ -540,6 +541,8 @@ def test_a_photos_name_gives_its_camera(tmp_path, heading):
     text = f"{heading},date,snow\n" + "".join(f"{name},2021-10-01,1\n" for name in photos)
     rows = labels(written(tmp_path, text), known=["10", "100", "100_B"])
     assert rows["camera"].tolist() == list(photos.values())
+    with pytest.raises(InputError, match="by its folder"):
+        labels(written(tmp_path, f"{heading},date,snow\n1/2 (1).JPG,2021-10-01,1\n"), known="12")
 
 
 def test_a_file_for_each_station(region):
@@ -594,3 +597,29 @@ def test_a_typeset_minus_sign_in_utf_8(tmp_path):
     ]
     text = "\n".join(["Station,Year,Month,Day,Time [Local time],Snow depth [cm]", *rows, ""])
     assert labels(written(tmp_path, text), snow_from=1)["amount"].tolist() == [25] * 6 + [-1] * 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,date,snow\n1,2021-01-01,1\n2,2021-01-02,1\n",
+        "Year,Month,Day,snow\n2021,1,1,1\n2021,1,2,1\n",
+        "Date,Niwot (7) Snow Depth (in) Start of Day Values\n2021-01-01,1\n2021-01-02,1\n",
+    ],
+)
+def test_numbers_in_a_stations_file_are_not_other_stations(tmp_path, text):
+    rows = labels(written(tmp_path, text, name="7.csv"), known=["1", "2", "7"])
+    assert triples(rows) == [("7", "2021-01-01", 1), ("7", "2021-01-02", 1)]
+
+
+def test_two_point_tables_of_one_satellite_must_agree(tmp_path):
+    def readings(*names):
+        texts = (f"site,date,ndsi\na,2021-01-01,{value}\n" for value in (0, 80))
+        paths = [
+            written(tmp_path, text, name=name) for text, name in zip(texts, names, strict=True)
+        ]
+        return one_a_day(points_in(list(map(read_table, paths)), {})[0])["ndsi"].tolist()
+
+    assert readings("aqua.csv", "terra.csv") == [80]
+    with pytest.raises(InputError, match="differ"):
+        readings("old.csv", "new.csv")

@@ -146,3 +146,33 @@ def test_damage_to_a_real_granules_structure(data, tmp_path):
     with closing(Hdf4File(str(path))) as file:
         small = [np.arange(at, at + size) for at, size in file._places.values() if size < 400]
     assert_survives_damage(path, tmp_path / "copy.hdf", np.r_[0:2700, *small], 400)
+
+
+def stream_pointer(file):
+    """Point the snow layer to the QA layer's stream, which has the same length."""
+    snow, qa = (file._places[0x4000 | 702, file.datasets[n].reference][0] for n in [*LAYERS][:2])
+    return snow + 8, file._bytes(qa + 8, 2)
+
+
+def chunk_origin(file):
+    """Give the second chunk the place of the first."""
+    content = file._bytes(0, file._size)
+    return content.index(bytes([0, 0, 0, 0, 0, 0, 0, 1, 0, 61])), bytes(8)
+
+
+def corner(file):
+    return file._bytes(0, file._size).index(b"UpperLeftPointMtrs=(") + 22, b"9"
+
+
+@pytest.mark.parametrize(
+    ("layout", "change"),
+    [("compressed", stream_pointer), ("chunked", chunk_origin), ("plain", corner)],
+)
+def test_damage_that_no_checksum_covers(tmp_path, layout, change):
+    path = granule(tmp_path, *LAYOUTS[layout])
+    with closing(Hdf4File(str(path))) as file:
+        at, new = change(file)
+    content = path.read_bytes()
+    path.write_bytes(content[:at] + new + content[at + len(new) :])
+    with pytest.raises(UnreadableError, match="corrupt"):
+        snow_and_grid(path)

@@ -181,3 +181,32 @@ def test_a_collections_polygons_mask_too_and_a_zip_may_hold_a_folder(region):
     for name in ("lakes.gpkg", "lakes.zip"):
         cli("map", region.add(0).settings(rasters=f"mask = '{name}'"))
         assert np.array_equal(read(region.map(0)), expected)
+
+
+@pytest.mark.parametrize("west", [178, -182])
+def test_a_raster_mask_on_native_pixels_at_both_ends_of_the_world(region, west):
+    pixel, radius = 1111950.519667 / 2400, 6371007.181
+    for n, col in enumerate((17400, -17800)):
+        values = np.full((40, 400), 80, "u1")
+        values[0, 0] = 250
+        transform = Affine(pixel, 0, col * pixel, 0, -pixel, 15860 * pixel)
+        write_tif(region.folder / f"ndsi/part{n}_2021-01-01.tif", values, transform, SPHERE)
+    fine = Affine(0.01, 0, west, 0, -0.01, 66.5)
+    write_tif(region.folder / "mask.tif", np.ones((50, 400), "u1"), fine)
+    cli(
+        "map",
+        region.settings(
+            "[region]\nbbox = [179.5, 65.95, -179.5, 66.05]", rasters="mask = 'mask.tif'"
+        ),
+    )
+    areas = table(region.out / "snow_area.csv").iloc[0]
+    half = np.radians(1) * np.radians(0.05) * np.cos(np.radians(66)) * (radius / 1e3) ** 2
+    assert [areas["masked_km2"], areas["snow_km2"]] == approx([half, half], rel=0.01)
+
+
+def test_a_box_over_much_of_the_world_is_as_written(region):
+    hole = shapely.box(10.1, 60.8, 10.2, 60.9)
+    save(region.folder / "rest.gpkg", shapely.box(-179, -89, 179, 89) - hole)
+    cli("map", region.add(0).settings(rasters="mask = 'rest.gpkg'"))
+    known = (read(region.map(0)) != 255).sum()
+    assert known == (scene()[10:20, 10:20] <= 100).sum()

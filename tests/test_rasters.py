@@ -221,6 +221,11 @@ def r_stack(folder):
     sinusoidal(folder / "stack.tif", SCENES, names=[f"X{d:%Y.%m.%d}" for d in DAYS])
 
 
+def modistsp_stack(folder):
+    sinusoidal(folder / "stack.tif", SCENES, names=[f"MOD10_A1_SC_{d:%Y_%j}" for d in DAYS])
+    (folder / "stack.tif.aux.json").write_text('{"time": ["1999-01-01"]}')  # of an earlier stack
+
+
 def terra_stack(folder):
     sinusoidal(folder / "stack.tif", SCENES, names=["lyr.1", "lyr.2", "lyr.3"])
     (folder / "stack.tif.aux.json").write_text(
@@ -258,6 +263,7 @@ def xee(folder):
         negative_marks,
         modistsp,
         r_stack,
+        modistsp_stack,
         terra_stack,
         r_netcdf,
         xee,
@@ -636,3 +642,13 @@ def test_a_global_mask_touches_a_local_grid(region):
     write_tif(region.folder / "sea.tif", np.ones((18, 36), "u1"), Affine(10, 0, 0, 0, -10, 90))
     cli("map", region.settings(rasters="mask = 'sea.tif'"))
     assert (read(region.map(0)) == 255).all()
+
+
+def test_every_value_survives_xees_scale(tmp_path):
+    values = np.resize(np.r_[10:101, np.nan], SCENES.shape).astype("f4")
+    cube = as_cube().copy(data={"NDSI_Snow_Cover": values})
+    for scale in (0.0045, 0.01 / 3, 463.3127):
+        encoding = {"NDSI_Snow_Cover": {"scale_factor": scale, "grid_mapping": "spatial_ref"}}
+        cube["NDSI_Snow_Cover"].encoding = encoding["NDSI_Snow_Cover"]
+        cube.to_netcdf(path := tmp_path / f"{scale}.nc")
+        assert np.array_equal(snowmap.open_ndsi(path), np.nan_to_num(values, nan=255))

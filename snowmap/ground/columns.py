@@ -10,7 +10,7 @@ _NDSI_LAYER = r"((m[oy]d|vnp|vj[12])10a1f?\d*)?(cgf|daily)?ndsisnowcover(mean|fi
 # For each role, names without case or punctuation. A later tier is tried if the earlier finds none.
 _USUAL = {
     "camera": (
-        r"(camera|cam|station|site|deployment|location)(id|name|code|number|no)?",
+        r"(camera|cam|(observation)?station|site|deployment|location)(id|name|code|number|no)?",
         r"relativepath|id|name|plot(id)?",
     ),
     "date": (
@@ -20,7 +20,7 @@ _USUAL = {
     ),
     "snow": (
         r"snow(cover|covered|present|presence|label|class|coverpercent)?|label"
-        r"|(snowdepth|snwd|depth)(cm|mm|m|in)?(startofdayvalues)?",
+        r"|(snowdepth|snwd|depth)(cm|mm|m|in)?|.*snowdepth(cm|in)startofdayvalues",
     ),
     "ndsi": (rf"ndsi(modis|viirs|value)?|(modis|viirs)ndsi|{_NDSI_LAYER}",),
     "x": (r"lon|long|lng|longitude|decimallongitude", r"x|east|easting|utme|utmx"),

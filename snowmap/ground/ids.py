@@ -9,6 +9,7 @@ import pandas as pd
 
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns, is_known, plain
+from snowmap.ground.layouts import is_date_part
 from snowmap.ground.tables import Table
 from snowmap.ground.values import each, folded
 
@@ -18,7 +19,7 @@ _PHOTO = re.compile(r"\.(jpe?g|png|tiff?|avi|mp4|mov)$", re.IGNORECASE)
 class KnownIds:
     def __init__(self, known: Sequence[str], files: Sequence[str] = ()) -> None:
         self.names, self.spellings = known, {folded(name): name for name in known}
-        self.in_file_names = any(self.starting(Path(file).stem) for file in files)
+        self.in_file_names = {self.starting(Path(file).stem) for file in files} - {None}
 
     def __contains__(self, name: str) -> bool:
         return folded(name) in self.spellings
@@ -37,7 +38,13 @@ class KnownIds:
     def of_photo(self, path: str) -> str:
         """The id that its name starts with, else one of its folders, else the path itself."""
         *folders, name = re.split(r"[\\/]+", path)
-        return self.starting(name) or next((own for own in folders if own in self), path)
+        named, folders = self.starting(name), [own for own in folders if own in self]
+        if named and folders and folded(named) not in map(folded, folders):
+            raise InputError(
+                f'{path}: this photo could be from camera "{named}", by its name, or from '
+                f'"{folders[-1]}", by its folder.\nGive the table a camera column.'
+            )
+        return named or next(iter(folders), path)
 
     def of_folder(self, path: str) -> str:
         """For Timelapse's RelativePath: itself or the folder that is known, else the first."""
@@ -48,6 +55,8 @@ class KnownIds:
 def camera_ids(table: Table, columns: Columns, ids: KnownIds) -> pd.Series | None:
     """Each row's camera: from its column, else a photo's name, else the table's own name."""
     cells, camera = table.cells, columns.find("camera")
+    if camera and plain(camera) == "id" and ids.in_file_names and _numbers_rows(cells[camera]):
+        camera = None
     if camera and plain(camera) == "relativepath":
         return _converted(cells[camera], ids.of_folder)
     if camera and not (ids.spellings and _holds_photos(cells[camera])):
@@ -60,13 +69,18 @@ def camera_ids(table: Table, columns: Columns, ids: KnownIds) -> pd.Series | Non
     if ids.in_file_names:  # a file of an unknown station is then dropped, as its rows would be
         stem = Path(table.source).stem
         station = ids.starting(stem) or stem
-        _check_one_station(table, columns, ids)
+        if len(ids.in_file_names) == 1:
+            _check_one_station(table, columns, ids)
         return pd.Series(station, cells.index)
     return None
 
 
 def _converted(column: pd.Series, convert: Callable[[str], str]) -> pd.Series:
     return pd.Series(each(column, lambda texts: np.array([*map(convert, texts)], object)))
+
+
+def _numbers_rows(column: pd.Series) -> bool:
+    return len(column) > 1 and column.is_unique and all(map(str.isdigit, column))
 
 
 def _holds_photos(column: pd.Series) -> bool:
@@ -77,7 +91,8 @@ def _check_one_station(table: Table, columns: Columns, ids: KnownIds) -> None:
     """A file's name must not stand for its rows if a column that we do not know has their ids."""
     for name, column in table.cells.items():
         values = set(column.unique()) - {""}
-        if name != columns.find("snow") and len(values) > 1 and all(own in ids for own in values):
+        understood = is_known(name) or name in columns.given.values() or is_date_part(name)
+        if not understood and len(values) > 1 and all(own in ids for own in values):
             raise InputError(
                 f'{table.source}: the cameras could be in the column "{name}" or in the file\'s '
                 f'name.\nSet columns = {{ camera = "{name}" }} {columns.where}, or remove that '

@@ -21,6 +21,7 @@ from snowmap.ground.values import amounts, matches, ndsi_values
 from snowmap.products import instrument_in, instrument_of, product_in, rank_of
 
 OWN = "own:"  # before the names of the user's columns
+_GHCN_STATION = re.compile(r"[A-Z]{2}[01CEMNRSW][0-9A-Z]{4}\d{4}")
 
 
 @dataclass
@@ -150,15 +151,20 @@ def _without_snowfall(table: Table, columns: Columns) -> Columns:
     name, depth = columns.named(columns.given.get("snow", "snow")), columns.named("snwd")
     if not name:
         return columns
-    in_ghcn = plain(name) == "snow" and (depth or {"SNOW", "PRCP"} <= set(columns.names))
-    # Beside a depth, a column in lower case may be the user's own yes or no.
-    values = pd.to_numeric(np.asarray(table.cells[name].unique()), errors="coerce")
-    is_amount = name == "SNOW" or (values > 1).any()
-    if not ((in_ghcn and is_amount) or re.search("snowfall|newsnow", plain(name))):
+    has_its_ids = any(map(_GHCN_STATION.fullmatch, table.cells.head(1).to_numpy().ravel()))
+    in_ghcn = depth or has_its_ids or {"PRCP", "TMAX", "SNOW_ATTRIBUTES"} & set(columns.names)
+    # A column of 0 and 1 is the user's own yes or no.
+    above_one = pd.to_numeric(np.asarray(table.cells[name].unique()), errors="coerce") > 1
+    is_ghcns = plain(name) == "snow" and in_ghcn and above_one.any()
+    if not (is_ghcns or re.search("snowfall|newsnow", plain(name))):
         return columns
     if depth and "snow" not in columns.given:
         return Columns(table.source, columns.names, {**columns.given, "snow": depth}, "labels")
-    remedy = f'Set columns = {{ snow = "{depth}" }} under [labels].' if depth else "Use the depth."
+    remedy = (
+        f'Set columns = {{ snow = "{depth}" }} under [labels].'
+        if depth
+        else "Use a depth. If this is one, call it depth."
+    )
     raise InputError(
         f'{table.source}: "{name}" is the day\'s snowfall, so snow that lies from earlier days '
         f"would count as bare ground.\n{remedy}"

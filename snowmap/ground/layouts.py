@@ -12,9 +12,12 @@ from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import is_date
 from snowmap.ground.tables import Table
 from snowmap.ground.values import BLANK, folded, matches
+from snowmap.products import product_in
 
 _DATE_PARTS = r"year|yyyy|yr", r"month|mon?|mm?", r"day|dy|dd?"
-_DATED_BAND = re.compile(r"X?(\d{4}[-_.]\d\d[-_.]\d\d)(?:_(.+))?")
+_DATED_BAND = re.compile(
+    r"(?:X|.+_)?(?P<day>(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d)(?:_(?P<layer>.+))?"
+)
 
 
 def from_wide(
@@ -36,6 +39,10 @@ def from_wide(
     return _melt(table, spread, role, names, {"snow": spread}), dict(columns.given) | given
 
 
+def is_date_part(name: str) -> bool:
+    return any(re.fullmatch(pattern, plain(name)) for pattern in _DATE_PARTS)
+
+
 def is_dated_band(name: str) -> bool:
     return bool(_DATED_BAND.fullmatch(name))
 
@@ -45,16 +52,26 @@ def from_earth_engine(table: Table, columns: Columns) -> Table:
     headings = list(table.cells)
     bands = {n: band for n, name in enumerate(headings) if (band := _DATED_BAND.fullmatch(name))}
     if bands:
-        days = sorted({band[1] for band in bands.values()})
-        places = {(band[2] or "ndsi", band[1]): n for n, band in bands.items()}
+        days = sorted({band["day"] for band in bands.values()})
+        places = {(_layer_of(band), band["day"]): n for n, band in bands.items()}
         if len(places) < len(bands):
-            raise InputError(f"{table.source}: two columns have one day and band.\nRemove one.")
+            raise InputError(
+                f"{table.source}: two columns have one day and band.\nExport each satellite apart."
+            )
         layers = {layer: [places.get((layer, day), -1) for day in days] for layer, _ in places}
         return _melt(table, list(bands), "date", days, layers)
     if columns.find("camera") or not (time := columns.find("date")):
         return table
     sites = [n for n, name in enumerate(headings) if name and name != time]
     return _melt(table, sites, "camera", [headings[n] for n in sites], {"ndsi": sites})
+
+
+def _layer_of(band: re.Match[str]) -> str:
+    """A band's name without its day, and with its product."""
+    product = product_in(band[0])
+    if band["layer"] and product and not product_in(band["layer"]):
+        return f"{product}_{band['layer']}"
+    return band["layer"] or "ndsi"
 
 
 def _melt(
@@ -101,6 +118,6 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
         for name in called("timezone"):
             zone = zone.mask(table.cells[name] == "UTC", "UTC")
         dates = dates.mask(clock.notna() & (dates != ""), dates + " " + clock + zone)
-    name = ", ".join(own)
+    name = " + ".join(own)
     cells, given = table.cells.assign(**{name: dates}), {**columns.given, "date": name}
     return replace(table, cells=cells), Columns(table.source, cells.columns, given, columns.section)

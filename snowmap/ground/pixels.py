@@ -8,8 +8,9 @@ import pandas as pd
 from snowmap.codes import Array
 from snowmap.ground.positions import ONE_SPOT_METRES, metres_apart
 
-_RUN = 4  # equal readings above 0, which make two cameras worth comparing
-_LEAST_CHANGES = 10  # in a series that two pixels would not have in common by chance
+_RUN = 3  # equal readings above 0, which make two cameras worth comparing
+# Two pixels would not have a series in common by chance if it has so many values, or changes.
+_LEAST_VALUES, _LEAST_CHANGES = 4, 10
 _FURTHEST_METRES = 10_000  # between cameras whose equal series count
 
 Locator = Callable[[Array, Array], tuple[Array, Array]]  # rows and columns of positions
@@ -87,5 +88,8 @@ def _with_one_series(
         a, b = (slice(starts[n], starts[n + 1]) for n in (first, second))
         _, in_a, in_b = np.intersect1d(dates[a], dates[b], True, return_indices=True)
         series = ndsi[a][in_a]
-        if (series == ndsi[b][in_b]).all() and np.count_nonzero(np.diff(series)) >= _LEAST_CHANGES:
+        values, changes = len(np.unique(series[series > 0])), np.count_nonzero(np.diff(series))
+        if (series == ndsi[b][in_b]).all() and (
+            values >= _LEAST_VALUES or changes >= _LEAST_CHANGES
+        ):
             yield first, second

@@ -15,7 +15,15 @@ from snowmap.ground.dates import read_times
 from snowmap.ground.ids import KnownIds
 from snowmap.ground.tables import Table
 from snowmap.ground.values import ndsi_values, numbers
-from snowmap.products import PRODUCTS, Role, instrument_of, product_in, rank_of, role_of
+from snowmap.products import (
+    PRODUCTS,
+    Role,
+    instrument_of,
+    product_by_place,
+    product_in,
+    rank_of,
+    role_of,
+)
 
 
 def points_in(
@@ -39,7 +47,9 @@ def points_in(
             table = layouts.from_earth_engine(table, columns)
             columns = Columns(table.source, table.cells.columns, columns.given, "rasters")
         layer = _ndsi_column(columns) or columns.need("ndsi")
-        own = product_in(layer) or product_in(path.name) or product
+        own = (
+            product_in(layer) or product_in(path.name) or product or product_by_place(path.name, ())
+        )
         if own and own not in PRODUCTS:
             raise InputError(
                 f"{path}: this is {own}, not daily NDSI.\nUse MOD10A1's NDSI_Snow_Cover."
@@ -127,6 +137,14 @@ def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFram
             f"{first['date']:%Y-%m-%d}.\n"
             'Give each point its own id, or name the id column with columns = { camera = "..." '
             "} under [rasters]."
+        )
+    present = points[points["ndsi"] != FILL]
+    if (twice := present.duplicated(["camera", "date", "rank"], keep=False)).any():
+        first, second = present[twice].sort_values(["camera", "date", "rank"]).iloc[:2].itertuples()
+        raise InputError(
+            f'{first.file} and {second.file}: their values for "{first.camera}" on '
+            f"{first.date:%Y-%m-%d} differ.\nRemove one. If they are from two satellites, put "
+            "MOD10A1 or MYD10A1 in each one's name."
         )
     order = np.lexsort((points["rank"], -worth(points["ndsi"].to_numpy()).astype(int)))
     best = points.iloc[order].drop_duplicates(["camera", "date"])

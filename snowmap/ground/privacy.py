@@ -6,15 +6,16 @@ import numpy as np
 
 from snowmap.codes import Array
 
-_DEGREES = r"(?<![\d:])(?<!\d[.,])\d{1,3}[.,]"
+_DEGREES = r"(?<![\d:])(?<!\d[.,])(?<![a-z]{2})\d{1,3}"  # not the end of a time, a date or an id
+_BAND = re.compile(r"(below |[<>≤≥]=? ?|[\d.,]+ ?(-|\u2013|to) ?)[\d.,]{1,5}( ?[a-z%]{1,2})?")
 _POSITION = re.compile(
     "|".join(
         [
-            rf"{_DEGREES}\d{{3,}}(?!\d|\.\d)",  # 61.234
-            rf"{_DEGREES}\d\d\d*[^\d.]{{1,8}}\d{{1,3}}[.,]\d\d",  # 61.23, 10.45
+            rf"{_DEGREES}(\.\d{{3,}}|,\d{{4,}})(?!\d|\.\d)",  # 61.234
+            rf"{_DEGREES}[.,]\d\d+[^\d.]{{1,8}}\d{{1,3}}[.,]\d\d",  # 61.23, 10.45
             r"\d{1,3}\.\d{3,},-?\d",  # 61.234,10.456
-            r"\d{5,7}([.,]\d+)?\D{1,8}(?<!\d)\d{6,7}(?!\d)",  # 612345 6789012
-            r"\d\s*[°º:d ]\s*\d\d?\s*['\u2032\u2019m: ]\s*[\d.,]+\W{0,3}[NSEW]\b",  # 61 14 02 N
+            r"\d{5,7}([.,]\d+)?\D{1,8}(?<!\d)\d{6,7}(?!\d)|\d{7},-?\d{7}",  # 612345 6789012
+            r"\d\s*[-°º:d ]\s*\d\d?\s*[-'\u2032\u2019m: ]\s*[\d.,]+\W{0,3}[NSEW]\b",  # 61 14 02 N
             r"\d\s*[°º]\s*\d",  # 61°14'
             r"\b(multi)?point\s*z?\s*\(",  # WKT
             r"\b0[01](01|00)0000[0-9a-f]{30}",  # WKB
@@ -32,7 +33,7 @@ def holds_position(text: str) -> bool:
     >>> holds_position("61.2341 N 10.4 E"), holds_position("spruce, 13.04.2021")
     (True, False)
     """
-    return bool(_POSITION.search(text))
+    return bool(_POSITION.search(text)) and not _BAND.fullmatch(text)
 
 
 def is_a_coordinate(values: Array, lon: Array, lat: Array) -> bool:

@@ -1,7 +1,6 @@
 """From joined pairs to the calibration document and its tables."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -20,21 +19,18 @@ from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
 from snowmap.codes import Array
 from snowmap.config import CRITERION_LIMITS, Config
-from snowmap.errors import CalibrationError, ConfigError, some
+from snowmap.errors import CalibrationError, some
 from snowmap.files import write_csv
 from snowmap.ground.cameras import Cameras
-from snowmap.ground.columns import Columns, is_coordinate
 from snowmap.ground.export import csv_rows
 from snowmap.ground.join import Joined
-from snowmap.ground.labels import OWN
-from snowmap.ground.privacy import holds_position, is_a_coordinate
+from snowmap.pipeline.groupings import column_groups, public_names, text_groups
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.overlays import class_name
 from snowmap.runtime.workspace import Scratch, Staged
 from snowmap.years import SnowYear
 
 FORMAT_VERSION = 1
-_MOST_LEVELS = 30
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,7 @@ def calibrate_joined(
         "simulated": simulated or config.simulated or all(n.startswith("simulated") for n in names),
         **result,
         "cameras": len(names),
-        "disagreeing_cameras": disagreeing(pairs, mapped, camera, _public(list(names), camera))
+        "disagreeing_cameras": disagreeing(pairs, mapped, camera, public_names(list(names), camera))
         if len(names) > 1
         else [],
         "labels": {
@@ -126,15 +122,6 @@ def calibrate_joined(
     return Calibrated(plain(document), table, dropped.reset_index(drop=True), pd.DataFrame(roc))
 
 
-def _public(names: list[str], camera: Array) -> list[str]:
-    """The cameras' ids, less those that are their positions."""
-    first_rows = np.unique(camera, return_index=True)[1] + 2
-    return [
-        f"the camera on row {row} of pairs.csv" if holds_position(name) else name
-        for name, row in zip(names, first_rows, strict=True)
-    ]
-
-
 def short_names(paths: Any) -> dict[Any, str]:
     """Files by name alone, with as many folders as it takes to tell them apart."""
     depth = 1
@@ -152,6 +139,8 @@ def _no_pairs(joined: Joined, cameras: Cameras | None) -> str:
             f"The labels have {some(unknown, 3)}, and the cameras {some(cameras.names, 3)}. "
             "Spell them alike."
         )
+    if "imprecise position" in joined.counts:
+        remedy = "Ask the package's publisher for the positions before they were rounded."
     return f"no pair is left. Dropped: {counts}.\n{remedy}"
 
 
@@ -170,9 +159,13 @@ def _pairs(
 ) -> Pairs:
     frame = joined.pairs
     lon, lat, site = (frame[name].to_numpy() for name in ("lon", "lat", "site"))
-    breakdowns = {name: _breakdown(name, frame, cameras) for name in config.calibration.breakdowns}
+    breakdowns = {
+        name: column_groups(name, frame, cameras, pixels) for name in config.calibration.breakdowns
+    }
     if (frame["rank"] != UNNAMED).any():
-        breakdowns = {"sensor": _levels(frame["rank"].astype(int).map(satellite_at))} | breakdowns
+        breakdowns = {
+            "sensor": text_groups(frame["rank"].astype(int).map(satellite_at))
+        } | breakdowns
     latitude = float(np.nanmedian(lat)) if np.isfinite(lat).any() else None
     return Pairs(
         frame["ndsi"].to_numpy(float),
@@ -186,51 +179,3 @@ def _pairs(
         breakdowns,
         SnowYear.choose(config.year_start, latitude),
     )
-
-
-def _breakdown(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> tuple[Array, list[str]]:
-    leak = ConfigError(
-        f'breakdowns: "{name}" would put positions in the report.\nUse another column.'
-    )
-    if is_coordinate(name):
-        raise leak
-    column = _column(name, frame, cameras).astype(str)
-    index, texts = pd.factorize(column, sort=True)
-    if not all(re.fullmatch(r"([-+]?\d+([.,]\d+)?)?", text) for text in texts):
-        if any(map(holds_position, texts)):
-            raise leak
-        return _levels(column)
-    values = np.array([float(text.replace(",", ".") or "nan") for text in texts])[index]
-    if is_a_coordinate(values, frame["lon"].to_numpy(), frame["lat"].to_numpy()):
-        raise leak
-    # A precise number may be a coordinate in a CRS that we do not know.
-    precise = any(re.search(r"^[-+]?[1-9]\d{4,6}\b|[.,]\d\d[0-9]*[1-9]", text) for text in texts)
-    return _quartiles(values) if len(texts) > 12 or precise else _levels(column)
-
-
-def _column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.Series:
-    given = [] if cameras is None else list(cameras.columns)
-    if OWN + name in frame:
-        return frame[OWN + name].fillna("")
-    if cameras and (own := Columns(cameras.source, given, {}, "cameras").named(name)):
-        return pd.Series(np.r_[cameras.columns[own].to_numpy(object), [""]][frame["site"]])
-    raise ConfigError(
-        f'breakdowns: neither the labels nor the cameras have a column "{name}".\n'
-        "Check its spelling."
-    )
-
-
-def _quartiles(values: Array) -> tuple[Array, list[str]]:
-    breaks = sorted({float(f"{q:.3g}") for q in np.nanquantile(values, [0.25, 0.5, 0.75])})
-    names = [class_name(n, breaks) for n in range(len(breaks) + 1)]
-    index = np.where(np.isnan(values), len(names), np.digitize(values, breaks))
-    return index, [*names, "(empty)"]
-
-
-def _levels(column: pd.Series) -> tuple[Array, list[str]]:
-    """A group for each text. Rare ones become "others"."""
-    index, texts = pd.factorize(column.astype(str), sort=True)
-    common = np.sort(np.argsort(-np.bincount(index), kind="stable")[:_MOST_LEVELS])
-    places = np.full(len(texts), len(common))
-    places[common] = range(len(common))
-    return places[index], [*(texts[n] or "(empty)" for n in common), "(others)"]

@@ -28,7 +28,7 @@ def hidden_cloud(
     """Refuse a series that may store cloud as 0. Return the single files that do, with why."""
     workspace, dips = session.workspace, _dips_by_file(session, files, scenes)
     series = defaultdict(list)
-    for path in sorted(dips):
+    for path in dict.fromkeys(scene.path for scene in scenes):
         series[files[path].series].append(files[path])
     # Having once shown cloud, a series stays sound when those files are deleted.
     proven, failing = set(workspace.data("flagged") or ()), dict[str, str]()
@@ -81,7 +81,10 @@ def _surroundings(scenes: Sequence[Scene]) -> Callable[[Scene], Surroundings]:
         own = on_grid(scene.grid)
         first, start = (bisect_left(own, d, key=day) for d in (scene.date - reach, scene.date))
         stop, last = (bisect_right(own, d, key=day) for d in (scene.date, scene.date + reach))
-        return Surroundings(scene, own[first:start][::-1][:NEIGHBOURS], own[stop:last][:NEIGHBOURS])
+        before, after = own[first:start][::-1], own[stop:last]
+        if not (before or after):  # distant days on one side still tell padding from cloud
+            before = own[:start][::-1] or own[stop:]
+        return Surroundings(scene, before[:NEIGHBOURS], after[:NEIGHBOURS])
 
     return around
 

@@ -1,8 +1,9 @@
 """Whether rasters with no cloud flag mark cloud another way, were cloudless, or store it as 0."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from snowmap.rasters.names import is_named_by_nasa
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 
-NEIGHBOURS, REACH_DAYS = 3, 8  # on each side of a scene, in which to look for a pixel's view
+NEIGHBOURS, REACH_DAYS = 5, 8  # on each side of a scene, in which to look for a pixel's view
 _STRIP_PIXELS = 1_000_000
-_MOST_CLOUDLESS_PIXELS = 250_000
+_MOST_CLOUDLESS_PIXELS, _MOST_CLOUDLESS_DAYS = 250_000, 21
 _REMEDY = "Earth Engine writes cloud as 0.\nExport again with unmask(255)."
 
 
@@ -83,7 +84,8 @@ def judge_series(
 ) -> dict[str, str]:
     """Refuse a series that may store cloud as 0, or return the files that fail alone, with why.
 
-    `proven` says that files which have since been deleted showed the series to be sound.
+    `files` are in order of date. `proven` says that files which have since been deleted showed
+    the series to be sound.
     """
     marking = [file for file in files if dips[file.path].marking_days]
     others = [file for file in files if not dips[file.path].marking_days]
@@ -92,15 +94,16 @@ def judge_series(
         for file in files
         if dips[file.path].hide_cloud and dips[file.path].hiding_days
     }
-    if proven and len(causes) <= FEW_DAYS:  # they say nothing of the rest
-        files = [file for file in files if file.path not in causes]
-    total = sum((dips[file.path] for file in files), Dips())
+    # In a series that was sound, a few such files say nothing of the rest.
+    apart = causes if proven and len(causes) <= FEW_DAYS else {}
+    total = sum((dips[file.path] for file in files if file.path not in apart), Dips())
     if total.hide_cloud:
         worst = max(files, key=lambda file: dips[file.path].dips)
         raise InputError(
             f"{worst.path}: this series stores cloud as 0: {total}. {_REMEDY} Setting "
             "cloud_masked cannot make it usable."
         )
+    causes = _among_failing(files, dips, causes) | causes
     doubtful = [] if vouched else [file for file in others if 0 in file.survey.seen]
     if marking:
         tags = {str(file.nodata) for file in marking}
@@ -114,6 +117,18 @@ def judge_series(
     return {path: f"{cause} Export it again with unmask(255)." for path, cause in causes.items()}
 
 
+def _among_failing(
+    files: Sequence[RasterFile], dips: Mapping[str, Dips], failing: Collection[str]
+) -> dict[str, str]:
+    """The files in an unbroken run without cloud, of which two or more store it as 0."""
+    causes: dict[str, str] = {}
+    for marks, run in groupby(files, lambda file: bool(dips[file.path].marking_days)):
+        paths = [file.path for file in run]
+        if not marks and sum(path in failing for path in paths) > 1:
+            causes |= dict.fromkeys(paths, "it shows no cloud, among files that store cloud as 0.")
+    return causes
+
+
 def _was_cloudless(files: Sequence[RasterFile], dips: Dips) -> bool:
     """Whether there is reason to believe a series that shows no cloud."""
     if any(file.survey.flagged for file in files):
@@ -123,4 +138,4 @@ def _was_cloudless(files: Sequence[RasterFile], dips: Dips) -> bool:
     if dips.conclusive:
         return dips.look_sound
     small = sum(file.survey.pixels for file in files) <= _MOST_CLOUDLESS_PIXELS
-    return small and is_named_by_nasa(files[0].name)
+    return small and dips.days <= _MOST_CLOUDLESS_DAYS and is_named_by_nasa(files[0].name)

@@ -20,7 +20,10 @@ from snowmap.rasters.values import Survey, to_codes
 FACTS_VERSION = 2  # raised when `describe` would say more of an unchanged file
 USE_DAILY = "Use the NDSI_Snow_Cover layer of MOD10A1, MYD10A1 (version 6 or later) or VNP10A1."
 _NAMED_FOR_NDSI = re.compile(
-    r"ndsi|snow_cover|^_(band_?\w*|data|layer[\d_]*|lyr[\d_]*|variable|xarray_\w+|x?[\d_]+(b\d+)?)_$"
+    r"ndsi|snow_cover"
+    r"|^_(band_?\w*|data|layer[\d_]*|lyr[\d_]*|variable|xarray_\w+)_$"  # a library's default
+    r"|^_(x|a|doy)?[\d_]+(b\d+)?_$"  # a date
+    r"|^_(m[oy]d|vnp|vj[12])10_?a1(_sc)?(_[ahv\d]+)*_$"  # the name of a file, as R gives it
 )
 
 

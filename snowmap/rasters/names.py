@@ -55,6 +55,10 @@ def date_in(name: str) -> date | None:
     return found[0] if found else None
 
 
+def has_date(name: str) -> bool:
+    return any(pattern.search(name) for pattern in (_GRANULE_DAY, _CALENDAR_DAY, _YEAR_AND_DAY))
+
+
 def date_by_pattern(text: str, pattern: str) -> date | None:
     """The last part of `text` that fits a strftime pattern.
 

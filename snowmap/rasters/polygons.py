@@ -85,12 +85,15 @@ def _crosses_180(shape: Any) -> bool:
     if west < -180 or east > 180:
         return True
     rings = shapely.get_rings(shapely.get_parts(shape)) if east - west > 180 else ()
-    return any(_jumps(shapely.get_coordinates(ring)[:, 0]).any() for ring in rings)
+    return any(_jumps(shapely.get_coordinates(ring)).any() for ring in rings)
 
 
-def _jumps(longitudes: Array) -> Array:
-    """The turn that makes each edge the short way round. One from -180 to 180 spans the world."""
-    steps = np.diff(longitudes)
+def _jumps(ring: Array) -> Array:
+    """The turn that makes each edge go the short way round. One from -180 to 180 does not jump."""
+    steps, (width, height) = np.diff(ring[:, 0]), np.ptp(ring, axis=0)
+    # A box over much of the world is meant as it is written.
+    if len(ring) == 5 and (height > 45 or width < 270):
+        return np.zeros(len(steps))
     return np.where((np.abs(steps) > 180) & (np.abs(steps) < 360), -360 * np.sign(steps), 0)
 
 
@@ -101,7 +104,7 @@ def _cut_at_180(shape: Any) -> Any:
 
     def inside(ring: Any) -> Any:
         points = shapely.get_coordinates(ring)
-        turns = np.r_[0, _jumps(points[:, 0]).cumsum()]
+        turns = np.r_[0, _jumps(points).cumsum()]
         points[:, 0] += turns
         if turns[-1]:  # it goes round a pole
             pole = 90 * np.sign(points[:, 1].mean())

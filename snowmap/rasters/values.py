@@ -17,7 +17,7 @@ from snowmap.codes import (
 )
 from snowmap.errors import UnreadableError
 
-_SENTINELS = [-32768, -9999, -999, -128, -99, 32767, 65535]
+_SENTINELS = [-(2**31), -32768, -9999, -999, -128, -99, 32767, 65535]
 _SIGNED_FLAGS = [flag - 256 for flag in FLAGS if flag >= MISSING]  # cloud is -6 in a signed byte
 # Every value of MOD10A2 and of collection 5's Snow_Cover_Daily_Tile.
 _CLASSES = {0, 1, 11, 25, 37, 39, 50, 100, 200, 254, 255}

@@ -17,6 +17,7 @@ from snowmap.products import product_in
 from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
 from snowmap.rasters.formats.checksums import DeflatedBlocks, check_directory
 from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.names import has_date
 
 # A missing CRS is refused with a message of its own, and pixels are read without one.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
@@ -63,9 +64,14 @@ class GeoTiff:
     def _terra_days(self) -> list[date | None]:
         """Each band's date as R's terra keeps it: beside the file, or in the band's metadata."""
         sidecar = Path(self.path + TERRA_SIDECAR)
-        if self.file.count == 1:
-            return [None]  # the file's name gives its day
-        if sidecar.exists() and (times := json.loads(sidecar.read_bytes()).get("time")):
+        count, names = self.file.count, [name or "" for name in self.file.descriptions]
+        # A sidecar can outlive its stack, so a date in a name comes first.
+        if count == 1 or (len(set(names)) == count and all(map(has_date, names))):
+            return [None] * count
+        if (
+            sidecar.exists()
+            and len(times := json.loads(sidecar.read_bytes()).get("time", ())) == count
+        ):
             return [iso_date(str(time)) for time in times]
         return [iso_date(self.file.tags(band).get("DATE_TIME", "")) for band in self.file.indexes]
 
