@@ -164,3 +164,10 @@ def test_nasas_name_vouches_for_a_few_clear_days_only(region):
         if n == 9:
             assert cli("map", region.settings())["maps"] == 10
     assert "shows any cloud" in refusal("map", region.config)
+
+
+def test_a_long_run_of_a_few_dips_a_day_fails(region):
+    small = winter()[:, 12:24, :10]
+    small[:, 0, 0] = 250
+    write_days(region, [*small, *zero_filled(small)])
+    assert len(cli("map", region.settings(), status=1)["failed"]) == 14

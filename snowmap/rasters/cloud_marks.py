@@ -18,6 +18,7 @@ from snowmap.rasters.scenes import Scene
 
 NEIGHBOURS, REACH_DAYS = 5, 8  # on each side of a scene, in which to look for a pixel's view
 _STRIP_PIXELS = 1_000_000
+_LONG_RUN = 10  # files
 _MOST_CLOUDLESS_PIXELS, _MOST_CLOUDLESS_DAYS = 250_000, 21
 _REMEDY = "Earth Engine writes cloud as 0.\nExport again with unmask(255)."
 
@@ -120,11 +121,13 @@ def judge_series(
 def _among_failing(
     files: Sequence[RasterFile], dips: Mapping[str, Dips], failing: Collection[str]
 ) -> dict[str, str]:
-    """The files in an unbroken run without cloud, of which two or more store it as 0."""
+    """The files in an unbroken run without cloud, that stores it as 0 as a whole, or twice."""
     causes: dict[str, str] = {}
     for marks, run in groupby(files, lambda file: bool(dips[file.path].marking_days)):
         paths = [file.path for file in run]
-        if not marks and sum(path in failing for path in paths) > 1:
+        together = sum((dips[path] for path in paths), Dips())
+        long_and_dipping = len(paths) >= _LONG_RUN and together.hide_cloud
+        if not marks and (long_and_dipping or sum(path in failing for path in paths) > 1):
             causes |= dict.fromkeys(paths, "it shows no cloud, among files that store cloud as 0.")
     return causes
 
