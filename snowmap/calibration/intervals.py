@@ -33,10 +33,8 @@ def percentile_interval(thresholds: Array, estimate: float) -> list[float] | Non
     found = thresholds[~np.isnan(thresholds)]
     if not len(found):
         return None
-    low, high = (
-        np.quantile(found, 0.025, method="lower"),
-        np.quantile(found, 0.975, method="higher"),
-    )
+    low = np.quantile(found, 0.025, method="lower")
+    high = np.quantile(found, 0.975, method="higher")
     return _holding(estimate, low, high)
 
 

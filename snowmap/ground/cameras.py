@@ -27,9 +27,8 @@ class Cameras:
     """A site is one camera at one place, from `start` to `end`."""
 
     source: str
-    sites: (
-        pd.DataFrame
-    )  # camera, lon, lat, start, end, error_metres, bad_clock; by camera and start
+    # camera, lon, lat, start, end, error_metres, bad_clock; by camera, then start
+    sites: pd.DataFrame
     columns: pd.DataFrame  # the user's own, row for row
     unplaced: Sequence[str] = ()  # listed, but without a position
 

@@ -60,7 +60,7 @@ def from_earth_engine(table: Table, columns: Columns) -> Table:
             )
         layers = {layer: [places.get((layer, day), -1) for day in days] for layer, _ in places}
         return _melt(table, list(bands), "date", days, layers)
-    if columns.find("camera") or not (time := columns.find("date")):
+    if columns.find("camera") or not (time := columns.named("system:time_start")):
         return table
     sites = [n for n, name in enumerate(headings) if name and name != time]
     return _melt(table, sites, "camera", [headings[n] for n in sites], {"ndsi": sites})
@@ -107,9 +107,8 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
     if dated or any(is_date(text) for name in own[2:] for text in table.cells[name].head(20)):
         return table, columns
     # A column with an empty cell comes out of pandas as 2021.0.
-    year, month, day = (
-        table.cells[n].astype(str).replace(r"[.,]0+$", "", regex=True) for n in own[:3]
-    )
+    numbers = table.cells[own[:3]].astype(str).replace(r"[.,]0+$", "", regex=True)
+    year, month, day = (numbers[name] for name in numbers)
     lacking = np.any([matches(part, BLANK) for part in (year, month, day)], axis=0)
     dates = (year + "-" + month + "-" + day).mask(lacking, "")
     if len(times) == 1:

@@ -89,7 +89,6 @@ def _with_one_series(
         _, in_a, in_b = np.intersect1d(dates[a], dates[b], True, return_indices=True)
         series = ndsi[a][in_a]
         values, changes = len(np.unique(series[series > 0])), np.count_nonzero(np.diff(series))
-        if (series == ndsi[b][in_b]).all() and (
-            values >= _LEAST_VALUES or changes >= _LEAST_CHANGES
-        ):
+        distinctive = values >= _LEAST_VALUES or changes >= _LEAST_CHANGES
+        if distinctive and (series == ndsi[b][in_b]).all():
             yield first, second

@@ -47,9 +47,8 @@ def points_in(
             table = layouts.from_earth_engine(table, columns)
             columns = Columns(table.source, table.cells.columns, columns.given, "rasters")
         layer = _ndsi_column(columns) or columns.need("ndsi")
-        own = (
-            product_in(layer) or product_in(path.name) or product or product_by_place(path.name, ())
-        )
+        stated = product_in(layer) or product_in(path.name) or product
+        own = stated or product_by_place(path.name, ())
         if own and own not in PRODUCTS:
             raise InputError(
                 f"{path}: this is {own}, not daily NDSI.\nUse MOD10A1's NDSI_Snow_Cover."
@@ -124,8 +123,8 @@ def check_cloud_is_marked(readings: pd.DataFrame, labels: pd.DataFrame, source: 
 def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFrame:
     """One reading for each camera and day, under the ids that the labels use."""
     known, ids = KnownIds(labelled), {name.casefold() for name in labelled}
-    stations = {name: known.starting(name) for name in points["camera"][points["by_file"]].unique()}
-    points = points.assign(camera=points["camera"].map(stations).fillna(points["camera"]))
+    files = points["camera"][points["by_file"]].unique()
+    points = points.replace({"camera": {name: known.starting(name) or name for name in files}})
     hits = {name: len(ids & set(points[name].str.casefold())) for name in ("camera", "alias")}
     if hits["alias"] > hits["camera"] or not (points["camera"] != "").any():
         points = points.assign(camera=points["alias"])

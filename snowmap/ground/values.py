@@ -145,9 +145,8 @@ def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[A
     unit_scale = bool(((size > 0) & (size < 1)).sum() > ((size >= 3) & (size <= 100)).sum())
     if unit_scale:
         flags = np.where(np.isin(values, list(FLAGS)), values, np.nan)
-        return np.where(
-            (values > -1) & (values <= 1), whole_ndsi(values * 100).clip(0, None), flags
-        ), True
+        is_ndsi = (values > -1) & (values <= 1)  # -1 itself is a common mark for cloud
+        return np.where(is_ndsi, whole_ndsi(values * 100).clip(0, None), flags), True
     if size[size <= 100].max(initial=0) == 1:
         raise table.error(
             column, size == 1, "holds only 0 and 1, so it is not NDSI", "Check the column names."

@@ -169,9 +169,8 @@ def _note_faults(session: Session, document: dict[str, Any]) -> None:
 
     groups = [row["group"] for rows in document["breakdowns"].values() for row in rows]
     names = [group for group in groups if not re.search(r"^below | to | and above$", group)]
-    steps = [
-        abs(today - yesterday) for yesterday, today in pairwise(Thresholds.of(document).by_day)
-    ]
+    by_day = Thresholds.of(document).by_day
+    steps = [abs(today - yesterday) for yesterday, today in pairwise(by_day)]
     faults = {
         "a breakdown that gives positions away": any(map(holds_position, names)),
         "steps in its thresholds, which show as false snowfalls": max(steps, default=0) > 3,

@@ -163,9 +163,8 @@ def _pairs(
         name: column_groups(name, frame, cameras, pixels) for name in config.calibration.breakdowns
     }
     if (frame["rank"] != UNNAMED).any():
-        breakdowns = {
-            "sensor": text_groups(frame["rank"].astype(int).map(satellite_at))
-        } | breakdowns
+        sensors = text_groups(frame["rank"].astype(int).map(satellite_at))
+        breakdowns = {"sensor": sensors} | breakdowns
     latitude = float(np.nanmedian(lat)) if np.isfinite(lat).any() else None
     return Pairs(
         frame["ndsi"].to_numpy(float),

@@ -28,6 +28,7 @@ def public_names(names: list[str], camera: Array) -> list[str]:
 def column_groups(
     name: str, frame: pd.DataFrame, cameras: Cameras | None, pixels: Array
 ) -> tuple[Array, list[str]]:
+    """Each pair's group by a column of the labels or the cameras, and the groups' names."""
     leak = ConfigError(
         f'breakdowns: "{name}" would put positions in the report.\nUse another column.'
     )

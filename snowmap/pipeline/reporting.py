@@ -100,15 +100,9 @@ def _example(session: Session, planned: list[Series]) -> dict[str, Drawing]:
     def arguments() -> tuple[Any, ...]:
         codes = _picture(sheet.grid, lambda reader, strip: read_day(reader, sheet, day, strip))
         snow = _output_picture(session, sheet, map_name(sheet, day.date))
-        return (
-            codes,
-            snow,
-            sheet.grid,
-            f"{day.date} {sheet.name}".strip(),
-            str(sheet.thresholds)
-            if sheet.thresholds.by_class
-            else f"{sheet.thresholds.on(day.date):g}",
-        )
+        thresholds = sheet.thresholds
+        rule = str(thresholds) if thresholds.by_class else f"{thresholds.on(day.date):g}"
+        return codes, snow, sheet.grid, f"{day.date} {sheet.name}".strip(), rule
 
     return {"example": (day.fingerprint, arguments)}
 

@@ -121,7 +121,7 @@ def judge_series(
 def _among_failing(
     files: Sequence[RasterFile], dips: Mapping[str, Dips], failing: Collection[str]
 ) -> dict[str, str]:
-    """The files in an unbroken run without cloud, that stores it as 0 as a whole, or twice."""
+    """The files of each cloudless run that dips as a whole, or has two failing files."""
     causes: dict[str, str] = {}
     for marks, run in groupby(files, lambda file: bool(dips[file.path].marking_days)):
         paths = [file.path for file in run]

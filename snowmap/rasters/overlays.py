@@ -33,7 +33,6 @@ class Overlay:
             raise InputError(f"{path}: not a readable raster ({error}).\nGive a GeoTIFF.") from None
         if not self.file.crs:
             raise InputError(f"{path}: the raster has no CRS.\nAssign its true one, and save it.")
-
         self.crs = true_crs(self.file.crs.to_wkt(), abs(self.file.transform.a))
 
     def on(self, grid: Grid) -> Array:

@@ -56,7 +56,8 @@ def _agree(reader: Reader, first: Scene, second: Scene, shared: Window) -> bool:
         for strip in grid.strips():
             a, b = (reader.mosaic([scene], grid, strip) for scene in (first, second))
             present = (a != FILL) & (a != MISSING) & (b != FILL) & (b != MISSING)
-            differing += int(np.count_nonzero((a != b) & present))
+            # Products may give different reasons for not seeing a pixel.
+            differing += int(np.count_nonzero((a != b) & present & ((a <= 100) | (b <= 100))))
     except UnreadableError:  # the stage that needs the file will leave it out
         return True
     if first.grid.agrees(second.grid):

@@ -47,9 +47,9 @@ def is_packed(scale: float, offset: float) -> bool:
 
 
 def iso_date(text: str) -> date | None:
+    """With or without leading zeros, and a time after it."""
+    day, _, _ = text.strip().replace("T", " ").partition(" ")
     try:
-        return datetime.strptime(
-            text.strip().replace("T", " ").partition(" ")[0], "%Y-%m-%d"
-        ).date()
+        return datetime.strptime(day, "%Y-%m-%d").date()
     except ValueError:
         return None

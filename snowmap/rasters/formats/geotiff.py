@@ -68,10 +68,8 @@ class GeoTiff:
         # A sidecar can outlive its stack, so a date in a name comes first.
         if count == 1 or (len(set(names)) == count and all(map(has_date, names))):
             return [None] * count
-        if (
-            sidecar.exists()
-            and len(times := json.loads(sidecar.read_bytes()).get("time", ())) == count
-        ):
+        times = json.loads(sidecar.read_bytes()).get("time", ()) if sidecar.exists() else ()
+        if len(times) == count:
             return [iso_date(str(time)) for time in times]
         return [iso_date(self.file.tags(band).get("DATE_TIME", "")) for band in self.file.indexes]
 
