@@ -22,7 +22,7 @@ region:
 	  echo "Or copy configs/template.toml to that name."; exit 2; } >&2
 
 test: $(VENV)/.development
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

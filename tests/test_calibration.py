@@ -86,9 +86,9 @@ def test_scandcam_held_out_and_baselines(scandcam):
 
 def test_seasonal_thresholds_equal_a_plain_loop(scandcam):
     pairs, year = scandcam.pairs, pd.date_range("2000-01-01", "2000-12-31")
-    number = (pairs["date"] + pd.DateOffset(year=2000)).dt.dayofyear
-    angle = 2 * np.pi * year.dayofyear / 365.25
-    waves = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}, year.dayofyear)
+    number = (pairs["date"] + pd.DateOffset(year=2000)).dt.day_of_year
+    angle = 2 * np.pi * year.day_of_year / 365.25
+    waves = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}, year.day_of_year)
     design = np.c_[waves.loc[number], pairs["ndsi"]]
     winter, month = (pairs["date"] - pd.DateOffset(months=8)).dt.year, pairs["date"].dt.month
     right = np.zeros(2)
@@ -99,7 +99,7 @@ def test_seasonal_thresholds_equal_a_plain_loop(scandcam):
         enough = snow.groupby(month[~held]).sum().loc[lambda n: n >= 20].index
         steps = even.where(year.month.isin(enough), youden(ndsi, snow)).clip(10, 100).drop(60)
         smooth = pd.concat([steps] * 3).rolling(31, center=True).mean().iloc[365:730]
-        ours = np.ceil(smooth.round(6)).reindex(year.dayofyear).ffill()
+        ours = np.ceil(smooth.round(6)).reindex(year.day_of_year).ffill()
         right += [
             ((pairs["ndsi"][held] >= cuts[number[held]].to_numpy()) == pairs["snow"][held]).sum()
             for cuts in (even.clip(1, 100), ours)

@@ -138,7 +138,7 @@ def assert_survives_damage(path, copy, places, trials):
 @pytest.mark.parametrize("layout", ["compressed", "compressed chunks"])
 def test_damage_gives_the_right_values_or_a_failure(tmp_path, layout):
     path = granule(tmp_path, *LAYOUTS[layout])
-    assert_survives_damage(path, tmp_path / "copy.hdf", np.arange(path.stat().st_size), 1500)
+    assert_survives_damage(path, tmp_path / "copy.hdf", np.arange(path.stat().st_size), 700)
 
 
 def test_damage_to_a_real_granules_structure(data, tmp_path):

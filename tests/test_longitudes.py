@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from contextlib import closing
 
 import geopandas
 import numpy as np
@@ -15,6 +16,8 @@ from pyproj import Transformer
 from pytest import approx
 
 import snowmap
+from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.overlays import Overlay
 from tests.helpers import SPHERE, cli, plain_map, read, refusal, scene, table, write_tif
 
 SOUTH, NORTH = 64, 66
@@ -210,3 +213,15 @@ def test_a_box_over_much_of_the_world_is_as_written(region):
     cli("map", region.add(0).settings(rasters="mask = 'rest.gpkg'"))
     known = (read(region.map(0)) != 255).sum()
     assert known == (scene()[10:20, 10:20] <= 100).sum()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 30), (24, 1), (2, 2)])
+def test_a_small_window_of_an_overlay_equals_the_whole(tmp_path, shape):
+    path = write_tif(
+        tmp_path / "land.tif", scene(0, (90, 90)), Affine(0.01, 0, 9.9, 0, -0.01, 61.2)
+    )
+    grid = Grid.of("EPSG:32632", Affine(500, 0, 56e4, 0, -500, 677e4), (24, 30))
+    with closing(Overlay(path)) as overlay:
+        whole, window = overlay.on(grid), Window(0, 0, *shape)
+        assert not np.isnan(whole).any()
+        assert np.array_equal(overlay.on(grid.cut(window)), whole[window.slices])

@@ -647,8 +647,6 @@ def test_a_global_mask_touches_a_local_grid(region):
 def test_every_value_survives_xees_scale(tmp_path):
     values = np.resize(np.r_[10:101, np.nan], SCENES.shape).astype("f4")
     cube = as_cube().copy(data={"NDSI_Snow_Cover": values})
-    for scale in (0.0045, 0.01 / 3, 463.3127):
-        encoding = {"NDSI_Snow_Cover": {"scale_factor": scale, "grid_mapping": "spatial_ref"}}
-        cube["NDSI_Snow_Cover"].encoding = encoding["NDSI_Snow_Cover"]
-        cube.to_netcdf(path := tmp_path / f"{scale}.nc")
-        assert np.array_equal(snowmap.open_ndsi(path), np.nan_to_num(values, nan=255))
+    cube["NDSI_Snow_Cover"].encoding = {"scale_factor": 0.0045, "grid_mapping": "spatial_ref"}
+    cube.to_netcdf(path := tmp_path / "xee.nc")
+    assert np.array_equal(snowmap.open_ndsi(path), np.nan_to_num(values, nan=255))

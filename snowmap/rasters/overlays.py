@@ -67,7 +67,7 @@ class Overlay:
             # Exact, so that a camera's pixel gets the same class alone as in a whole map.
             tolerance=1e-9,
             # By default GDAL finds the source's window from a few points, and misses 180 degrees.
-            SAMPLE_STEPS="ALL",
+            SAMPLE_STEPS=max(*grid.shape, 21),
             SOURCE_EXTRA=2,
         ) as warped:
             values: Array = warped.read(1)
