@@ -5,7 +5,8 @@ between such views are dips. With cloud stored as 0, 25% to 56% are.
 """
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Readings:
         return cls(*(int(np.count_nonzero(mask)) for mask in masks))
 
     def __add__(self, other: "Readings") -> "Readings":
-        return Readings(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+        return Readings(*map(add, vars(self).values(), vars(other).values()))
 
     @property
     def mark_cloud(self) -> bool:
@@ -73,7 +74,7 @@ class Dips:
         return cls(1, 0, int(day.between_snow > 0), int(hiding), day.between_snow, day.dips)
 
     def __add__(self, other: "Dips") -> "Dips":
-        return Dips(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+        return Dips(*map(add, vars(self).values(), vars(other).values()))
 
     def __str__(self) -> str:
         return (
