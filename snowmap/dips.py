@@ -14,7 +14,8 @@ from snowmap.codes import CLOUD, Array
 
 _SURE_SNOW = 40
 _SOUND_SHARE, _DAYS_TO_TRUST = 0.006, 10
-_HIDING_SHARE, _LEAST_DIPS = 0.08, 25
+# A month of patchy, melting snow on a hundred real pixels has reached 10%.
+_HIDING_SHARE, _LEAST_DIPS = 0.15, 25
 # One day varies far more than a series: a dusting can melt, and fall again.
 _HIDING_SHARE_OF_A_DAY, _LEAST_DIPS_OF_A_DAY = 0.25, 50
 FEW_DAYS = 3

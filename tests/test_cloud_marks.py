@@ -171,3 +171,15 @@ def test_a_long_run_of_a_few_dips_a_day_fails(region):
     small[:, 0, 0] = 250
     write_days(region, [*small, *zero_filled(small)])
     assert len(cli("map", region.settings(), status=1)["failed"]) == 14
+
+
+def test_one_small_melt_in_a_long_cloudless_run_passes(region):
+    snow = np.uint8([[70] * 30 + [0] * 6])
+    write_days(region, [np.uint8([[250] * 36])] * 3 + [snow] * 4 + [snow * 0] + [snow] * 5)
+    assert cli("map", region.settings())["maps"] == 13
+
+
+def test_a_real_month_of_patchy_snow_without_cloud_passes(data, region):
+    paths = sorted(data.glob("maipo/ndsi/*"))[674:734]
+    write_days(region, [read(path)[205:215, 124:134] for path in paths])
+    assert cli("map", region.settings())["maps"] == 60

@@ -126,7 +126,11 @@ def _among_failing(
     for marks, run in groupby(files, lambda file: bool(dips[file.path].marking_days)):
         paths = [file.path for file in run]
         together = sum((dips[path] for path in paths), Dips())
-        long_and_dipping = len(paths) >= _LONG_RUN and together.hide_cloud
+        # A true melt between two snowfalls puts all its dips on a day or two.
+        dipping_days = sum(dips[path].dips > dips[path].between_snow / 4 for path in paths)
+        long_and_dipping = (
+            len(paths) >= _LONG_RUN and together.hide_cloud and dipping_days > FEW_DAYS
+        )
         if not marks and (long_and_dipping or sum(path in failing for path in paths) > 1):
             causes |= dict.fromkeys(paths, "it shows no cloud, among files that store cloud as 0.")
     return causes
