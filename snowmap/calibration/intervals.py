@@ -48,7 +48,8 @@ def jackknife(statistic: Callable[[Array], Array], table: Array, lowest: float =
     With few cameras a bootstrap is too narrow for accuracy, and this is not.
     """
     total, groups = table.sum(0), len(table)
-    value, others = ((statistic(t) - lowest) / (1 - lowest) for t in (total, total - table))
+    score = statistic(total)
+    value, others = ((s - lowest) / (1 - lowest) for s in (score, statistic(total - table)))
     if groups < 2 or np.isnan(others).any():
         return [lowest, 1.0]  # one group holds all that is known
     if np.ptp(others) == 0:
@@ -58,7 +59,7 @@ def jackknife(statistic: Callable[[Array], Array], table: Array, lowest: float =
         half = _half_width(logit(others.clip(edge, 1 - edge)))
         bounds = expit(logit(np.clip(value, edge, 1 - edge)) + np.array([-half, half]))
     # Rounding, and the edge that keeps a logit finite, can leave a perfect score just outside.
-    return _holding(float(statistic(total)), *(lowest + (1 - lowest) * bounds))
+    return _holding(float(score), *(lowest + (1 - lowest) * bounds))
 
 
 def mean_interval(sums: Array, sizes: Array) -> list[float]:

@@ -28,9 +28,10 @@ def pixel_groups(pairs: pd.DataFrame, readings: pd.DataFrame, grids: Sequence[Lo
 
     camera, names = pd.factorize(pairs["camera"])
     places = pairs[["lon", "lat"]].assign(camera=camera).drop_duplicates()
+    located = places.dropna()
     links = [
-        *_at_one_spot(places.dropna()),
-        *(link for grid in grids for link in _in_one_pixel(places.dropna(), grid)),
+        *_at_one_spot(located),
+        *(link for grid in grids for link in _in_one_pixel(located, grid)),
         *_with_one_series(readings, pd.Index(np.asarray(names)), places.groupby("camera").first()),
     ]
     ends = np.array(links, int).reshape(-1, 2).T

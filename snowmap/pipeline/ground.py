@@ -23,7 +23,7 @@ from snowmap.pipeline.extract import Extraction, update_extracted
 from snowmap.pipeline.session import Session
 from snowmap.pipeline.settings import tables_in
 from snowmap.pipeline.sheets import check_mask
-from snowmap.rasters.grid import MODIS_PIXEL, VIIRS_PIXEL, Grid, Window, tile_grid
+from snowmap.rasters.grid import NATIVE_PIXELS, Grid, Window, tile_grid
 from snowmap.rasters.ground_area import pixel_sides_km
 from snowmap.rasters.overlays import Mask, Overlay
 from snowmap.years import Span
@@ -190,8 +190,8 @@ class Ground:
             return self._native_grid.dx
         sizes = [1000 * max(pixel_sides_km(grid)) for grid in self._grids()]
         instruments = {old.instrument for old in self.extraction.inputs()}
-        native = {"MODIS": MODIS_PIXEL, "VIIRS": VIIRS_PIXEL}
-        return max([0, *sizes, *(size for name, size in native.items() if name in instruments)])
+        native = [size for name, size in NATIVE_PIXELS.items() if name in instruments]
+        return max([0, *sizes, *native])
 
     def pixel_groups(self, pairs: pd.DataFrame) -> Array:
         """A number for each pair, which cameras in one pixel have in common."""

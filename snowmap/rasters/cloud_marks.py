@@ -124,6 +124,8 @@ def _among_failing(
     """The files of each cloudless run that dips as a whole, or has two failing files."""
     causes: dict[str, str] = {}
     for marks, run in groupby(files, lambda file: bool(dips[file.path].marking_days)):
+        if marks:
+            continue
         paths = [file.path for file in run]
         together = sum((dips[path] for path in paths), Dips())
         # A true melt between two snowfalls puts all its dips on a day or two.
@@ -131,7 +133,7 @@ def _among_failing(
         long_and_dipping = (
             len(paths) >= _LONG_RUN and together.hide_cloud and dipping_days > FEW_DAYS
         )
-        if not marks and (long_and_dipping or sum(path in failing for path in paths) > 1):
+        if long_and_dipping or sum(path in failing for path in paths) > 1:
             causes |= dict.fromkeys(paths, "it shows no cloud, among files that store cloud as 0.")
     return causes
 

@@ -14,7 +14,7 @@ from snowmap.codes import Array
 from snowmap.errors import InputError
 from snowmap.files import require
 from snowmap.rasters.formats import GDAL_SUFFIXES
-from snowmap.rasters.grid import Grid, true_crs
+from snowmap.rasters.grid import TURNS, Grid, true_crs
 from snowmap.rasters.polygons import burn, outline, project, read_polygons, touches
 
 
@@ -40,7 +40,7 @@ class Overlay:
         west, _, east, _ = grid.bounds if grid.in_degrees else (0, 0, 0, 0)
         # Between two rasters in degrees, GDAL does not know that 350 east is 10 west.
         if self.file.crs.is_geographic and max(-west, east, *map(abs, self.file.bounds)) > 180:
-            for turn in (-360, 360):
+            for turn in TURNS[1:]:
                 values = np.where(np.isnan(values), self._warped(grid, turn), values)
         return values
 

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from snowmap.products import instrument_in, instrument_of, rank_of
-from snowmap.rasters.grid import MODIS_PIXEL, SINUSOIDAL, VIIRS_PIXEL, Grid
+from snowmap.rasters.grid import NATIVE_PIXELS, SINUSOIDAL, Grid
 
 
 class Address(NamedTuple):
@@ -46,5 +46,5 @@ class Scene:
         """MODIS or VIIRS: by product, else by a word in the name, else by native pixel size."""
         if known := instrument_of(self.product) or instrument_in(os.path.split(self.path)[1]):
             return known
-        sizes = {"MODIS": MODIS_PIXEL, "VIIRS": VIIRS_PIXEL} if self.grid.crs == SINUSOIDAL else {}
+        sizes = NATIVE_PIXELS if self.grid.crs == SINUSOIDAL else {}
         return next((name for name, size in sizes.items() if abs(self.grid.dx - size) < 0.01), None)
