@@ -32,6 +32,9 @@ FLAGS = {
     FILL: "no data",
 }
 
+SIGNED_FLAGS = [flag - 256 for flag in FLAGS if flag >= MISSING]  # cloud is -6 in a signed byte
+_SENTINELS = [-(2**31), -32768, -9999, -999, -128, -99, 32767, 65535]
+
 _WORTH = np.full(256, 2, np.uint8)
 _WORTH[[*range(101), LAKE, OCEAN]] = 3
 _WORTH[MISSING], _WORTH[FILL] = 1, 0
@@ -44,22 +47,76 @@ def is_water(codes: Array) -> Array:
 
 def worth(codes: Array) -> Array:
     """Rank readings: a view of the ground, then a flag, then missing data, then fill."""
-    ranks: Array = _WORTH[
-        np.where(codes <= 100, 0, np.nan_to_num(codes, nan=FILL)).astype(np.uint8)
-    ]
+    ranks: Array = _WORTH[np.nan_to_num(codes, nan=FILL).astype(np.uint8)]
     return ranks
 
 
-def merge(first: Array, second: Array) -> Array:
-    """Keep `first` unless `second` says more.
+def says_more(new: Array, old: Array) -> Array:
+    """Where one reading of a pixel should take the place of another.
 
-    >>> merge(np.uint8([30, 250, 255]), np.uint8([60, 60, 250])).tolist()
-    [30, 60, 250]
+    >>> says_more(np.uint8([60, 60, 250]), np.uint8([30, 250, 255])).tolist()
+    [False, True, True]
     """
-    return np.where(_WORTH.take(second) > _WORTH.take(first), second, first)
+    better: Array = _WORTH.take(new) > _WORTH.take(old)
+    return better
+
+
+def merge(first: Array, second: Array) -> Array:
+    return np.where(says_more(second, first), second, first)
 
 
 def whole_ndsi(values: Array) -> Array:
-    """Round down, so `threshold <= NDSI` keeps its answer; allow for float32 (0.41 is 41)."""
+    """Round down, but allow for float32, in which 0.41 x 100 falls just short of 41."""
     whole: Array = np.floor(values.astype(np.float64) + 1e-4)
     return whole
+
+
+def is_absent(values: Array, nodata: float | None) -> Array:
+    """Where stored values mean that there is no data."""
+    absent: Array = np.isin(values, _SENTINELS) | ~(np.abs(values) < 1e30)
+    # A nodata of 0 only gets this far once the user has vouched that 0 is bare ground.
+    if nodata and nodata not in FLAGS:
+        absent |= values == nodata
+    return absent
+
+
+def is_unit_scale(values: Array) -> bool:
+    """Whether NDSI runs from -1 to 1. By majority, since flags divided by 100 reach 2.55."""
+    size = np.abs(values)
+    return bool(((size > 0) & (size < 1)).sum() > ((size >= 3) & (size <= 100)).sum())
+
+
+def decode(values: Array, nodata: float | None = None, *, unit_scale: bool = False) -> Array:
+    """Stored values as uint8 codes, whether they come from a raster, an array or a table.
+
+    Fractions are rounded down. On the scale of 0 to 100, a negative value is a mark of some kind,
+    and never bare ground.
+
+    >>> decode(np.array([40.7, -20, -6, np.nan])).tolist()
+    [40, 255, 250, 255]
+    >>> decode(np.array([0.407, -0.2, -1, np.nan]), unit_scale=True).tolist()
+    [40, 0, 201, 255]
+    """
+    if unit_scale:
+        return _decode_unit_scale(values, nodata)
+    codes = values
+    if values.dtype != np.uint8:
+        whole = whole_ndsi(values) if values.dtype.kind == "f" else values
+        is_code = ((whole >= 0) & (whole <= FILL)) | np.isin(whole, SIGNED_FLAGS)
+        # Signed flags wrap around to their codes.
+        codes = np.where(is_code, whole, np.int16(FILL)).astype(np.int16).astype(np.uint8)
+    if nodata and nodata not in FLAGS:
+        codes = np.where(values == nodata, np.uint8(FILL), codes)
+    return codes
+
+
+def _decode_unit_scale(values: Array, nodata: float | None) -> Array:
+    absent = is_absent(values, nodata)
+    if nodata == 0:  # bare ground is rarely exactly 0 on this scale, so the tag means what it says
+        absent |= values == 0
+    known = np.where(absent, 0, values).astype(np.float64)
+    # No real surface reaches -1, which is a common mark for cloud.
+    is_ndsi = (known > -1) & (known <= 1 + 1e-6)
+    flags = np.where(np.isin(known, list(FLAGS)), known, NO_DECISION)
+    codes = np.where(is_ndsi, whole_ndsi(known * 100).clip(0, 100), flags)
+    return np.where(absent, FILL, codes).astype(np.uint8)

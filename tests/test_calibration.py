@@ -391,14 +391,16 @@ def test_the_accuracy_interval_covers_the_truth(cameras):
     assert by_rows < 0.8
 
 
-def test_real_valued_scores_keep_an_observed_threshold():
+def test_fractions_are_scored_as_maps_will_class_them():
     frame = simulated(cameras=20)
     frame["ndsi"] = (
         (frame["ndsi"] + np.random.default_rng(0).random(len(frame))).clip(0, 100).round(4)
     )
     result = snowmap.calibrate(frame)
-    assert result.threshold == youden(frame["ndsi"], frame["snow"])
-    assert len(result.roc) == frame["ndsi"].nunique()
+    assert result.threshold == youden(np.floor(frame["ndsi"]), frame["snow"])
+    for fitted in (result, snowmap.calibrate(frame, threshold=40.5)):
+        mapped = snowmap.classify(frame["ndsi"].to_numpy(), fitted.threshold)
+        assert mapped.sum() == fitted.confusion["tp"] + fitted.confusion["fp"]
 
 
 def test_a_fixed_threshold_is_evaluated():

@@ -584,9 +584,9 @@ def test_earth_engines_bands_keep_their_qa(tmp_path):
 
 def test_negative_ndsi_in_a_table_is_never_bare():
     frame = pd.DataFrame({"ndsi": [0, 12, 20, 60, 70, 80] * 5, "snow": [0, 0, 0, 1, 1, 1] * 5})
-    for scale in (1, 100):
-        marked = pd.concat([frame.assign(ndsi=frame["ndsi"] / scale), frame.assign(ndsi=-1)])
-        assert snowmap.calibrate(marked).labels["dropped"] == {"no NDSI": 30}
+    for scale, mark, reason in ((1, -20, "no NDSI"), (1, -6, "cloud"), (100, -1, "no decision")):
+        marked = pd.concat([frame.assign(ndsi=frame["ndsi"] / scale), frame.assign(ndsi=mark)])
+        assert snowmap.calibrate(marked).labels["dropped"] == {reason: 30}
     with pytest.raises(InputError, match="negative values"):
         snowmap.calibrate(pd.concat([frame, frame.assign(ndsi=-10 - frame.index)]))
 

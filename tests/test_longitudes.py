@@ -224,4 +224,4 @@ def test_a_small_window_of_an_overlay_equals_the_whole(tmp_path, shape):
     with closing(Overlay(path)) as overlay:
         whole, window = overlay.on(grid), Window(0, 0, *shape)
         assert not np.isnan(whole).any()
-        assert np.array_equal(overlay.on(grid.cut(window)), whole[window.slices])
+        assert np.array_equal(overlay.on(grid.crop(window)), whole[window.slices])

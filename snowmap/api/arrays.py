@@ -10,13 +10,13 @@ import pandas as pd
 import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 
-from snowmap.codes import FILL, UNKNOWN, Array
+from snowmap.codes import FILL, UNKNOWN, Array, decode, is_unit_scale
 from snowmap.config import check_threshold, make_config
 from snowmap.dips import Dips, Readings
 from snowmap.errors import ConfigError, InputError
 from snowmap.mapping import fill as filling_
+from snowmap.mapping.classify import classify_codes
 from snowmap.mapping.seasons import LAYERS, NO_DATE, Season, SeasonRule
-from snowmap.rasters.values import to_codes
 from snowmap.years import SnowYear
 
 Data = TypeVar("Data", Array, xr.DataArray)
@@ -29,28 +29,18 @@ def _threshold(threshold: Any) -> float:
     return check_threshold(threshold.item() if isinstance(threshold, np.number) else threshold)
 
 
-def _known(ndsi: Array) -> Array:
-    """Where the values are NDSI. Data from -1 to 1 would all pass as bare, so it is refused."""
-    known: Array = (ndsi >= 0) & (ndsi <= 100)
-    if ndsi.dtype.kind == "f" and ((ndsi > 0) & (ndsi < 1)).sum() > (known & (ndsi >= 3)).sum():
+def as_codes(ndsi: Any) -> Array:
+    """Data from -1 to 1 would all pass as bare, so it is refused."""
+    values = np.ma.getdata(ndsi)
+    if values.dtype.kind == "f" and is_unit_scale(values):
         raise InputError(
             "This NDSI runs from -1 to 1.\nWith clouds set to NaN, pass (ndsi * 100).clip(0)."
         )
-    return known
+    return np.where(np.ma.getmask(ndsi), np.uint8(FILL), decode(values))
 
 
 def _classify(ndsi: Any, threshold: float) -> Array:
-    values = np.ma.getdata(ndsi)
-    known = _known(values) & ~np.ma.getmaskarray(ndsi)
-    # The allowance is for float32, in which 0.41 x 100 falls just short of 41.
-    return np.where(known, values >= threshold - 1e-5, UNKNOWN).astype(np.uint8)
-
-
-def as_codes(ndsi: Array) -> Array:
-    flagged = (ndsi >= 200) & (ndsi <= 255)
-    return to_codes(
-        np.where(_known(ndsi) | flagged, ndsi, np.uint8(FILL)), None, unit_scale=False, path=""
-    )
+    return classify_codes(as_codes(ndsi), threshold)
 
 
 def check_cloud_is_marked(codes: Array) -> None:

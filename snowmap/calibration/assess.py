@@ -18,7 +18,6 @@ from snowmap.calibration.varying import leap_days
 from snowmap.codes import Array
 from snowmap.errors import CalibrationError
 
-_MOST_CUTS = 400  # in resamples and folds; whole-number NDSI has at most 101
 _LEAST_AUC = 0.55  # with enough pairs, even a useless AUC is "significant"
 
 
@@ -34,24 +33,23 @@ class Method:
 
 def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Array]]:
     """The calibration as plain JSON values, and the columns of its ROC table."""
-    exact = Scores.of(pairs.ndsi, pairs.snow)
-    table, criterion = exact.table, method.criterion
+    scores = Scores.of(pairs.ndsi, pairs.snow)
+    table, criterion = scores.table, method.criterion
     _check_signal(table)
-    best = float(criterion.choose(exact.cuts, table))
+    best = float(criterion.choose(scores.cuts, table))
     threshold = method.threshold or best
     if np.isnan(threshold):
         raise CalibrationError(
             f"no observed NDSI value above 0 gives {criterion}.\n"
             "Loosen the limit, or use another criterion."
         )
-    scores = exact.thinned(_MOST_CUTS, threshold)
     validation = Validation(pairs, scores, criterion, threshold, method.threshold is not None)
     (unit, units), headline = pairs.unit, next(iter(pairs.folds))
     by_unit = scores.by(units)
     draws = bootstrap_thresholds(scores.cuts, by_unit, criterion, method.draws, method.seed)
     interval = percentile_interval(draws, best)
     held_out = {by: validation.held_out(by) for by in pairs.folds}
-    fit = Logistic.of(exact.cuts, table)
+    fit = Logistic.of(scores.cuts, table)
     result = {
         "threshold": threshold,
         "threshold_ci": [threshold, threshold] if validation.fixed else interval,
@@ -89,7 +87,7 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
         amounts, chosen = pairs.amounts, method.snow_from
         result["by_snow_from"] = breakdowns.by_snow_from(pairs.ndsi, amounts, chosen, criterion)
         result["label_classes"] = breakdowns.one_against_rest(pairs.ndsi, amounts[:, 0])
-    return plain(result), _roc_table(exact, fit)
+    return plain(result), _roc_table(scores, fit)
 
 
 def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> Array:

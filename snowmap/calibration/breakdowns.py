@@ -114,7 +114,7 @@ def one_against_rest(ndsi: Array, amounts: Array) -> dict[str, Any] | None:
                 "mean_ndsi": ndsi[inside].mean(),
                 "auc": roc.auc(scores.table),
                 "tpr_at_fpr": roc.tpr_at(scores.table),
-                "curve": np.round(roc.curve(scores.thinned(200, 0).table), 4),
+                "curve": np.round(roc.curve(scores.table), 4),
                 "inside": np.histogram(distance[inside], BINS)[0],
                 "outside": np.histogram(distance[~inside], BINS)[0],
             }

@@ -42,15 +42,3 @@ class Scores:
     def by(self, groups: tuple[Array, int]) -> Array:
         """Counts as (groups, cuts, 2)."""
         return tally(self.snow, groups, (self.index, len(self.cuts)))
-
-    def thinned(self, most: int, keep: float) -> "Scores":
-        """With about `most` evenly spaced cuts and `keep`, so that real scores fit in memory."""
-        if len(self.cuts) <= most:
-            return self
-        places = np.linspace(0, len(self.cuts) - 1, most).astype(int)
-        # Cuts at whole numbers are kept too, so that counts above those stay exact.
-        exact = np.searchsorted(self.cuts, [keep, *range(101)]).clip(0, len(self.cuts) - 1)
-        places = np.union1d(places, exact)
-        return Scores(
-            self.cuts[places], np.searchsorted(places, self.index, "right") - 1, self.snow
-        )

@@ -23,7 +23,7 @@ from snowmap.years import days_from
 FIRST, LAST = date(2021, 9, 1), date(2023, 8, 31)
 SNOW_FROM_MM = 4  # of snow water: less is patchy, and a camera calls it bare
 # In southern Norway, where two MODIS tiles meet at 60 degrees north.
-GRID = tile_grid(18, 2).cut(Window(2340, 880, 120, 170))
+GRID = tile_grid(18, 2).crop(Window(2340, 880, 120, 170))
 _TILES = {"h18v02": Window(0, 0, 60, 170), "h18v03": Window(60, 0, 60, 170)}
 _CAMERAS = 40
 _TAGS = {"SIMULATED": "Simulated by snowmap demo. This is not satellite data."}
@@ -72,7 +72,7 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
         for tile, window in _TILES.items():
             yield (
                 f"ndsi/MOD10A1.A{day:%Y%j}.{tile}.simulated.tif",
-                _raster(codes[window.slices], GRID.cut(window), "NDSI_Snow_Cover"),
+                _raster(codes[window.slices], GRID.crop(window), "NDSI_Snow_Cover"),
             )
         snow = (water[rows, cols] * exposure >= SNOW_FROM_MM) ^ (random.random(_CAMERAS) < slips)
         for name, label, luck in zip(names, snow, random.random(_CAMERAS), strict=True):

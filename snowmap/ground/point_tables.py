@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, whole_ndsi, worth
+from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, worth
 from snowmap.dips import Dips, Readings
 from snowmap.errors import InputError
 from snowmap.ground import layouts
@@ -73,7 +73,7 @@ def points_in(
             "alias": table.cells[category or camera].to_numpy(object) if camera else path.stem,
             "by_file": not camera,
             "date": days,
-            "ndsi": np.nan_to_num(whole_ndsi(ndsi), nan=FILL),
+            "ndsi": np.nan_to_num(ndsi, nan=FILL),
             "rank": rank_of(own),
             "file": table.source,
         }

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import FLAGS, MOST_NEGATIVE_CODES, Array, whole_ndsi
+from snowmap.codes import FILL, FLAGS, MOST_NEGATIVE_CODES, Array, decode, is_unit_scale
 from snowmap.errors import some
 from snowmap.ground.tables import Table
 
@@ -131,7 +131,7 @@ def amounts(
 
 
 def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[Array, bool]:
-    """NDSI from 0 to 100 with its flags, NaN where absent; and whether it was stored as -1 to 1."""
+    """NDSI as codes, NaN where absent; and whether it was stored as -1 to 1."""
     values = numbers(table, column, skip=skip, small=True)
     values[np.isin(values, [-999, -9999, -32768, -99999])] = np.nan
     if (wild := (values > 255) | (values < -100)).any():
@@ -141,12 +141,15 @@ def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[A
             "is outside 0-255, like the raw NDSI layer, which is not screened for cloud",
             "Use the NDSI_Snow_Cover layer.",
         )
+    unit_scale = is_unit_scale(values)
+    if not unit_scale:
+        _check_whole_scale(table, column, values)
+    codes = decode(values, unit_scale=unit_scale)
+    return np.where((codes == FILL) & (values != FILL), np.nan, codes), unit_scale
+
+
+def _check_whole_scale(table: Table, column: str, values: Array) -> None:
     size = np.abs(values)
-    unit_scale = bool(((size > 0) & (size < 1)).sum() > ((size >= 3) & (size <= 100)).sum())
-    if unit_scale:
-        flags = np.where(np.isin(values, list(FLAGS)), values, np.nan)
-        is_ndsi = (values > -1) & (values <= 1)  # -1 itself is a common mark for cloud
-        return np.where(is_ndsi, whole_ndsi(values * 100).clip(0, None), flags), True
     if size[size <= 100].max(initial=0) == 1:
         raise table.error(
             column, size == 1, "holds only 0 and 1, so it is not NDSI", "Check the column names."
@@ -159,5 +162,3 @@ def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[A
             "has many negative values, among which a code for cloud would pass as bare ground",
             "Use the NDSI_Snow_Cover layer. Write any other NDSI from -1 to 1, with cloud empty.",
         )
-    values[negative] = np.nan
-    return values, False

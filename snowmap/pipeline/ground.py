@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array, whole_ndsi
+from snowmap.codes import Array
 from snowmap.config import CameraSettings, LabelSettings
 from snowmap.errors import InputError, count, some
 from snowmap.files import write_csv
@@ -115,10 +115,6 @@ class Ground:
         keep = self.config.calibration.breakdowns
         labels = labels_in(self.label_tables, settings, self.camera_table, known=known, keep=keep)
         self.instruments |= labels.instruments
-        if labels.has_ndsi and self.config.rasters and self.config.rasters.images:
-            labels.rows["ndsi"] = whole_ndsi(
-                labels.rows["ndsi"].to_numpy()
-            )  # as the maps will see it
         for note in labels.notes:
             self.session.summary.note(note)
         return labels
@@ -216,7 +212,7 @@ class Ground:
         for grid in self._grids():
             for site, row, col in zip(*self.extraction.located(grid), strict=True):
                 if np.isnan(values[site]):
-                    values[site] = read(grid.cut(Window(int(row), int(col), 1, 1)))[0, 0]
+                    values[site] = read(grid.crop(Window(int(row), int(col), 1, 1)))[0, 0]
         return values
 
     def _grids(self) -> list[Grid]:

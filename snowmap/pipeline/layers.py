@@ -72,7 +72,7 @@ def make_layers(
         mask = mask_path and stack.enter_context(closing(overlays.Mask(mask_path)))
         classes, bands = overlay(calibration.class_raster), overlay(region.zone_raster)
         for strip in grid.strips(2_000_000):
-            part = grid.cut(strip)
+            part = grid.crop(strip)
             inside = burn(shapes, part) if shapes else np.ones(part.shape, bool)
             inside_any |= bool(inside.any())
             masked = mask.on(part) if mask else False

@@ -52,7 +52,7 @@ def _map_day(reader: Reader, sheet: Sheet, day: Day, scratch: Scratch) -> Mapped
     water, fill, areas = BitWriter(), BitWriter(), np.array(0.0)
     for strip in sheet.grid.strips():
         codes = read_day(reader, sheet, day, strip)
-        for part in sheet.grid.cut(strip).strips(_IN_CACHE):
+        for part in sheet.grid.crop(strip).strips(_IN_CACHE):
             own, place = codes[part.slices], part._replace(row=strip.row + part.row)
             snow = classify_codes(own, sheet.threshold(day.date, place))
             wet, blank = is_water(own), own == FILL

@@ -72,7 +72,7 @@ class Sheet:
     def ground(self, window: Window) -> tuple[Array, Array | None, int]:
         """The last arguments of the functions in `mapping.areas`."""
         patches = self.layer("patches", window)
-        return pixel_km2(self.grid.cut(window)), patches, len(self.layers["zones"][ALL])
+        return pixel_km2(self.grid.crop(window)), patches, len(self.layers["zones"][ALL])
 
     def by_zone(self, by_patch: Array) -> list[Any]:
         return [by_patch[own].sum(0).round(6).tolist() for own in self.layers["zones"].values()]
@@ -139,7 +139,7 @@ def sheet_grid(session: Session, examples: Mapping[Grid, str], earlier: Grid | N
         # Cut from the first grid, so that a later raster does not move the last digits.
         window = region_window(session, grid)
         top, left = min(own.row for own in windows), min(own.col for own in windows)
-        grid = first.cut(window._replace(row=window.row + top, col=window.col + left))
+        grid = first.crop(window._replace(row=window.row + top, col=window.col + left))
     if grid.too_large:
         raise InputError(
             f"{session.source}: the mosaic would be {grid.width:,} x {grid.height:,} pixels, "

@@ -125,7 +125,7 @@ class Grid:
             np.arange(self.width) * self.dx + (self.west + self.dx / 2),
         )
 
-    def cut(self, window: Window) -> "Grid":
+    def crop(self, window: Window) -> "Grid":
         """A window of this grid, which may reach beyond it."""
         west, north = self.west + window.col * self.dx, self.north - window.row * self.dy
         return replace(self, west=west, north=north, height=window.height, width=window.width)
@@ -150,7 +150,7 @@ class Grid:
         row, col = min(w.row for w in windows), min(w.col for w in windows)
         bottom = max(w.row + w.height for w in windows)
         right = max(w.col + w.width for w in windows)
-        return self.cut(Window(row, col, bottom - row, right - col))
+        return self.crop(Window(row, col, bottom - row, right - col))
 
     def centred_in(self, bounds: Sequence[float]) -> Window:
         """The pixels whose centres lie within the bounds."""

@@ -60,6 +60,6 @@ def pixel_sides_km(grid: Grid) -> tuple[float, float]:
     crs = RasterCRS.from_wkt(grid.crs)
     if crs.is_geographic:
         return 111.2 * grid.dx * float(np.cos(np.radians(grid.latitude))), 111.2 * grid.dy
-    middle = grid.cut(Window(grid.height // 2, grid.width // 2, 1, 1))
+    middle = grid.crop(Window(grid.height // 2, grid.width // 2, 1, 1))
     scale = float(np.sqrt(pixel_km2(middle).mean() / (grid.dx * grid.dy))) or 1e-3
     return scale * grid.dx, scale * grid.dy

@@ -51,7 +51,7 @@ def agree(pairs: Sequence[Twins]) -> list[bool]:
 
 
 def _agree(reader: Reader, first: Scene, second: Scene, shared: Window) -> bool:
-    grid, differing = first.grid.cut(shared), 0
+    grid, differing = first.grid.crop(shared), 0
     try:
         for strip in grid.strips():
             a, b = (reader.mosaic([scene], grid, strip) for scene in (first, second))

@@ -9,53 +9,33 @@ from snowmap.codes import (
     CLOUD,
     FILL,
     FLAGS,
+    LAKE,
     MISSING,
     MOST_NEGATIVE_CODES,
-    NO_DECISION,
+    SIGNED_FLAGS,
     Array,
+    decode,
+    is_absent,
     whole_ndsi,
 )
 from snowmap.errors import UnreadableError
 
-_SENTINELS = [-(2**31), -32768, -9999, -999, -128, -99, 32767, 65535]
-_SIGNED_FLAGS = [flag - 256 for flag in FLAGS if flag >= MISSING]  # cloud is -6 in a signed byte
 # Every value of MOD10A2 and of collection 5's Snow_Cover_Daily_Tile.
 _CLASSES = {0, 1, 11, 25, 37, 39, 50, 100, 200, 254, 255}
-_TELLING_CLASSES = {25, 37, 39, 50, 200}
+_DISTINCTIVE_CLASSES = {25, 37, 39, 50, 200}
 
 
-def _absent(values: Array, nodata: float | None) -> Array:
-    absent: Array = np.isin(values, _SENTINELS) | ~(np.abs(values) < 1e30)
-    # A nodata of 0 only gets this far once the user has vouched that 0 is bare ground.
-    if nodata and nodata not in FLAGS:
-        absent |= values == nodata
-    return absent
+def _is_wild(values: Array) -> Array:
+    return (values < -100) | (values > 255)
 
 
 def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str) -> Array:
-    """Stored values as uint8 codes. Values that no product defines fail the file.
-
-    On the scale of 0 to 100, a negative value is a mark of some kind, and never bare ground.
-    """
-    if values.dtype == np.uint8 and not unit_scale and (not nodata or nodata in FLAGS):
-        codes = values
-    else:
-        # From -1 to 1, bare ground is rarely exactly 0, so a nodata of 0 means what it says.
-        absent = _absent(values, nodata) | (values == 0 if unit_scale and nodata == 0 else False)
-        known = np.where(absent, 0, values)
-        if unit_scale:
-            ndsi = whole_ndsi(known.astype(np.float64) * 100).clip(0, 100)
-            flags = np.where(np.isin(known, list(FLAGS)), known, NO_DECISION)
-            # No real surface reaches -1, which is a common mark for cloud.
-            known = np.where((known > -1) & (known <= 1 + 1e-6), ndsi, flags)
-        elif known.min() < -100 or known.max() > 255:
-            raise UnreadableError(path, "holds values outside 0-255, so it is not NDSI snow cover.")
-        else:
-            known = whole_ndsi(known) if known.dtype.kind == "f" else known
-            absent |= (known < 0) & ~np.isin(known, _SIGNED_FLAGS)
-        codes = known.astype(np.int16).astype(np.uint8)  # signed flags wrap around to their codes
-        codes[absent] = FILL
-    if (codes - np.uint8(101)).min() < 99:
+    """Decode a file's values. Those that no product defines fail the file."""
+    may_be_wild = values.dtype != np.uint8 and not unit_scale
+    if may_be_wild and not is_absent(values[_is_wild(values)], nodata).all():
+        raise UnreadableError(path, "holds values outside 0-255, so it is not NDSI snow cover.")
+    codes = decode(values, nodata, unit_scale=unit_scale)
+    if (codes - np.uint8(101)).min() < 99:  # bytes wrap, so this finds 101 to 199 in one pass
         raise UnreadableError(
             path,
             "holds undefined codes between 101 and 199, as when resampling blends cloud with snow. "
@@ -66,7 +46,7 @@ def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str
 
 def hide_unseen(codes: Array, persistence: Array) -> Array:
     """Undo NASA's gap filling: what was not seen that day is cloud."""
-    carried = (codes <= 100) | ((codes == 237) & (persistence != FILL))
+    carried = (codes <= 100) | ((codes == LAKE) & (persistence != FILL))
     return np.where(carried & (persistence != 0), np.uint8(CLOUD), codes)
 
 
@@ -99,13 +79,13 @@ class Survey:
     def _add(self, block: Array, nodata: float | None) -> None:
         values = block.ravel()
         if values.dtype != np.uint8 or (nodata and nodata not in FLAGS):
-            absent = _absent(values, nodata)
+            absent = is_absent(values, nodata)
             values = values[~absent]
-            wild = (values < -100) | (values > 255)
+            wild = _is_wild(values)
             self.wild |= bool(wild.any())
             self.fractions += int(((np.abs(values) < 1) & (values != 0)).sum())
             whole = whole_ndsi(values[~wild]).astype(np.int16)
-            unknown = (whole < 0) & ~np.isin(whole, _SIGNED_FLAGS)
+            unknown = (whole < 0) & ~np.isin(whole, SIGNED_FLAGS)
             self.negatives = sorted({*self.negatives, *np.unique(whole[unknown]).tolist()})
             self.gaps |= bool(absent.any() or unknown.any())
             values = whole[~unknown].astype(np.uint8)
@@ -167,7 +147,7 @@ class Survey:
         ndsi = {value for value in seen if 0 < value <= 100}
         if self.unit_scale:
             return None
-        if seen <= _CLASSES and seen & {25, 50} and len(seen & _TELLING_CLASSES) > 1:
+        if seen <= _CLASSES and seen & {25, 50} and len(seen & _DISTINCTIVE_CLASSES) > 1:
             return "snow classes (25 bare, 50 cloud, 200 snow), as in MOD10A2 and collection 5"
         if ndsi and min(ndsi) < 10 and max(ndsi) <= 20 and not self.fractions and CLOUD not in seen:
             return f"classes or quality codes (its values end at {max(ndsi)})"
