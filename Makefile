@@ -28,6 +28,7 @@ lint: $(VENV)/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Nothing may need a compiler, with the pins, on any platform that the README names.
 wheels: $(VENV)/.development

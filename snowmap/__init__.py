@@ -14,8 +14,7 @@ from snowmap.errors import (
     SnowmapError,
     UnreadableError,
 )
-
-__version__ = "0.2.0.dev0"
+from snowmap.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from snowmap.api.arrays import classify, fill_gaps, seasons
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from snowmap.api.cubes import open_maps, open_ndsi, open_seasons
     from snowmap.api.regions import extract, make_maps, run, sample
     from snowmap.demo.files import write_demo
-    from snowmap.pipeline.session import Summary
+    from snowmap.summary import Summary
 
 __all__ = [
     "BusyError",
@@ -58,7 +57,7 @@ _HOMES = {
     "api.cubes": ("open_maps", "open_ndsi", "open_seasons"),
     "api.regions": ("extract", "make_maps", "run", "sample"),
     "demo.files": ("write_demo",),
-    "pipeline.session": ("Summary",),
+    "summary": ("Summary",),
 }
 
 

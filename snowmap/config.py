@@ -119,6 +119,19 @@ class Section(BaseModel):
             if getattr(self, key) not in (None, []) and getattr(self, other) in (None, []):
                 raise ValueError(f"{key} needs {other} beside it.")
 
+    def portable(self) -> dict[str, Any]:
+        """What the user set, with paths as bare names, for a fingerprint.
+
+        Neither moving the project nor a later release's new keys can change it.
+        """
+
+        def named(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(named, value))
+            return value.name if isinstance(value, Path) else value
+
+        return {key: named(value) for key, value in self.model_dump(exclude_defaults=True).items()}
+
 
 class RasterSettings(Section):
     paths: Files
@@ -161,6 +174,10 @@ class RegionSettings(Section):
             if west >= east and not 0 < (east - west) % 360 < 180:
                 raise ValueError("bbox is [west, south, east, north], but west is east of east.")
         return self
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.boundary or self.bbox)
 
 
 class CameraSettings(Section):
@@ -246,6 +263,7 @@ class SeasonSettings(Section):
 
 class ScheduleSettings(Section):
     stale_after_days: Annotated[int, Field(ge=0)] | None = None
+    ended: Names = []
 
 
 class FetchSettings(Section):
@@ -301,11 +319,11 @@ def read_config(path: Path, changes: Mapping[str, Mapping[str, Any]] | None = No
             f"{path}: not valid TOML: {error}.\nUse straight quotes, plain spaces, and / in paths."
         ) from None
     for section, keys in (changes or {}).items():
-        if keys and isinstance(own := raw.setdefault(section, {}), dict):
-            if keys.get("criterion", own.get("criterion")) != own.get("criterion"):
+        if keys and isinstance(written := raw.setdefault(section, {}), dict):
+            if keys.get("criterion", written.get("criterion")) != written.get("criterion"):
                 for limit in CRITERION_LIMITS:
-                    own.pop(limit, None)  # it belonged to the criterion that is replaced
-            own.update(keys)
+                    written.pop(limit, None)  # it belonged to the criterion that is replaced
+            written.update(keys)
     return make_config({"name": path.stem, **raw}, path.parent, str(path))
 
 

@@ -38,6 +38,14 @@ class UnreadableError(SnowmapError):
         return f"{self.path}: {self.reason}"
 
 
+class VanishedError(Exception):
+    """A folder of rasters is out of reach. The command names it as failed, and changes nothing."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+
 class FetchError(SnowmapError):
     """A search or a download failed."""
 

@@ -1,17 +1,19 @@
 """Text, hashes and spreadsheet-safe CSV."""
 
 import csv
+import glob
 import hashlib
 import json
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from stat import S_ISDIR
+from typing import NamedTuple
 
 from snowmap.errors import InputError
 
 TERRA_SIDECAR = ".aux.json"  # after a stack's name: where R's terra keeps its dates
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-")
 
 
@@ -35,27 +37,54 @@ def require(path: Path) -> Path:
     return path
 
 
+def expand(entry: Path) -> list[Path]:
+    """A path as it stands if it exists, since names may hold brackets; else its glob's matches."""
+    if entry.exists():
+        return [entry]
+    base = next(parent for parent in entry.parents if parent.exists())
+    pattern = str(entry.relative_to(base))
+    return [base / match for match in sorted(glob.glob(pattern, root_dir=base, recursive=True))]  # noqa: PTH207
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def content_hash(path: Path) -> str:
+    """Of all the files that make up a dataset."""
+    hashes = [sha256(Path(member)) for member in sorted(_members(str(path)))]
+    return fingerprint(hashes)
+
+
 def fingerprint(*parts: object) -> str:
-    """A short digest of everything that an output is made from."""
-    text = json.dumps(parts, sort_keys=True, default=str)
-    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
+    """A short digest of plain values. Name each field: a record's layout may change."""
+    return fingerprint_bytes(_as_json(parts).encode())
 
 
-def stamp(path: Path | str) -> list[int]:
-    """Size and time of change, over all the files that make up a folder or a dataset."""
-    stats = [os.stat(path)]  # noqa: PTH116 (thousands of these are most of a quiet run)
-    if S_ISDIR(stats[0].st_mode):
-        stats = [member.stat() for member in Path(path).rglob("*") if member.is_file()]
-    elif str(path).lower().endswith(".shp"):
-        stats = [p.stat() for p in Path(path).parent.iterdir() if p.stem == Path(path).stem]
-    elif os.access(sidecar := f"{path}{TERRA_SIDECAR}", os.F_OK):
-        stats.append(Path(sidecar).stat())
-    return [sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats)]
+def fingerprint_bytes(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=10).hexdigest()
+
+
+class Stamp(NamedTuple):
+    size: int
+    changed: int  # nanoseconds
+
+
+def stamp(path: Path | str) -> Stamp:
+    """Size and time of change, summed over the files that make up a dataset."""
+    stats = [os.stat(member) for member in _members(str(path))]  # noqa: PTH116
+    return Stamp(sum(stat.st_size for stat in stats), sum(stat.st_mtime_ns for stat in stats))
+
+
+def _members(path: str) -> list[str]:
+    """Paths stay text here, because thousands of these are most of a quiet run."""
+    if path.lower().endswith(".shp"):
+        return [str(p) for p in Path(path).parent.iterdir() if p.stem == Path(path).stem]
+    if os.path.isdir(path):  # noqa: PTH112
+        return [str(member) for member in Path(path).rglob("*") if member.is_file()]
+    sidecar = path + TERRA_SIDECAR
+    return [path, sidecar] if os.access(sidecar, os.F_OK) else [path]
 
 
 def as_text(cell: object) -> object:

@@ -41,3 +41,30 @@ class SnowYear:
 
     def last(self, year: int) -> date:
         return self.first(year + 1) - timedelta(1)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The days of one snow year that there is data for."""
+
+    start: date  # of the snow year
+    first: date
+    last: date
+
+    @property
+    def length(self) -> int:
+        return (self.last - self.first).days + 1
+
+    @property
+    def first_day(self) -> int:
+        """Counting days of the snow year from 1."""
+        return (self.first - self.start).days + 1
+
+    @property
+    def is_partial(self) -> bool:
+        end = SnowYear(self.start.month, self.start.day).last(self.start.year)
+        return (self.first, self.last) != (self.start, end)
+
+    @property
+    def name(self) -> str:
+        return f"{self.start.year}-partial" if self.is_partial else str(self.start.year)

@@ -14,8 +14,9 @@ from pyproj import Geod, Transformer
 from rio_cogeo import cog_validate
 
 import snowmap
+from snowmap.bands import Band
 from snowmap.errors import InputError, UnreadableError
-from snowmap.rasters.cog import CogWriter, Style
+from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.describe import describe
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.grid import SINUSOIDAL, Grid, tile_grid
@@ -491,7 +492,9 @@ def test_written_files_are_valid_cogs_that_gdal_reads_back(
         .repeat(8, 1)[:, :width]
     )
     writer = CogWriter(
-        Grid.of("EPSG:32633", MODIS, values.shape), Style("snow", dtype), {"NOTE": "a <b> & ø"}
+        Grid.of("EPSG:32633", MODIS, values.shape),
+        Band("snow", "snow", dtype),
+        {"NOTE": "a <b> & ø"},
     )
     for top in range(0, height, rows):
         writer.add(values[top : top + rows])
@@ -621,7 +624,8 @@ def test_a_geotiff_cut_off_anywhere_fails_alone(region, options):
         region.raster(1).write_bytes(content[:length])
         with pytest.raises(UnreadableError, match="cut short"):
             describe(str(region.raster(1)), None, None)
-    assert cli("map", region.config, status=1)["maps"] == 1
+    summary = cli("map", region.config, status=1)
+    assert (summary["maps"], summary["maps_frozen"]) == (2, 1)
 
 
 def test_two_files_of_one_day_and_place_must_agree(region):

@@ -39,9 +39,11 @@ ALL = "[gaps]\nmax_days = 3\n[season]\nmin_run = 2\n"
 # A real process that dies by SIGKILL just before its nth step that changes the disk.
 KILLED = """
 import os, signal, sys
-import snowmap.pipeline.reporting as reporting
+from snowmap.build import builder
 from snowmap.cli import main
-reporting._draw = lambda *_: None
+from snowmap.stages import figures
+figures._Figures.targets = lambda _: ()
+builder.COMMIT_SECONDS = 0
 steps = int(sys.argv.pop(1))
 def hook(event, arguments):
     global steps
@@ -110,8 +112,9 @@ def test_any_history_ends_like_a_run_from_scratch(region, seed):
                 assert killed_run(config, random.integers(60)) in (0, 1, -signal.SIGKILL)
             case 2:
                 any_run(random.choice(["run", "map", "season"]), config)
+    region.add(*(n for n in range(14) if region.raster(n).exists() and n not in range(3, 7)))
     status = any_run("run", config)
-    assert status in (0, 1)
+    assert status == 0
     chosen = json.loads((region.out / "calibration.json").read_text())["threshold"]
     assert (
         any_run(
@@ -221,7 +224,8 @@ def test_frozen_days_feed_filling_and_calibration_and_yield_only_to_force(region
     config = region.add(*range(8)).settings(region.ground(range(8)) + ALL, None)
     threshold = cli("run", config)["threshold"]
     old, pairs = region.map(7).read_bytes(), (region.out / "pairs.csv").read_text()
-    shutil.rmtree(region.folder / "ndsi")
+    for number in range(8):
+        region.raster(number).unlink()
     assert cli("run", config)["maps_frozen"] == 8
     assert (
         cli("calibrate", config)["threshold"] == threshold
@@ -333,13 +337,6 @@ def test_a_moved_project_is_still_up_to_date(region, tmp_path_factory):
     assert (summary["maps_made"], summary["maps_frozen"], summary["notes"]) == (0, 1, [])
 
 
-def test_a_newer_format_is_refused(region):
-    cli("run", region.add(0).settings())
-    journal = region.out / ".snowmap/journal.jsonl"
-    journal.write_text(journal.read_text().replace('"format_version":1', '"format_version":2'))
-    assert "newer snowmap" in refusal("run", region.config)
-
-
 def test_without_a_config_each_command_adds_to_the_folder(region):
     redone = write_tif(region.folder / "again" / region.add(0, 1).raster(0).name, scene(7))
     for path in (region.raster(0), region.raster(1), redone):
@@ -390,14 +387,14 @@ def test_outdated_outputs_are_renewed_named_or_refused(region):
             opener(config)
 
 
-def test_a_quiet_run_still_hears_of_a_new_threshold_and_a_future_date(region):
+def test_a_quiet_run_still_hears_of_a_new_threshold(region):
     sections = region.add(*range(8)).ground(range(8)) + "[schedule]\nstale_after_days = 5\n"
     cli("run", region.settings(sections, None), status=3)
-    region.add(20_000).ground(range(8), cut=65)
+    region.ground(range(8), cut=65)
     notes = " ".join(
         cli("run", region.settings(sections + "[calibration]\nseed = 1", None), status=3)["notes"]
     )
-    assert "with them the threshold" in notes and "in the future" in notes
+    assert "with them the threshold" in notes
 
 
 def test_a_dry_run_says_what_force_would_move(region):
@@ -412,7 +409,7 @@ def test_a_dry_run_says_what_force_would_move(region):
 def test_a_stored_calibration_of_the_first_release_opens_and_its_faults_are_named(
     region, monkeypatch
 ):
-    from snowmap.pipeline import document
+    from snowmap.stages.calibration import document
 
     def as_first_released(pairs, method, assess=document.assess):
         result, roc = assess(pairs, method)

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from snowmap.build.tasks import Runner, Task
 from snowmap.errors import SnowmapError
-from snowmap.runtime.tasks import Runner, Task
 from tests.helpers import cli, outputs, refusal, spawn
 
 

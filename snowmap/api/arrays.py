@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 from typing import Any, Literal, TypeVar
 
 import dask.array as da
@@ -9,15 +10,20 @@ import numpy as np
 import pandas as pd
 import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
+from affine import Affine
 
-from snowmap.codes import FILL, UNKNOWN, Array, decode, is_unit_scale
+from snowmap.bands import AGE, MAP, SEASON, Band
+from snowmap.codes import BARE, FILL, SNOW, UNKNOWN, Array, decode, is_unit_scale
 from snowmap.config import check_threshold, make_config
 from snowmap.dips import Dips, Readings
 from snowmap.errors import ConfigError, InputError
-from snowmap.mapping import fill as filling_
+from snowmap.mapping.blocks import blocks
 from snowmap.mapping.classify import classify_codes
-from snowmap.mapping.seasons import LAYERS, NO_DATE, Season, SeasonRule
-from snowmap.years import SnowYear
+from snowmap.mapping.fill import HALO, Filling, evidence
+from snowmap.mapping.fill import fill as fill_days
+from snowmap.mapping.seasons import Season, SeasonRule
+from snowmap.rasters.grid import Grid
+from snowmap.years import SnowYear, Stretch
 
 Data = TypeVar("Data", Array, xr.DataArray)
 _DAYS, _ROWS = 64, 512  # of a lazy block
@@ -40,10 +46,11 @@ def as_codes(ndsi: Any) -> Array:
 
 
 def _classify(ndsi: Any, threshold: float) -> Array:
-    return classify_codes(as_codes(ndsi), threshold)
+    codes = as_codes(ndsi)
+    return classify_codes(np.atleast_1d(codes), threshold).reshape(codes.shape)
 
 
-def check_cloud_is_marked(codes: Array) -> None:
+def refuse_cloud_as_zero(codes: Array) -> None:
     """Refuse consecutive days, along the first axis, that store cloud as 0."""
     beyond = [np.array(FILL)]
     dips = Dips.of(map(Readings.count, [*beyond, *codes], codes, [*codes[1:], *beyond]))
@@ -64,30 +71,62 @@ def check_ndsi(ndsi: xr.DataArray) -> None:
         )
 
 
-def _like(source: xr.DataArray, data: Any, name: str, nodata: int, **attrs: Any) -> xr.DataArray:
+def band_attributes(band: Band) -> dict[str, Any]:
+    units = {"units": band.units} if band.units else {}
+    return {"_FillValue": band.nodata, "long_name": band.description, **units}
+
+
+def _like(source: xr.DataArray, data: Any, band: Band, **attrs: Any) -> xr.DataArray:
     """New values on a source's coordinates, with its CRS and none of its other attributes."""
-    result = xr.DataArray(data, source.coords, source.dims, name, {"_FillValue": nodata, **attrs})
+    result = xr.DataArray(
+        data, source.coords, source.dims, band.name, band_attributes(band) | attrs
+    )
     if mapping := source.encoding.get("grid_mapping", source.attrs.get("grid_mapping")):
         result.encoding["grid_mapping"] = mapping
     return result
 
 
-def classify(ndsi: Data, threshold: float) -> Data:
-    """Snow (1) where `threshold <= ndsi <= 100`, bare (0) from 0 up to it, and otherwise 255.
+def grid_of(cube: xr.DataArray) -> Grid:
+    if cube.rio.crs is None:
+        raise InputError("The cube has no CRS.\nGive it one with .rio.write_crs.")
+    dx, dy = map(abs, cube.rio.resolution(recalc=True))
+    west, north = float(cube["x"].min()) - dx / 2, float(cube["y"].max()) + dy / 2
+    return Grid.of(cube.rio.crs, Affine(dx, 0, west, 0, -dy, north), cube.rio.shape)
 
-    >>> classify(np.array([0, 40, 41, 100, 250, np.nan]), 41).tolist()
-    [0, 0, 1, 1, 255, 255]
+
+def classify(ndsi: Data, threshold: float) -> Data:
+    """Tell snow from bare ground, just as the maps do.
+
+    Parameters
+    ----------
+    ndsi
+        From 0 to 100, in NumPy, Dask or xarray. Fractions are rounded down. Give cloud as a flag
+        or NaN, never as 0.
+    threshold
+        The least NDSI that is snow, from 1 to 100.
+
+    Returns
+    -------
+    The same kind of array
+        1 for snow, 0 for bare ground, and 255 for any value outside 0 to 100.
+
+    Examples
+    --------
+    >>> classify(np.array([0, 40.7, 41, 100, 250, -20, np.nan]), 41).tolist()
+    [0, 0, 1, 1, 255, 255, 255]
     """
-    cut = partial(_classify, threshold=_threshold(threshold))
+    apply = partial(_classify, threshold=_threshold(threshold))
     if isinstance(ndsi, xr.Dataset):
         raise InputError("This is a Dataset.\nPass its NDSI variable.")
     data: Any = ndsi.data if isinstance(ndsi, xr.DataArray) else ndsi
     if isinstance(data, pd.Series | pd.DataFrame):
         data = data.to_numpy(float, na_value=np.nan)
-    snow: Any = data.map_blocks(cut, dtype=np.uint8) if isinstance(data, da.Array) else cut(data)
+    snow: Any = (
+        data.map_blocks(apply, dtype=np.uint8) if isinstance(data, da.Array) else apply(data)
+    )
     if isinstance(ndsi, xr.DataArray):
         check_ndsi(ndsi)
-        return _like(ndsi, snow, "snow", UNKNOWN, ndsi_threshold=threshold)
+        return _like(ndsi, snow, MAP, ndsi_threshold=threshold)
     return snow  # type: ignore[no-any-return]
 
 
@@ -128,11 +167,11 @@ def _apply(
     )
 
 
-def _fill_block(ndsi: Array, threshold: float, days: range, filling: filling_.Filling) -> Array:
+def _fill_block(ndsi: Array, threshold: float, days: slice, filling: Filling) -> Array:
     codes = as_codes(ndsi)
-    check_cloud_is_marked(codes)
-    cube = filling_.evidence(codes, threshold)
-    return np.stack([layers[:2] for layers in filling_.fill(cube, days, filling)], axis=1)
+    refuse_cloud_as_zero(codes)
+    filled = fill_days(evidence(codes, threshold), range(days.start, days.stop), filling)
+    return np.stack([(snow, age) for snow, age, _ in filled], axis=1)
 
 
 def fill_gaps(
@@ -142,48 +181,57 @@ def fill_gaps(
     fill: Literal["both", "past"] = "both",
     max_days: int = 30,
 ) -> xr.Dataset:
-    """Gap-filled `snow`, and its `age` in days, for every day from a cube's first to its last.
+    """Estimate snow where the ground was not seen. Pixels that were seen keep their class.
 
-    Pixels that were seen keep their class. With `fill="past"`, no later day is used.
+    Parameters
+    ----------
+    ndsi
+        By time, y and x, as from `open_ndsi`.
+    threshold
+        The least NDSI that is snow, from 1 to 100.
+    fill
+        With "past", no later day is used.
+    max_days
+        The furthest observation that may be used.
+
+    Returns
+    -------
+    xarray.Dataset
+        `snow`, and its `age` in days, for every day from the cube's first to its last. Both are
+        255 where there is no estimate.
+
+    Examples
+    --------
+    >>> ndsi = xr.DataArray([[[80]], [[250]], [[70]]], dims=("time", "y", "x"))
+    >>> filled = fill_gaps(ndsi.assign_coords(time=pd.date_range("2022-01-01", periods=3)), 40)
+    >>> filled["snow"].values.ravel().tolist(), filled["age"].values.ravel().tolist()
+    ([1, 1, 1], [0, 1, 0])
     """
     make_config({"output": "", "gaps": {"fill": fill, "max_days": max_days}}, source="fill_gaps")
-    cube, cut = _every_day(ndsi), _threshold(threshold)
+    cube, threshold = _every_day(ndsi), _threshold(threshold)
     check_ndsi(ndsi)
-    filling, (length, height, width) = filling_.Filling(fill == "both", max_days), cube.shape
-    periods = []
-    for first in range(0, length, _DAYS):
-        days, strips = min(_DAYS, length - first), []
-        start = max(first - max_days, 0)
-        job = partial(
-            _fill_block,
-            threshold=cut,
-            days=range(first - start, first - start + days),
-            filling=filling,
-        )
-        for row in range(0, height, _ROWS):
-            top = max(row - filling_.HALO, 0)
-            block = cube.data[
-                start : first + days + filling.ahead, top : row + _ROWS + filling_.HALO
-            ]
-            done = _apply(job, block, (2, days, block.shape[1], width), "uint8")
-            strips.append(done[:, :, row - top : row - top + _ROWS])
+    filling, periods = Filling(fill == "both", max_days), []
+    for days in blocks(cube.sizes["time"], _DAYS, max_days, filling.ahead):
+        job = partial(_fill_block, threshold=threshold, days=days.core_in_padded, filling=filling)
+        strips = []
+        for rows in blocks(cube.sizes["y"], _ROWS, HALO, HALO):
+            block = cube.data[days.padded, rows.padded]
+            shape = 2, days.core.stop - days.core.start, *block.shape[1:]
+            strips.append(_apply(job, block, shape, "uint8")[:, :, rows.core_in_padded])
         periods.append(np.concatenate(strips, axis=2))
     snow, age = np.concatenate(periods, axis=1)
-    layers = (
-        _like(cube, snow, "snow", UNKNOWN, ndsi_threshold=cut),
-        _like(cube, age, "age", UNKNOWN, units="days"),
-    )
-    return xr.Dataset(
-        {layer.name: layer for layer in layers}, attrs={"fill": fill, "max_days": max_days}
-    )
+    layers = {
+        "snow": _like(cube, snow, MAP, ndsi_threshold=threshold),
+        "age": _like(cube, age, AGE),
+    }
+    return xr.Dataset(layers, attrs={"fill": fill, "max_days": max_days})
 
 
 def _season_block(block: Array, rule: SeasonRule, first_day: int) -> Array:
     season = Season(block.shape[2:], rule, first_day)
     for snow, age in zip(*block, strict=True):
-        season.add(
-            np.where(np.isin(snow, (0, 1)), snow, np.uint8(UNKNOWN)).astype(np.uint8), age == 0
-        )
+        classes = np.where(np.isin(snow, (BARE, SNOW)), snow, np.uint8(UNKNOWN))
+        season.add(classes.astype(np.uint8), age == 0)
     return np.stack(list(season.finish().values()))[:, None]
 
 
@@ -195,61 +243,69 @@ def seasons(
     max_break: int = 2,
     min_run: int = 5,
 ) -> xr.Dataset:
-    """Snow-on, snow-off, snow days and more for each snow year, from what `fill_gaps` returns.
+    """Find snow-on, snow-off and snow days for each snow year.
 
-    Dates count days of the snow year from 1, with -1 where there is none. The year starts on
-    `start` ("MM-DD"): by default 1 September, or 1 March south of the equator. The coordinate
-    `partial` marks years that the data does not span.
+    Parameters
+    ----------
+    filled
+        What `fill_gaps` returns, with `fill="both"`.
+    start
+        The snow year's first day, as "MM-DD". By default 1 September, or 1 March in the south.
+    rule
+        Whether the dates are of the first and last runs of snow, or of the longest.
+    max_break
+        The longest bare break, in days, that does not end a run.
+    min_run
+        The shortest run that counts.
+
+    Returns
+    -------
+    xarray.Dataset
+        The season layers by `snow_year`, with -1 where there is no answer. Dates count days of
+        the snow year from 1. The coordinate `partial` marks years that the data does not span.
+
+    Examples
+    --------
+    >>> ndsi = xr.DataArray(np.repeat([0, 80, 0], 10)[:, None, None], dims=("time", "y", "x"))
+    >>> ndsi["time"] = pd.date_range("2022-09-01", periods=30)
+    >>> year = seasons(fill_gaps(ndsi, 40), start="09-01")
+    >>> year["snow_on"].item(), year["snow_off"].item()
+    (11, 21)
     """
     settings = {"start": start, "rule": rule, "max_break": max_break, "min_run": min_run}
     make_config({"output": "", "season": settings}, source="seasons")
-    if (
-        not isinstance(filled, xr.Dataset)
-        or not {"snow", "age"} <= set(filled)
-        or filled.attrs.get("fill") == "past"
-    ):
+    is_filled = isinstance(filled, xr.Dataset) and {"snow", "age"} <= set(filled)
+    if not is_filled or filled.attrs.get("fill") == "past":
         raise InputError(
             'Seasons come from two-sided filling.\nPass what fill_gaps(..., fill="both") returns.'
         )
     snow, age = _every_day(filled["snow"]), _every_day(filled["age"])
     years = SnowYear.choose(start, None if start else _latitude(snow))
     days = snow["time"].to_numpy().astype("datetime64[D]").tolist()
-    names, firsts, lengths = np.unique(
-        list(map(years.of, days)), return_index=True, return_counts=True
-    )
-    both, results, partial_years = np.stack([snow.data, age.data]), [], []
-    for year, first, length in zip(names.tolist(), firsts, lengths, strict=True):
-        job = partial(
-            _season_block,
-            rule=SeasonRule(rule, max_break, min_run),
-            first_day=(days[first] - years.first(year)).days + 1,
-        )
-        blocks = [
-            both[:, first : first + length, row : row + _ROWS]
-            for row in range(0, snow.shape[1], _ROWS)
-        ]
-        results.append(
-            np.concatenate(
-                [_apply(job, b, (len(LAYERS), 1, *b.shape[2:]), "int16") for b in blocks], axis=2
-            )
-        )
-        partial_years.append(length <= (years.last(year) - years.first(year)).days)
-    frame = (
-        snow.isel(time=0, drop=True)
-        .expand_dims(snow_year=names)
-        .assign_coords(partial=("snow_year", partial_years))
+    groups = {year: list(group) for year, group in groupby(days, years.of)}
+    stretches = [Stretch(years.first(year), group[0], group[-1]) for year, group in groups.items()]
+    both, results = np.stack([snow.data, age.data]), []
+    for stretch in stretches:
+        season_rule, first = SeasonRule(rule, max_break, min_run), days.index(stretch.first)
+        job = partial(_season_block, rule=season_rule, first_day=stretch.first_day)
+        strips = []
+        for rows in blocks(snow.sizes["y"], _ROWS):
+            block = both[:, first : first + stretch.length, rows.core]
+            strips.append(_apply(job, block, (len(SEASON), 1, *block.shape[2:]), "int16"))
+        results.append(np.concatenate(strips, axis=2))
+    frame = snow.isel(time=0, drop=True).expand_dims(snow_year=list(groups))
+    frame = frame.assign_coords(
+        partial=("snow_year", [stretch.is_partial for stretch in stretches])
     )
     frame.encoding = filled["snow"].encoding
-    layers = zip(LAYERS.items(), np.concatenate(results, axis=1), strict=True)
+    layers = zip(SEASON.values(), np.concatenate(results, axis=1), strict=True)
     return xr.Dataset(
-        {name: _like(frame, data, name, NO_DATE, long_name=text) for (name, text), data in layers},
+        {band.name: _like(frame, data, band) for band, data in layers},
         attrs={"snow_year_start": f"{years.month:02}-{years.day:02}"},
     )
 
 
 def _latitude(cube: xr.DataArray) -> float:
-    from snowmap.api.cubes import grid_of
-
     if cube.rio.crs is None:
         raise InputError(
             'Without a CRS, the hemisphere is unknown.\nPass start="09-01" or another day.'

@@ -1,30 +1,37 @@
 """Calibrate from Python."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from snowmap.api.jobs import PathLike, Paths, RunOptions, job_for
+from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, result_of
+from snowmap.commands import regions
 from snowmap.config import CalibrationSettings
 from snowmap.errors import ConfigError
+from snowmap.ground.fieldwork import InMemory
 from snowmap.ground.point_tables import points_in
 from snowmap.ground.positions import flatten
 from snowmap.ground.tables import Table
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.pipeline import commands
 from snowmap.report import wording
+from snowmap.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from snowmap.pipeline.session import Summary
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Calibration:
-    """A threshold, and what is known of its accuracy."""
+    """A threshold, and what is known of its accuracy. Each key of calibration.json is an attribute.
+
+    Examples
+    --------
+    >>> result = snowmap.calibrate("demo/out/pairs.csv")
+    >>> result.held_out["by"], list(result.breakdown("month").index[:2])
+    ('camera', ['January', 'February'])
+    """
 
     document: dict[str, Any]
     """Everything in calibration.json."""
@@ -34,7 +41,7 @@ class Calibration:
     """Every label row that gave no pair, with its reason."""
     roc: pd.DataFrame
     """The confusion matrix and its rates at every observed value."""
-    summary: "Summary"
+    summary: Summary
     """Notes, and any rasters that failed."""
 
     def __getattr__(self, name: str) -> Any:
@@ -72,7 +79,8 @@ class Calibration:
         return draw(figure, self.document, simulated=self.document["simulated"])
 
     def __repr__(self) -> str:
-        return wording.headline(self.document) + " Simulated data." * bool(self.simulated)
+        headline = wording.headline(self.document)
+        return f"{headline} Simulated data." if self.simulated else headline
 
     def _repr_html_(self) -> str:
         from snowmap.report.page import render_summary
@@ -96,42 +104,56 @@ def calibrate(
 ) -> Calibration:
     """Find the NDSI threshold that best tells snow labels from bare ones.
 
-    `source` is a region's config, or labels as a table, several tables or a DataFrame. Labels that
-    hold no NDSI are joined to `ndsi`, which is what `extract` returns. A config's outputs are
-    written to its folder, and a table's only if `out` is given.
+    Parameters
+    ----------
+    source
+        A region's config; or labels, as one table, several or a DataFrame.
+    ndsi
+        What `extract` returns, for labels that hold no NDSI. With a config, the result is then
+        not stored, so that it cannot move the region's threshold.
+    out
+        A folder for the report and tables. A config has its own. With neither, none is written.
+    snow_from, columns, date_format
+        As under [labels] in a config.
+    criterion, threshold, breakdowns
+        As under [calibration].
+    settings
+        Any other key of those two sections, such as `{"max_fpr": 0.05}`.
+    **options
+        `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
 
-    The named arguments are the keys of [labels] and [calibration]. `settings` takes any other,
-    such as `{"max_fpr": 0.05}`.
+    Returns
+    -------
+    Calibration
+        The threshold, its accuracy, and the pairs behind them.
+
+    Examples
+    --------
+    >>> pairs = pd.DataFrame({"ndsi": [0, 15, 30, 45, 60, 80] * 5, "snow": [0, 0, 0, 1, 1, 1] * 5})
+    >>> calibrate(pairs).threshold
+    45
     """
-    keys: dict[str, Any] = {"snow_from": snow_from, "columns": columns, "date_format": date_format}
-    keys |= {
-        "criterion": criterion,
-        "threshold": threshold,
-        "breakdowns": breakdowns,
-        **(settings or {}),
+    sections: dict[str, dict[str, Any]] = {
+        "labels": {"snow_from": snow_from, "columns": columns, "date_format": date_format},
+        "calibration": {"criterion": criterion, "threshold": threshold, "breakdowns": breakdowns},
     }
-    sections: dict[str, dict[str, Any]] = {"labels": {}, "calibration": {}}
-    for key, value in keys.items():
-        sections["calibration" if key in CalibrationSettings.model_fields else "labels"][key] = (
-            value
-        )
-    in_memory: dict[str, Any] = {}
+    for key, value in (settings or {}).items():
+        section = "calibration" if key in CalibrationSettings.model_fields else "labels"
+        sections[section][key] = value
+    labels = points = None
     if isinstance(source, pd.DataFrame):
-        table, geometry, crs = flatten(source, "the DataFrame")
-        in_memory |= {"label_tables": [table], "label_files": []}
+        labels, geometry, crs = flatten(source, "the DataFrame")
+        source = labels.source
         if geometry:
-            sections["labels"] |= {
-                "columns": {**(columns or {}), **geometry},
-                "crs": crs and crs.to_wkt(),
-            }
-        source = table.source
+            named = {**(columns or {}), **geometry}
+            sections["labels"] |= {"columns": named, "crs": crs and crs.to_wkt()}
     if ndsi is not None:
         if not isinstance(ndsi, pd.DataFrame):
             raise ConfigError("ndsi is a DataFrame.\nPass extract(rasters, cameras).")
-        in_memory["points"] = points_in(
-            [Table.of(ndsi, "the NDSI DataFrame")], {}, cloud_masked=True
-        )[0]
-    summary, result = commands.calibrate(
-        job_for("calibrate", source, out, sections, options), **in_memory
-    )
-    return Calibration(result.document, result.pairs, result.dropped, result.roc, summary)
+        points, _ = points_in([Table.of(ndsi, "the NDSI DataFrame")], {}, cloud_masked=True)
+    job = job_for("calibrate", source, out, sections, options)
+    unstored = job.unstored or (is_config(source) and ndsi is not None)
+    in_memory = InMemory(labels=labels, points=points)
+    done = regions.calibrate(replace(job, in_memory=in_memory, unstored=unstored))
+    result = result_of(done, despite_failures=True)
+    return Calibration(result.document, result.pairs, result.dropped, result.roc, done.summary)

@@ -3,16 +3,16 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
+from snowmap.commands.session import Changes, Done, Job
 from snowmap.errors import ConfigError, UnreadableError
-from snowmap.pipeline.commands import Job
-from snowmap.pipeline.session import Summary
 from snowmap.years import Span
 
+T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
@@ -40,22 +40,22 @@ def job_for(
     command: str,
     source: Any,
     out: PathLike | None,
-    sections: Mapping[str, Mapping[str, Any]],
+    sections: Changes,
     options: RunOptions,
 ) -> Job:
     """From a config, or from files. With neither a config nor `out`, nothing is written."""
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise ConfigError(f"There is no option {', '.join(sorted(unknown))}.\nSee docs/python.md.")
-    own: dict[str, Any] = {k: v for k, v in options.items() if k not in ("start", "end")}
-    own["span"] = Span(_day(options.get("start")), _day(options.get("end")))
+    given: dict[str, Any] = {k: v for k, v in options.items() if k not in ("start", "end")}
+    given["span"] = Span(_day(options.get("start")), _day(options.get("end")))
     changes = {n: {k: v for k, v in keys.items() if v is not None} for n, keys in sections.items()}
     if is_config(source):
         if out:
             raise ConfigError(f"{source}: a config names its own output.\nLeave out `out`.")
-        return Job.of(Path(source), changes, **own)
+        return Job.of(Path(source), changes, **given)
     paths = [Path(p) for p in ([source] if isinstance(source, str | os.PathLike) else source)]
     return Job.without_config(
-        command, paths, Path(out or nowhere()), changes, dry_run=not out, **own
+        command, paths, Path(out or nowhere()), changes, unstored=not out, **given
     )
 
 
@@ -66,7 +66,8 @@ def _day(value: date | str | None) -> date | None:
         raise ConfigError(f'"{value}" is not a date.\nWrite it like 2020-03-01.') from None
 
 
-def raise_failures(summary: Summary) -> None:
-    """For results that have no room to say that a file is missing from them."""
-    for path, cause in summary.failed.items():
-        raise UnreadableError(path, cause)
+def result_of(done: Done[T], *, despite_failures: bool = False) -> T:
+    """Most results have no room to say that a file is missing from them, so that is raised."""
+    if done.result is None or (done.summary.failed and not despite_failures):
+        raise UnreadableError(*list(done.summary.failed.items())[-1])
+    return done.result

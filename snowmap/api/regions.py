@@ -1,6 +1,8 @@
 """The commands that read rasters, from Python."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -8,16 +10,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from snowmap.api.arrays import as_codes, check_cloud_is_marked, check_ndsi, daily_cube
-from snowmap.api.cubes import grid_of
-from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, raise_failures
+from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, refuse_cloud_as_zero
+from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, result_of
+from snowmap.build.wiring import Wiring
+from snowmap.commands import regions
+from snowmap.commands.sample import PointSettings, points_of, sample_table
+from snowmap.commands.session import Job, Session, carry_out
 from snowmap.config import CameraSettings
 from snowmap.errors import ConfigError, InputError
 from snowmap.ground.cameras import Cameras, cameras_of, read_cameras
-from snowmap.pipeline import commands
-from snowmap.pipeline.sample_table import PointSettings, points_of, sample_in
-from snowmap.pipeline.session import Summary
+from snowmap.ground.fieldwork import InMemory
 from snowmap.rasters.cloud_marks import REACH_DAYS
+from snowmap.stages.extracted import COLUMNS, Extraction
+from snowmap.summary import Summary
 
 
 def extract(
@@ -28,10 +33,30 @@ def extract(
     cloud_masked: bool | None = None,
     **options: Unpack[RunOptions],
 ) -> pd.DataFrame:
-    """NDSI at every camera on every day, as columns camera, date and ndsi, with flag codes kept.
+    """Read NDSI at every camera on every day.
 
-    Give a config alone, which also writes extracted.csv. Or give files, folders or a (time, y, x)
-    cube, with `cameras`: a file, a DataFrame or a GeoDataFrame. `crs` is that of their coordinates.
+    Parameters
+    ----------
+    rasters
+        A config alone, which also writes extracted.csv; or files, folders or a (time, y, x) cube.
+    cameras
+        With rasters: a file, a DataFrame or a GeoDataFrame.
+    crs
+        Of the cameras' coordinates, if they are not in degrees.
+    cloud_masked
+        Vouches that clouds are nodata, and that every 0 is bare ground.
+    **options
+        `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
+
+    Returns
+    -------
+    pandas.DataFrame
+        camera, date and ndsi, with the flags above 100 kept.
+
+    Examples
+    --------
+    >>> snowmap.extract("demo/ndsi", "demo/cameras.csv", end="2021-09-02").shape
+    (80, 3)
     """
     if is_config(rasters) == (cameras is not None):
         raise ConfigError("extract takes a config alone, or rasters with cameras.")
@@ -41,16 +66,20 @@ def extract(
         readings = _from_cube(rasters, sites)
     else:
         job = job_for("map", rasters, None, {"rasters": {"cloud_masked": cloud_masked}}, options)
-        with commands.open_session(job, "extract") as session:
-            if sites:
-                session.ground.cameras = sites
-            commands.extract_in(session)
-            ground = session.ground
-            readings = ground.extraction.frame() if ground.points is None else ground.point_readings
-        raise_failures(session.summary)
+        job = replace(job, in_memory=InMemory(cameras=sites))
+        readings = result_of(carry_out(job, "extract", _from_files))
     wanted = [day for day in readings["date"].unique() if day.date() in job.span]
-    readings = readings.loc[readings["date"].isin(wanted), ["camera", "date", "ndsi"]]
+    readings = readings.loc[readings["date"].isin(wanted), COLUMNS]
     return readings.astype({"camera": str}).reset_index(drop=True)
+
+
+def _from_files(session: Session) -> pd.DataFrame:
+    def read(wiring: Wiring) -> pd.DataFrame:
+        regions.extract_in(session, wiring)
+        fieldwork = session.fieldwork
+        return fieldwork.point_readings if fieldwork.has_points else wiring.get(Extraction).frame()
+
+    return session.build(read)
 
 
 def _cameras(cameras: PathLike | pd.DataFrame, crs: str | None) -> Cameras:
@@ -68,7 +97,7 @@ def _from_cube(cube: xr.DataArray, cameras: Cameras) -> pd.DataFrame:
     values = cube.isel(y=xr.DataArray(rows, dims="site"), x=xr.DataArray(cols, dims="site"))
     codes, days = as_codes(values.to_numpy()), cube["time"].to_numpy().astype("datetime64[D]")
     if (np.diff(days).astype(int) <= REACH_DAYS).all():
-        check_cloud_is_marked(codes)
+        refuse_cloud_as_zero(codes)
     day, place = np.nonzero([np.isin(sites, cameras.active(day)) for day in days])
     names = cameras.sites["camera"].to_numpy()[sites[place]]
     return pd.DataFrame({"camera": names, "date": days[day], "ndsi": codes[day, place]})
@@ -82,16 +111,61 @@ def make_maps(
     cloud_masked: bool | None = None,
     **options: Unpack[RunOptions],
 ) -> Summary:
-    """`snowmap map`: from a config, or from rasters with a `threshold` and a folder `out`."""
+    """Make the maps, the area table, the catalogue and the report, as `snowmap map` does.
+
+    Parameters
+    ----------
+    source
+        A config, or rasters and their folders.
+    threshold
+        A fixed threshold, from 1 to 100. It is needed without a config.
+    out
+        The output folder, where there is no config.
+    cloud_masked
+        Vouches that clouds are nodata, and that every 0 is bare ground.
+    **options
+        `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
+
+    Returns
+    -------
+    Summary
+        What was made, and any rasters that failed.
+
+    Examples
+    --------
+    >>> snowmap.make_maps("demo/ndsi", threshold=40, out="fixed", end="2021-09-02").facts["maps"]
+    4
+    """
     if not is_config(source) and (threshold is None or not out):
         raise ConfigError("Without a config, make_maps needs `threshold` and `out`.")
-    sections = {"rasters": {"cloud_masked": cloud_masked}, "calibration": {"threshold": threshold}}
-    return commands.make_maps(job_for("map", source, out, sections, options))  # type: ignore[arg-type]
+    sections: dict[str, Any] = {
+        "rasters": {"cloud_masked": cloud_masked},
+        "calibration": {"threshold": threshold},
+    }
+    return regions.make_maps(job_for("map", source, out, sections, options))
 
 
 def run(config: PathLike, **options: Unpack[RunOptions]) -> Summary:
-    """`snowmap run`: bring all that the config asks for up to date."""
-    return commands.run(_config_job(config, options))
+    """Bring all that a config asks for up to date, as `snowmap run` does.
+
+    Parameters
+    ----------
+    config
+        The region's .toml file.
+    **options
+        `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
+
+    Returns
+    -------
+    Summary
+        What was made, any inputs that failed, and whether the source is stale.
+
+    Examples
+    --------
+    >>> snowmap.run("demo/demo.toml").facts["seasons"]
+    ['2021-partial']
+    """
+    return regions.run(_config_job(config, options))
 
 
 def sample(
@@ -104,19 +178,47 @@ def sample(
     timezone: str | None = None,
     **options: Unpack[RunOptions],
 ) -> pd.DataFrame:
-    """`snowmap sample`: the dated points, with snow, snow_age_days and days_since_snow_off."""
+    """Read snow at dated points, after bringing the maps up to date.
+
+    Parameters
+    ----------
+    config
+        The region's .toml file.
+    points
+        A DataFrame or GeoDataFrame, with a position and a date on each row.
+    columns
+        The names of its "x", "y" and "date" columns, if they are unusual.
+    crs
+        Of its coordinates, if they are not in degrees.
+    date_format
+        Such as "%d/%m/%Y", for ambiguous dates.
+    timezone
+        Such as "Europe/Oslo", for times that carry a zone.
+    **options
+        `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A copy of the points, with snow, snow_age_days and days_since_snow_off.
+
+    Examples
+    --------
+    >>> points = pd.read_csv("demo/cameras.csv").head(2).assign(date="2022-02-01")
+    >>> snowmap.sample("demo/demo.toml", points)["snow"].tolist()
+    [1, 1]
+    """
     if not isinstance(points, pd.DataFrame):
         raise InputError(
             "The points are a DataFrame or a GeoDataFrame.\nFor a file, read it first."
         )
     settings = PointSettings(columns or {}, crs, date_format, timezone)
-    with commands.open_session(_config_job(config, options), "sample") as session:
-        added = sample_in(session, *points_of(points, settings, "the DataFrame"))
-    raise_failures(session.summary)
+    work = partial(sample_table, *points_of(points, settings, "the DataFrame"))
+    added = result_of(carry_out(_config_job(config, options), "sample", work))
     return points.assign(**{name: pd.array(values, "Int16") for name, values in added.items()})
 
 
-def _config_job(config: PathLike, options: RunOptions) -> commands.Job:
+def _config_job(config: PathLike, options: RunOptions) -> Job:
     if not is_config(config):
         raise ConfigError(f"{config}: this is not a .toml config.\nGive the region's config file.")
     return job_for("", config, None, {}, options)

@@ -1,22 +1,22 @@
-"""The commands' arguments."""
+"""The commands' arguments. Each command imports its work only when it runs."""
 
-from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from snowmap import __version__
+from snowmap.build.progress import Progress
 from snowmap.cli import options as o
-from snowmap.cli.console import execute
+from snowmap.cli.console import console, show
 from snowmap.errors import ConfigError
-from snowmap.runtime.progress import Progress
+from snowmap.summary import Summary
+from snowmap.version import __version__
 from snowmap.years import Span
 
 if TYPE_CHECKING:
-    from snowmap.pipeline.commands import Job
-    from snowmap.pipeline.session import Summary
+    from snowmap.commands.session import Changes, Job
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -36,75 +36,82 @@ def _snowmap(
     """Binary snow maps from MODIS and VIIRS NDSI, calibrated on camera traps."""
 
 
-def _run(
-    name: str,
-    arguments: Mapping[str, Any],
-    changes: Mapping[str, Mapping[str, Any]] | None = None,
-    command: Callable[["Job"], "Summary"] | None = None,
-) -> None:
-    """Run a command of `pipeline.commands`, on a config or on files and an output folder."""
+@dataclass(frozen=True)
+class _How:
+    """The options that commands share."""
 
-    def work(progress: Progress) -> "Summary":
-        from snowmap.pipeline import commands
+    progress: Progress
+    start: datetime | None
+    end: datetime | None
+    workers: int | None = None
+    scheduler: str | None = None
+    force: bool = False
+    dry_run: bool = False
 
-        days: list[datetime | None] = [arguments["start"], arguments["end"]]
-        options = {
-            key: arguments[key]
-            for key in ("workers", "scheduler", "force", "dry_run")
-            if key in arguments
+    def _options(self) -> dict[str, Any]:
+        start, end = (time.date() if time else None for time in (self.start, self.end))
+        return {
+            "span": Span(start, end),
+            "workers": self.workers,
+            "scheduler": self.scheduler,
+            "force": self.force,
+            "dry_run": self.dry_run,
+            "progress": self.progress,
         }
-        options |= {"span": Span(*(day and day.date() for day in days)), "progress": progress}
-        inputs, out = arguments.get("inputs") or [arguments["config"]], arguments.get("out")
-        if "inputs" not in arguments or inputs[0].suffix.lower() == ".toml":
-            if "inputs" in arguments and (out or len(inputs) > 1):
+
+    def on_config(self, config: Path, changes: "Changes | None" = None) -> "Job":
+        from snowmap.commands.session import Job
+
+        return Job.of(config, changes, **self._options())
+
+    def on_inputs(
+        self, name: str, inputs: list[Path], out: Path | None, changes: "Changes"
+    ) -> "Job":
+        """From a config, or from files and an output folder."""
+        from snowmap.commands.session import Job
+
+        if inputs[0].suffix.lower() == ".toml":
+            if out or len(inputs) > 1:
                 raise ConfigError(
                     f"{inputs[0]}: a config names its own files and output.\nGive it alone."
                 )
-            job = commands.Job.of(inputs[0], changes, **options)
-        elif not out or (name == "map" and arguments["threshold"] is None):
+            return self.on_config(inputs[0], changes)
+        if not out or (name == "map" and "threshold" not in changes["calibration"]):
             needed = "--threshold N and --out DIR" if name == "map" else "--out DIR"
             raise ConfigError(
                 f"{inputs[0]}: this is not a .toml config.\nWithout one, pass {needed}."
             )
-        else:
-            job = commands.Job.without_config(name, inputs, out, changes or {}, **options)
-        return (command or commands.BY_NAME[name])(job)
-
-    execute(name, work, as_json=arguments["json"], quiet=arguments["quiet"])
+        return Job.without_config(name, inputs, out, changes, **self._options())
 
 
+# fmt: off
 @app.command()
 def demo(
     folder: Annotated[Path, Argument(help="Where to write it.", metavar="DIR")],
     seed: Annotated[int, Option(help="Another seed gives another region.", min=0)] = 0,
-    json: o.Json = False,
-    quiet: o.Quiet = False,
+    json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Write a simulated region and DIR/demo.toml."""
-
-    def work(_: Progress) -> "Summary":
+    with console("demo", json, quiet):
         from snowmap.demo.files import write_demo
-        from snowmap.pipeline.session import Summary
 
         config, summary = write_demo(folder, seed=seed), Summary("demo", str(folder.absolute()))
-        summary.say(
-            f"Wrote a simulated region. Next: snowmap run {config}",
-            config=str(config),
-            simulated=True,
-        )
-        return summary
-
-    execute("demo", work, as_json=json, quiet=quiet)
+        line = f"Wrote a simulated region. Next: snowmap run {config}"
+        summary.say("demo", line, config=str(config), simulated=True)
+    show(summary, json, quiet)
 
 
-# fmt: off
 @app.command()
 def fetch(
     config: o.ConfigFile, start: o.Start = None, end: o.End = None, dry_run: o.DryRun = False,
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Download the granules that the region lacks, from NASA Earthdata."""
-    _run("fetch", locals())
+    with console("fetch", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        summary = regions.fetch(_How(progress, start, end, dry_run=dry_run).on_config(config))
+    show(summary, json, quiet)
 
 
 @app.command()
@@ -114,7 +121,12 @@ def extract(
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Write NDSI at every camera on every day. Needs no labels."""
-    _run("extract", locals())
+    with console("extract", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        how = _How(progress, start, end, workers, scheduler, force)
+        summary = regions.extract(how.on_config(config))
+    show(summary, json, quiet)
 
 
 @app.command()
@@ -139,7 +151,7 @@ def calibrate(
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Join labels to NDSI, choose the threshold, and report its accuracy."""
-    _run("calibrate", locals(), {
+    changes = {
         "labels": o.given(
             snow_from=snow_from, missing=missing, columns=o.columns(column), date_format=date_format
         ),
@@ -147,7 +159,13 @@ def calibrate(
             criterion=criterion, cost_ratio=cost_ratio, prevalence=prevalence, max_fpr=max_fpr,
             min_sensitivity=min_sensitivity, threshold=threshold, vary=vary, breakdowns=breakdown,
         ),
-    })
+    }
+    with console("calibrate", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        how = _How(progress, start, end, workers, scheduler, force)
+        summary = regions.calibrate(how.on_inputs("calibrate", inputs, out, changes)).summary
+    show(summary, json, quiet)
 
 
 @app.command("map")
@@ -164,24 +182,46 @@ def make_maps(
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Make the snow maps, the area table, filled maps if asked for, and the report."""
-    _run("map", locals(), {
+    changes = {
         "rasters": o.given(cloud_masked=cloud_masked, product=product, date_pattern=date_pattern),
         "calibration": o.given(threshold=threshold),
-    })
+    }
+    with console("map", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        how = _How(progress, start, end, workers, scheduler, force, dry_run)
+        summary = regions.make_maps(how.on_inputs("map", inputs, out, changes))
+    show(summary, json, quiet)
 
 
-def _on_config(name: str, text: str) -> None:
-    @app.command(name, help=text)
-    def command(
-        config: o.ConfigFile, start: o.Start = None, end: o.End = None, force: o.Force = False,
-        dry_run: o.DryRun = False, workers: o.Workers = None, scheduler: o.Scheduler = None,
-        json: o.Json = False, quiet: o.Quiet = False,
-    ) -> None:
-        _run(name, locals())
+@app.command()
+def season(
+    config: o.ConfigFile, start: o.Start = None, end: o.End = None, force: o.Force = False,
+    dry_run: o.DryRun = False, workers: o.Workers = None, scheduler: o.Scheduler = None,
+    json: o.Json = False, quiet: o.Quiet = False,
+) -> None:
+    """Make maps where needed, then snow-on, snow-off and snow days."""
+    with console("season", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        how = _How(progress, start, end, workers, scheduler, force, dry_run)
+        summary = regions.season(how.on_config(config))
+    show(summary, json, quiet)
 
 
-_on_config("season", "Make maps where needed, then snow-on, snow-off and snow days.")
-_on_config("run", "Bring everything that the config asks for up to date. Made for a scheduler.")
+@app.command()
+def run(
+    config: o.ConfigFile, start: o.Start = None, end: o.End = None, force: o.Force = False,
+    dry_run: o.DryRun = False, workers: o.Workers = None, scheduler: o.Scheduler = None,
+    json: o.Json = False, quiet: o.Quiet = False,
+) -> None:
+    """Bring everything that the config asks for up to date. Made for a scheduler."""
+    with console("run", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        how = _How(progress, start, end, workers, scheduler, force, dry_run)
+        summary = regions.run(how.on_config(config))
+    show(summary, json, quiet)
 
 
 @app.command()
@@ -197,12 +237,11 @@ def sample(
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Add snow, its age and days since snow-off to a table of dated points."""
-    arguments, names = dict(locals()), o.columns(column)
+    names = o.columns(column)
+    with console("sample", json, quiet) as progress:
+        from snowmap.commands.sample import PointSettings, sample_file
 
-    def command(job: "Job") -> "Summary":
-        from snowmap.pipeline.sample_table import PointSettings, sample_file
-
-        return sample_file(job, points, out, PointSettings(names, crs, date_format, timezone))
-
-    _run("sample", arguments, command=command)
+        job = _How(progress, start, end, workers, scheduler).on_config(config)
+        summary = sample_file(points, out, PointSettings(names, crs, date_format, timezone), job)
+    show(summary, json, quiet)
 # fmt: on

@@ -6,15 +6,13 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
+from snowmap.build.progress import Advance, Progress, logged
 from snowmap.errors import SnowmapError
-from snowmap.runtime.progress import Advance, Progress, log, logged
-
-if TYPE_CHECKING:
-    from snowmap.pipeline.session import Summary
+from snowmap.summary import Summary, log
 
 
 class _Stopped(BaseException):
@@ -42,9 +40,9 @@ def _stop(number: int, _: object) -> None:
     raise _Stopped(number)
 
 
-def execute(
-    name: str, command: Callable[[Progress], "Summary"], *, as_json: bool, quiet: bool
-) -> NoReturn:
+@contextmanager
+def console(name: str, as_json: bool, quiet: bool) -> Iterator[Progress]:
+    """Log and show progress while a command works, and exit if it fails or is stopped."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # cron's locale may lack a path's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     terminal, handler = sys.stderr.isatty(), _Lines()
@@ -57,7 +55,7 @@ def execute(
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     before = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        summary = command(_bar if terminal and not quiet else logged)
+        yield _bar if terminal and not quiet else logged
     except SnowmapError as error:
         print(f"Error: {error}", file=sys.stderr)
         if as_json:
@@ -70,16 +68,15 @@ def execute(
         log.removeHandler(handler)
         for number, previous in before.items():
             signal.signal(number, previous)
-    _print(summary, as_json=as_json, quiet=quiet)
-    sys.exit(summary.status)
 
 
-def _print(summary: "Summary", *, as_json: bool, quiet: bool) -> None:
+def show(summary: Summary, as_json: bool, quiet: bool) -> NoReturn:
     for note in summary.notes:
         print(f"Note: {note}", file=sys.stderr)
     if summary.failed:
         print(f"Failed, and left out: {len(summary.failed):,} (named above).", file=sys.stderr)
     if as_json:
         print(json.dumps(summary.to_dict()))
-    elif not quiet:
-        print("\n".join(summary.lines))
+    elif summary.lines and not quiet:
+        print("\n".join(summary.lines.values()))
+    sys.exit(summary.status)

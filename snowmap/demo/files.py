@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 from rasterio.warp import transform
 
+from snowmap.bands import NDSI, Band
+from snowmap.build.state import File, Key, Record
+from snowmap.build.store import open_store
 from snowmap.codes import Array
 from snowmap.demo.world import Land, make_land, simulate
 from snowmap.errors import OutputError
-from snowmap.files import fingerprint, write_csv
-from snowmap.rasters.cog import Style, write_cog
+from snowmap.files import write_csv
+from snowmap.migration import migrate
+from snowmap.rasters.cog import write_cog
 from snowmap.rasters.grid import Grid, Window, tile_grid
-from snowmap.runtime.workspace import Staged, open_workspace
 from snowmap.years import days_from
 
 FIRST, LAST = date(2021, 9, 1), date(2023, 8, 31)
@@ -40,13 +43,33 @@ def world(seed: int, first: date, last: date) -> tuple[Land, Iterator[tuple[Arra
 def write_demo(
     folder: str | Path, *, seed: int = 0, first: date = FIRST, last: date = LAST
 ) -> Path:
-    """Write the region, and return its config. No file of the user's is replaced."""
+    """Write a simulated region: rasters, cameras, labels, terrain and a config.
+
+    Parameters
+    ----------
+    folder
+        Where to write it. No file of the user's is replaced.
+    seed
+        Another seed gives another region.
+    first, last
+        The days that it has rasters for.
+
+    Returns
+    -------
+    Path
+        The region's config.
+
+    Examples
+    --------
+    >>> from datetime import date
+    >>> snowmap.write_demo("small", last=date(2021, 9, 3)).as_posix()
+    'small/demo.toml'
+    """
     try:
-        with open_workspace(Path(folder).absolute()) as workspace:
-            staged: dict[str, Staged] = {
-                name: workspace.scratch.stage(write) for name, write in _files(seed, first, last)
-            }
-            workspace.put("demo", fingerprint(seed, first, last), staged)
+        with open_store(Path(folder).absolute(), migrate) as store:
+            staged = {name: store.scratch.stage(write) for name, write in _files(seed, first, last)}
+            files = {name: File(name, file.stamp, file.sha256) for name, file in staged.items()}
+            store.put("demo", Key(), Record("", files=files), staged)
     except OSError as error:
         raise OutputError(
             f"{folder}: {error.strerror}.\nGive a folder that can be written."
@@ -72,7 +95,7 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
         for tile, window in _TILES.items():
             yield (
                 f"ndsi/MOD10A1.A{day:%Y%j}.{tile}.simulated.tif",
-                _raster(codes[window.slices], GRID.crop(window), "NDSI_Snow_Cover"),
+                _raster(codes[window.slices], GRID.crop(window), NDSI),
             )
         snow = (water[rows, cols] * exposure >= SNOW_FROM_MM) ^ (random.random(_CAMERAS) < slips)
         for name, label, luck in zip(names, snow, random.random(_CAMERAS), strict=True):
@@ -88,8 +111,11 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
         partial(write_csv, header=["camera", "lon", "lat", "habitat"], rows=cameras),
     )
     yield "labels.csv", partial(write_csv, header=["camera", "date", "snow"], rows=labels)
-    yield "canopy.tif", _raster(land.canopy * 100, GRID, "canopy cover, percent")
-    yield "elevation.tif", _raster(land.elevation, GRID, "elevation, metres", "int16", -9999)
+    yield "canopy.tif", _raster(land.canopy * 100, GRID, Band("canopy", "canopy cover, percent"))
+    yield (
+        "elevation.tif",
+        _raster(land.elevation, GRID, Band("dem", "elevation, metres", "int16", -9999)),
+    )
     yield "region.geojson", partial(Path.write_text, data=json.dumps(_boundary()))
     yield (
         "demo.toml",
@@ -97,8 +123,8 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
     )
 
 
-def _raster(values: Array, grid: Grid, *style: Any) -> Writer:
-    return partial(write_cog, values=values, grid=grid, style=Style(*style), metadata=_TAGS)
+def _raster(values: Array, grid: Grid, band: Band) -> Writer:
+    return partial(write_cog, values=values, grid=grid, band=band, metadata=_TAGS)
 
 
 def _degrees(rows: Array, cols: Array) -> Array:

@@ -1,19 +1,57 @@
 """Ground area by class and zone."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.codes import BARE, CLOUD, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN, Array
 
-# "other" is every remaining flag. "fill" is no data at all, which may be padding.
-CLASSES = ("snow", "bare", "cloud", "night", "fill", "water", "masked", "outside", "other")
 # Cloud does not lie at random, so a snow fraction needs this share of the land to be known.
 LEAST_SEEN = 0.8
 
 
-def totals(masks: Iterable[Array], km2: Array, patches: Array | None, count: int) -> Array:
-    """The area of each mask in each patch, as (count, masks). Without patches, all is patch 0."""
+class ClassAreas(NamedTuple):
+    """Of one day's map, in square kilometres."""
+
+    snow: float = 0
+    bare: float = 0
+    cloud: float = 0
+    night: float = 0
+    fill: float = 0  # no data at all, which may be padding
+    water: float = 0
+    masked: float = 0
+    outside: float = 0
+    other: float = 0  # every remaining flag
+
+    @property
+    def unknown(self) -> float:
+        return self.cloud + self.night + self.fill + self.other
+
+    @property
+    def land(self) -> float:
+        return self.snow + self.bare + self.unknown
+
+
+class FilledAreas(NamedTuple):
+    """Of one day's filled map, in square kilometres."""
+
+    snow: float = 0
+    bare: float = 0
+    water: float = 0
+
+
+class Surface(NamedTuple):
+    """What is needed to measure a window. A patch is the pixels that are in one set of zones."""
+
+    km2: Array  # of each pixel, in any shape that broadcasts
+    patches: Array | None  # each pixel's. Without them, all is patch 0.
+    patch_count: int
+
+
+def totals(masks: Iterable[Array], surface: Surface) -> Array:
+    """The area of each mask in each patch, as (patches, masks)."""
+    km2, patches, count = surface
     if patches is not None:
         # Zones come in long runs along a row, and a sum over runs is far quicker than bincount.
         flat = patches.ravel()
@@ -28,33 +66,26 @@ def totals(masks: Iterable[Array], km2: Array, patches: Array | None, count: int
     return np.array([[km2[mask].sum() for mask in masks]])
 
 
-def class_areas(
-    codes: Array,
-    snow: Array,
-    water: Array,
-    fill: Array,
-    km2: Array,
-    patches: Array | None,
-    count: int,
-) -> Array:
-    """The area of each of `CLASSES` in each patch, from one day's codes, map and masks."""
+def class_areas(codes: Array, snow: Array, water: Array, fill: Array, surface: Surface) -> Array:
+    """The `ClassAreas` of each patch, from one day's codes, map and masks."""
 
-    def masks() -> Iterator[
-        Array
-    ]:  # one at a time, so that each is still in the cache when counted
+    # One at a time, so that each is still in the processor's cache when it is counted.
+    def masks() -> Iterator[Array]:
         yield from (snow == value for value in (SNOW, BARE))
         yield from (codes == code for code in (CLOUD, NIGHT))
         yield from (fill, water)
         yield from (codes == code for code in (MASKED, OUTSIDE))
         yield snow == UNKNOWN
 
-    areas = totals(masks(), km2, patches, count)
-    areas[:, -1] = (areas[:, -1] - areas[:, 2:-1].sum(1)).clip(0, None)
+    areas = totals(masks(), surface)
+    unknown, with_a_cause = areas[:, -1], areas[:, 2:-1].sum(1)
+    areas[:, -1] = (unknown - with_a_cause).clip(0, None)
     return areas
 
 
-def age_counts(age: Array, patches: Array | None, count: int, max_days: int) -> Array:
-    """How many filled-map pixels of each patch have each age, as (count, max_days + 1)."""
+def age_counts(age: Array, surface: Surface, max_days: int) -> Array:
+    """How many filled-map pixels of each patch have each age, as (patches, max_days + 1)."""
+    _, patches, count = surface
     if patches is None:
         counts, left = np.zeros((1, max_days + 1), int), np.count_nonzero(age != UNKNOWN)
         for days in range(max_days + 1):
@@ -63,6 +94,18 @@ def age_counts(age: Array, patches: Array | None, count: int, max_days: int) -> 
         return counts
     cells = patches.astype(np.intp) * 256 + age
     return np.bincount(cells.ravel(), minlength=count * 256).reshape(count, 256)[:, : max_days + 1]
+
+
+def snow_fraction(snow: float, bare: float, land: float) -> float | None:
+    """Snow's share of the known land, where enough of it is known."""
+    known = snow + bare
+    return round(snow / known, 6) if known > 0 and known >= LEAST_SEEN * land - 1e-5 else None
+
+
+def without_a_raster(typical: ClassAreas, water: float) -> ClassAreas:
+    """The areas of a day on which a sheet has no raster: all its land is unknown."""
+    land = max(typical.land + typical.water - water, 0)
+    return ClassAreas(fill=land, water=water, masked=typical.masked)
 
 
 def median_of(counts: Array) -> int | None:

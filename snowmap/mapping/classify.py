@@ -21,7 +21,7 @@ def classify_codes(codes: Array, threshold: float | Array) -> Array:
 
 
 def whole_threshold(threshold: float | Array) -> int | Array:
-    """The same cut for whole NDSI values, in a type that keeps the comparison in bytes."""
+    """The same threshold for whole NDSI values, in a type that keeps the comparison in bytes."""
     if isinstance(threshold, Real):
         return math.ceil(threshold)
     return np.ceil(threshold).astype(np.uint8)

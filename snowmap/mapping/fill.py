@@ -12,6 +12,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from snowmap.codes import Array, is_water
+from snowmap.mapping.blocks import blocks
 from snowmap.mapping.classify import whole_threshold
 
 HALO = 18  # pixels: 3 for the estimate, and 15 for today's neighbours
@@ -41,35 +42,32 @@ class Filling:
 
 def evidence(codes: Array, threshold: float | Array) -> Array:
     """How strongly each reading speaks for snow. Its sign is the map's class."""
-    cut = whole_threshold(threshold)
-    if isinstance(cut, int):
+    least_snow = whole_threshold(threshold)
+    if isinstance(least_snow, int):
         table = np.zeros(256, np.int8)
-        table[:101] = _EVIDENCE[100 - cut : 201 - cut]
+        table[:101] = _EVIDENCE[100 - least_snow : 201 - least_snow]
         table[is_water(np.arange(256))] = WATER
         # Twice as quick as indexing, which first widens every byte to 64 bits.
         return np.frombuffer(codes.tobytes().translate(table.tobytes()), np.int8).reshape(
             codes.shape
         )
-    values = _EVIDENCE[np.minimum(codes, 100).astype(np.int16) - cut + 100] * (codes <= 100)
+    values = _EVIDENCE[np.minimum(codes, 100).astype(np.int16) - least_snow + 100] * (codes <= 100)
     return np.where(is_water(codes), np.int8(WATER), values)
 
 
 def fill(cube: Array, days: range, filling: Filling) -> Iterator[Layers]:
     """For each of `days` in a (time, y, x) cube of evidence: the map, the age, and the water."""
-    blocks = []
-    for left in range(0, cube.shape[2], _COLUMNS):
-        start = max(left - HALO, 0)
-        block = _fill_block(cube[:, :, start : left + _COLUMNS + HALO], days, filling)
-        blocks.append(
-            (block, slice(left - start, left - start + _COLUMNS), slice(left, left + _COLUMNS))
-        )
+    columns = [
+        (block, _fill_block(cube[:, :, block.padded], days, filling))
+        for block in blocks(cube.shape[2], _COLUMNS, HALO, HALO)
+    ]
     # A block does several days in a row, while the days around them are still in the cache.
     for first in range(0, len(days), _IN_A_ROW):
         results = np.empty((len(days[first : first + _IN_A_ROW]), 3, *cube.shape[1:]), np.uint8)
-        for block, inner, place in blocks:
+        for block, filled_days in columns:
             for result in results:
-                for target, layer in zip(result, next(block), strict=True):
-                    target[:, place] = layer[:, inner]
+                for target, layer in zip(result, next(filled_days), strict=True):
+                    target[:, block.core] = layer[:, block.core_in_padded]
         for snow, age, water in results:
             yield snow, age, water.view(bool)
 

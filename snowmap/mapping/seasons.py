@@ -5,17 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from snowmap.bands import NO_DATE, SEASON
 from snowmap.codes import BARE, SNOW, UNKNOWN, Array
-
-NO_DATE = -1
-LAYERS = {
-    "snow_on": "first day of snow, counting days of the snow year from 1",
-    "snow_off": "first day without snow, counting days of the snow year from 1",
-    "snow_days": "days with snow",
-    "days_observed": "days on which the ground was seen",
-    "snow_on_gap": "unseen days in the gap where snow-on fell",
-    "snow_off_gap": "unseen days in the gap where snow-off fell",
-}
 
 
 @dataclass(frozen=True)
@@ -81,7 +72,7 @@ class Season:
         self.longest[pixels] = length
 
     def finish(self) -> dict[str, Array]:
-        """The layers named in `LAYERS`, as int16 with `NO_DATE` where there is no answer."""
+        """The layers named in `SEASON`, as int16 with `NO_DATE` where there is no answer."""
         self._end_runs(np.flatnonzero(self.yesterday == SNOW), sure=False)
         self._count_runs(np.flatnonzero(self.start))
         self.snow_days[~self.known] = self.observed[~self.known] = NO_DATE
@@ -92,7 +83,7 @@ class Season:
             self.observed,
             *map(self._gap, (self.on, self.off)),
         )
-        return {name: layer.reshape(self.shape) for name, layer in zip(LAYERS, layers, strict=True)}
+        return {name: layer.reshape(self.shape) for name, layer in zip(SEASON, layers, strict=True)}
 
     def _gap(self, dates: Array) -> Array:
         """Unseen days between the last view before each date and the first on or after it."""

@@ -1,7 +1,7 @@
 """The threshold that a map applies: one value, or one for each day of the year or each class."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from snowmap.codes import Array
 from snowmap.files import fingerprint
+from snowmap.mapping.classify import whole_threshold
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,25 @@ class Thresholds:
         return cls(calibration["threshold"], tuple(varying.get("by_day", ())), classes)
 
     def __str__(self) -> str:
-        by = (
-            " (varying by season)"
-            if self.by_day
-            else " (varying by class)"
-            if self.by_class
-            else ""
-        )
-        return f"{self.regional:g}{by}"
+        if self.by_day:
+            return f"{self.regional:g} (varying by season)"
+        if self.by_class:
+            return f"{self.regional:g} (varying by class)"
+        return f"{self.regional:g}"
+
+    @property
+    def values(self) -> tuple[object, ...]:
+        """For fingerprints, which outlive any change to this class."""
+        return self.regional, self.by_day, self.by_class
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(astuple(self))
+        return fingerprint(self.values)
+
+    @property
+    def single(self) -> float | None:
+        """The threshold, unless it varies."""
+        return None if self.by_day or self.by_class else self.regional
 
     def on(self, day: date) -> float:
         if not self.by_day:
@@ -43,8 +51,8 @@ class Thresholds:
         return self.by_day[(day.replace(year=2000) - date(2000, 1, 1)).days]
 
     def for_classes(self, classes: Array) -> Array:
-        """Each pixel's threshold, as the whole number that cuts whole NDSI in the same place."""
-        cuts = np.full(classes.shape, np.ceil(self.regional), np.uint8)
+        """Each pixel's threshold, as a byte."""
+        thresholds = np.full(classes.shape, whole_threshold(self.regional), np.uint8)
         for number, threshold in self.by_class:
-            cuts[classes == number] = np.ceil(threshold)
-        return cuts
+            thresholds[classes == number] = whole_threshold(threshold)
+        return thresholds

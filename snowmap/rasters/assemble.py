@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 from snowmap.errors import InputError
-from snowmap.files import fingerprint
+from snowmap.files import Stamp, fingerprint
 from snowmap.products import Role
-from snowmap.rasters.describe import USE_DAILY
+from snowmap.rasters.describe import USE_DAILY, Description, UsefulLayer
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import production_in, series_of, tile_in
 from snowmap.rasters.scenes import Address, Scene
@@ -24,30 +23,31 @@ VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
 @dataclass
 class RasterFile:
     path: str
-    stamp: list[int]
+    version: Stamp  # changes with its content, and only with that
     grid: Grid
-    facts: Mapping[str, Any]  # from `describe`
+    description: Description
 
-    @cached_property
-    def name(self) -> str:
-        return os.path.basename(self.path)  # noqa: PTH119 (quicker)
-
-    @cached_property
-    def series(self) -> str:
-        return series_of(self.name)
-
-    @cached_property
-    def survey(self) -> Survey:
-        return Survey(**self.facts["survey"])
-
-    @cached_property
-    def snow(self) -> list[list[Any]]:
-        return [layer for layer in self.facts["layers"] if layer[0] in ("SNOW", "FILLED")]
+    def __post_init__(self) -> None:
+        self.name = os.path.basename(self.path)  # noqa: PTH119 (quicker)
+        self.series, self.tile = series_of(self.name), tile_in(self.name)
+        self.production = production_in(self.name)
+        self.survey, self.snow = self.description.survey, self.description.snow_layers
 
     @property
     def nodata(self) -> float | None:
-        *_, nodata = self.snow[0]
+        nodata = self.snow[0].nodata
         return None if nodata is None else float(nodata)
+
+    def granule(self, day: date | None) -> tuple[object, ...]:
+        """What the layers of one granule share when each is in a file of its own."""
+        return day, self.description.product, self.tile, self.production, self.grid
+
+
+class _Qualifier(NamedTuple):
+    """A QA or persistence layer."""
+
+    address: Address
+    version: Stamp
 
 
 def _survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
@@ -69,47 +69,52 @@ def assemble(
 
     `corrupt` says that other files failed. A scene that lacks a layer then waits for it.
     """
-    helpers = {
-        (Role[role], day, *_kin(file)): (file, Address(file.path, *where))
+    qualifiers = {
+        (layer.role, file.granule(layer.day)): _Qualifier(_address(file, layer), file.version)
         for file in files
-        for role, day, *where in file.facts["layers"]
-        if role in ("QA", "PERSISTENCE")
+        for layer in file.description.layers
+        if layer.role in (Role.QA, Role.PERSISTENCE)
     }
     scenes, snow_files = [], _without_spares([file for file in files if file.snow])
     series = _survey_series(snow_files)
     for file in snow_files:
         _check(file, series[file.series], cloud_masked=cloud_masked)
-        survey = file.survey if file.survey.decisive else series[file.series]
-        daily = {day for role, day, *_ in file.snow if role == "SNOW"}
-        for role, day, *where in file.snow:
-            if role == "FILLED" and day in daily:
+        unit_scale = (file.survey if file.survey.decisive else series[file.series]).unit_scale
+        daily = {layer.day for layer in file.snow if layer.role == Role.SNOW}
+        for layer in file.snow:
+            if not layer.day or (layer.role == Role.FILLED and layer.day in daily):
                 continue
-            needs = [Role.PERSISTENCE] * (role == "FILLED") + [Role.QA] * (max_qa is not None)
-            linked = {need: helpers.get((need, day, *_kin(file))) for need in needs}
-            found = {need: link for need, link in linked.items() if link}
-            if lacking := linked.keys() - found.keys():
+            needed = {Role.PERSISTENCE: layer.role == Role.FILLED, Role.QA: max_qa is not None}
+            keys = {role: (role, file.granule(layer.day)) for role in needed if needed[role]}
+            found = {role: qualifiers[key] for role, key in keys.items() if key in qualifiers}
+            if lacking := keys.keys() - found.keys():
                 if corrupt:
                     continue
                 raise _lacks(file, lacking.pop())
-            stamps = [other.stamp for other, _ in found.values()]
-            addresses = {need: address for need, (_, address) in found.items()}
+            place = layer.name, layer.step, layer.nodata
+            versions = [qualifier.version for qualifier in found.values()]
+            addresses = {role: qualifier.address for role, qualifier in found.items()}
             scenes.append(
                 Scene(
-                    fingerprint(file.name, file.stamp, where, stamps, survey.unit_scale, max_qa),
-                    date.fromisoformat(day),
+                    fingerprint(file.name, file.version, place, versions, unit_scale, max_qa),
+                    layer.day,
                     file.grid,
-                    Address(file.path, *where),
-                    file.facts["product"],
-                    tile_in(file.name),
-                    production_in(file.name),
-                    survey.unit_scale,
-                    file.facts["simulated"],
+                    _address(file, layer),
+                    file.description.product,
+                    file.tile,
+                    file.production,
+                    unit_scale,
+                    file.description.simulated,
                     addresses.get(Role.PERSISTENCE),
                     addresses.get(Role.QA),
                     max_qa,
                 )
             )
     return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.path))
+
+
+def _address(file: RasterFile, layer: UsefulLayer) -> Address:
+    return Address(file.path, layer.name, layer.step, layer.nodata)
 
 
 def latest_productions(scenes: list[Scene]) -> list[Scene]:
@@ -138,11 +143,6 @@ def one_instrument(examples: Mapping[str | None, str]) -> str | None:
     return next((name for name in examples if name), None)
 
 
-def _kin(file: RasterFile) -> tuple[object, ...]:
-    """What the layers of one granule share when each is in a file of its own."""
-    return file.facts["product"], tile_in(file.name), production_in(file.name), file.grid
-
-
 def _without_spares(files: list[RasterFile]) -> list[RasterFile]:
     """Leave out raw and gap-filled layers that came in one download with the daily layer."""
 
@@ -151,19 +151,16 @@ def _without_spares(files: list[RasterFile]) -> list[RasterFile]:
         return bool(named) and (file.survey.wild or _raw_by_name(file))
 
     def is_filled(file: RasterFile) -> bool:
-        return all(layer[0] == "FILLED" for layer in file.snow)
+        return all(layer.role == Role.FILLED for layer in file.snow)
+
+    def granules(file: RasterFile) -> set[object]:
+        return {file.granule(layer.day) for layer in file.snow}
 
     spares = {file.path for file in files if is_filled(file) or is_raw(file)}
     if not spares:
         return files
-    days = {
-        (layer[1], *_kin(file)) for file in files if file.path not in spares for layer in file.snow
-    }
-    return [
-        file
-        for file in files
-        if file.path not in spares or any((s[1], *_kin(file)) not in days for s in file.snow)
-    ]
+    daily = {granule for file in files if file.path not in spares for granule in granules(file)}
+    return [file for file in files if file.path not in spares or not granules(file) <= daily]
 
 
 def _raw_by_name(file: RasterFile) -> bool:
@@ -173,7 +170,7 @@ def _raw_by_name(file: RasterFile) -> bool:
 
 def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
     survey = file.survey
-    dated = all(layer[1] for layer in file.snow)
+    dated = all(layer.day for layer in file.snow)
     if (survey.wild and dated) or _raw_by_name(file):
         problem = (
             "this is the raw NDSI layer or another scaled one, which is not screened for cloud.\n"

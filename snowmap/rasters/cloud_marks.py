@@ -1,6 +1,6 @@
 """Whether rasters with no cloud flag mark cloud another way, were cloudless, or store it as 0."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -32,7 +32,7 @@ class Surroundings:
     after: Sequence[Scene]
 
 
-def examine(files: Sequence[Sequence[Surroundings]]) -> list[Dips]:
+def examine(files: Sequence[Sequence[Surroundings]]) -> Iterator[Dips]:
     """What the days of each file show."""
     with Reader() as reader:
 
@@ -43,7 +43,8 @@ def examine(files: Sequence[Sequence[Surroundings]]) -> list[Dips]:
             except UnreadableError:  # the stage that needs the file will name it
                 return np.full((window.height, window.width), FILL, np.uint8)
 
-        return [Dips.of(_readings(day, read) for day in days) for days in files]
+        for days in files:
+            yield Dips.of(_readings(day, read) for day in days)
 
 
 def _readings(day: Surroundings, read: Callable[[Scene, Window], Array]) -> Readings:

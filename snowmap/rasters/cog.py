@@ -16,6 +16,7 @@ import numpy as np
 from rasterio.io import MemoryFile
 from zlib_ng import zlib_ng
 
+from snowmap.bands import Band
 from snowmap.codes import Array
 from snowmap.rasters.grid import Grid
 
@@ -33,14 +34,6 @@ _PREAMBLE = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n" % len(_LAYOUT) + _LAYO
 Tags = dict[int, tuple[int, bytes]]  # TIFF tag -> its type and its value
 
 
-@dataclass(frozen=True)
-class Style:
-    description: str
-    dtype: str = "uint8"
-    nodata: int = 255
-    colours: Mapping[int, tuple[int, int, int]] | None = None
-
-
 @dataclass
 class _Level:
     height: int
@@ -53,15 +46,15 @@ class _Level:
 class CogWriter:
     """Takes rows from the top down, and holds them compressed until `save`."""
 
-    def __init__(self, grid: Grid, style: Style, metadata: Mapping[str, object]) -> None:
-        self.grid, self.style, self.metadata = grid, style, metadata
+    def __init__(self, grid: Grid, band: Band, metadata: Mapping[str, object]) -> None:
+        self.grid, self.band, self.metadata = grid, band, metadata
         self.side = min(_TILE, -(-max(grid.shape) // 16) * 16)
         self.levels = [_Level(*grid.shape)]
         while max((last := self.levels[-1]).height, last.width) > _TILE:
             self.levels.append(_Level(-(-last.height // 2), -(-last.width // 2)))
 
     def add(self, rows: Array) -> None:
-        rows = rows.astype(np.dtype(self.style.dtype).newbyteorder("<"), copy=False)
+        rows = rows.astype(np.dtype(self.band.dtype).newbyteorder("<"), copy=False)
         for level in self.levels:
             # Overviews take every second pixel, so they hold no value that the raster lacks.
             coarser = np.ascontiguousarray(rows[level.rows % 2 :: 2, ::2])
@@ -81,7 +74,7 @@ class CogWriter:
             for left in range(0, level.width, side):
                 part = rows[top : top + side, left : left + side]
                 if part.shape != tile.shape:
-                    tile.fill(self.style.nodata)
+                    tile.fill(self.band.nodata)
                 tile[: part.shape[0], : part.shape[1]] = part
                 level.tiles.append(deflate(tile))
         level.waiting = [rows[ready:].copy()] if ready < held else []
@@ -108,7 +101,7 @@ class CogWriter:
             file.writelines([head, *body])
 
     def _tags(self, level: _Level) -> Tags:
-        style, dtype = self.style, np.dtype(self.style.dtype)
+        band, dtype = self.band, np.dtype(self.band.dtype)
         overview = level is not self.levels[0]
         sizes = _longs(*map(len, level.tiles))
         tags: Tags = {
@@ -117,7 +110,7 @@ class CogWriter:
             257: _longs(level.height),
             258: _short(8 * dtype.itemsize),
             259: _short(8),  # DEFLATE
-            262: _short(3 if style.colours else 1),  # palette or grey
+            262: _short(3 if band.categories else 1),  # palette or grey
             277: _short(1),  # bands
             284: _short(1),  # interleaving
             322: _short(self.side),
@@ -125,21 +118,22 @@ class CogWriter:
             324: sizes,  # holds the place of the offsets
             325: sizes,
             339: _short({"u": 1, "i": 2, "f": 3}[dtype.kind]),
-            42113: (_ASCII, b"%d\0" % style.nodata),
+            42113: (_ASCII, b"%d\0" % band.nodata),
         }
-        if style.colours:
+        if band.categories:
             palette = np.zeros((3, 256), "<u2")
-            palette[:, list(style.colours)] = np.transpose(list(style.colours.values())) * 257
+            for value, category in band.categories.items():
+                palette[:, value] = np.multiply(category.colour, 257)  # from 8 bits to 16
             tags[320] = _SHORT, palette.tobytes()
         if not overview:
             items = [
                 f'<Item name="{k}">{escape(escape(str(v)))}</Item>'
                 for k, v in self.metadata.items()
             ]
-            band = (
-                f'<Item name="DESCRIPTION" sample="0" role="description">{style.description}</Item>'
+            items.append(
+                f'<Item name="DESCRIPTION" sample="0" role="description">{band.description}</Item>'
             )
-            tags[42112] = _ASCII, f"<GDALMetadata>{''.join(items)}{band}</GDALMetadata>\0".encode()
+            tags[42112] = _ASCII, f"<GDALMetadata>{''.join(items)}</GDALMetadata>\0".encode()
             tags |= _geo_tags(self.grid)
         return tags
 
@@ -151,9 +145,9 @@ def deflate(values: Array) -> bytes:
 
 
 def write_cog(
-    path: Path, values: Array, grid: Grid, style: Style, metadata: Mapping[str, object]
+    path: Path, values: Array, grid: Grid, band: Band, metadata: Mapping[str, object]
 ) -> None:
-    writer = CogWriter(grid, style, metadata)
+    writer = CogWriter(grid, band, metadata)
     writer.add(values)
     writer.save(path)
 

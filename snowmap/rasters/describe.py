@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import astuple
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from snowmap.codes import Array
 from snowmap.errors import InputError, some
@@ -17,7 +17,6 @@ from snowmap.rasters.grid import MAX_PIXELS, MAX_SIDE, Grid, Window
 from snowmap.rasters.names import date_by_pattern, date_in
 from snowmap.rasters.values import Survey, to_codes
 
-FACTS_VERSION = 2  # raised when `describe` would say more of an unchanged file
 USE_DAILY = "Use the NDSI_Snow_Cover layer of MOD10A1, MYD10A1 (version 6 or later) or VNP10A1."
 _NAMED_FOR_NDSI = re.compile(
     r"ndsi|snow_cover"
@@ -27,8 +26,30 @@ _NAMED_FOR_NDSI = re.compile(
 )
 
 
-def describe(path: str, product: str | None, pattern: str | None) -> dict[str, Any]:
-    """A file's grid, layers and values, as JSON that can be kept until the file changes."""
+class UsefulLayer(NamedTuple):
+    role: Role
+    day: date | None
+    name: str
+    step: int
+    nodata: int | float | None
+
+
+@dataclass(frozen=True)
+class Description:
+    """A file's grid, layers and values. A side file, such as albedo, has none."""
+
+    layers: list[UsefulLayer] = field(default_factory=list)
+    grid: Grid | None = None
+    product: str | None = None
+    simulated: bool = False
+    survey: Survey = field(default_factory=Survey)
+
+    @property
+    def snow_layers(self) -> list[UsefulLayer]:
+        return [layer for layer in self.layers if layer.role in (Role.SNOW, Role.FILLED)]
+
+
+def describe(path: str, product: str | None, pattern: str | None) -> Description:
     name = Path(path).name
     with reading(path), closing(open_container(path)) as container:
         header = container.header()
@@ -40,7 +61,7 @@ def describe(path: str, product: str | None, pattern: str | None) -> dict[str, A
         product = product_in(name) or header.product or product or product_by_place(name, folders)
         layers = _useful_layers(path, header, product)
         if not layers:
-            return {"layers": []}
+            return Description()
         grid = _checked_grid(path, header.grid)
         snow = [layer for layer, role in layers if role in (Role.SNOW, Role.FILLED)]
         survey = Survey.of(_blocks(container, grid, snow), snow[0].nodata) if snow else Survey()
@@ -48,20 +69,14 @@ def describe(path: str, product: str | None, pattern: str | None) -> dict[str, A
         if any(100 < value < 200 for value in survey.seen) and not survey.wild:
             for block in _blocks(container, grid, snow):
                 to_codes(block, snow[0].nodata, unit_scale=survey.unit_scale, path=path)
-        last = layers[-1][0]  # a file that was cut short lacks its end
+        last, _ = layers[-1]  # a file that was cut short lacks its end
         container.read(last.name, last.step, Window(grid.height - 1, grid.width - 1, 1, 1))
     single = len({role for _, role in layers}) == len(layers)
-    days = [_date(path, layer, header, pattern, single=single) for layer, _ in layers]
-    return {
-        "grid": astuple(grid),
-        "product": product,
-        "simulated": header.simulated,
-        "survey": vars(survey),
-        "layers": [
-            [role.name, day and day.isoformat(), layer.name, layer.step, layer.nodata]
-            for (layer, role), day in zip(layers, days, strict=True)
-        ],
-    }
+    useful = []
+    for layer, role in layers:
+        day = _date(path, layer, header, pattern, single=single)
+        useful.append(UsefulLayer(role, day, layer.name, layer.step, layer.nodata))
+    return Description(useful, grid, product, header.simulated, survey)
 
 
 def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple[Layer, Role]]:
@@ -84,7 +99,7 @@ def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple
         ]
         if not {Role.SNOW, Role.FILLED, Role.CLASSES, Role.PERCENT} & {role for _, role in found}:
             if found and product and len(found) == len(layers):
-                return [pair for pair in found if pair[1] != Role.SIDE]
+                return [(layer, role) for layer, role in found if role != Role.SIDE]
             names = some(dict.fromkeys(layer.name for layer in layers if layer.name))
             raise InputError(
                 f"{path}: no layer is named for NDSI ({names or 'its bands have no names'}).\n"
@@ -94,7 +109,7 @@ def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple
     for _, role in found:
         if role in (Role.CLASSES, Role.PERCENT):
             raise InputError(f"{path}: this holds {role}, not NDSI.\n{USE_DAILY}")
-    return [pair for pair in found if pair[1] != Role.SIDE]
+    return [(layer, role) for layer, role in found if role != Role.SIDE]
 
 
 def _checked_grid(path: str, grid: Grid | None) -> Grid:
@@ -127,9 +142,9 @@ def _date(
 ) -> date | None:
     """A time axis comes first, then the band's name, the file's name, and its metadata."""
     file = Path(path)
-    own = (pattern and date_by_pattern(layer.name, pattern)) or date_in(layer.name)
-    if layer.day or own or not single:
-        return layer.day or own
-    return (
-        date_by_pattern(file.as_posix(), pattern) if pattern else date_in(file.name) or header.day
-    )
+    named = (pattern and date_by_pattern(layer.name, pattern)) or date_in(layer.name)
+    if layer.day or named or not single:
+        return layer.day or named
+    if pattern:
+        return date_by_pattern(file.as_posix(), pattern)
+    return date_in(file.name) or header.day

@@ -1,21 +1,12 @@
 """Which files the user's paths mean."""
 
-import glob
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from snowmap.errors import InputError
+from snowmap.files import expand
 from snowmap.rasters.formats import SUFFIXES
-
-
-def expand(entry: Path) -> list[Path]:
-    """A path as it stands if it exists, since names may hold brackets; else its glob's matches."""
-    if entry.exists():
-        return [entry]
-    base = next(parent for parent in entry.parents if parent.exists())
-    pattern = str(entry.relative_to(base))
-    return [base / match for match in sorted(glob.glob(pattern, root_dir=base, recursive=True))]  # noqa: PTH207
 
 
 def find_rasters(entries: Iterable[Path], skip: Iterable[Path] = ()) -> list[str]:

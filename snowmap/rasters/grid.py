@@ -71,6 +71,11 @@ class Grid:
         return cls(wkt, west, north, dx, dy, int(shape[0]), int(shape[1]))
 
     @property
+    def values(self) -> tuple[str, float, float, float, float, int, int]:
+        """For fingerprints, which outlive any change to this class."""
+        return self.crs, self.west, self.north, self.dx, self.dy, self.height, self.width
+
+    @property
     def transform(self) -> Affine:
         return Affine(self.dx, 0, self.west, 0, -self.dy, self.north)
 

@@ -1,16 +1,16 @@
-"""Read scenes as codes: windows, mosaics and single pixels."""
+"""Read scenes as codes: windows and single pixels."""
 
-from collections.abc import Iterable
+from functools import partial
 from typing import Self
 
 import numpy as np
 import rasterio
 
-from snowmap.codes import FILL, NO_DECISION, Array, merge
-from snowmap.errors import InputError
+from snowmap.codes import NO_DECISION, Array
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
-from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.grid import Window
+from snowmap.rasters.mosaic import Piece
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import hide_unseen, to_codes
 
@@ -56,26 +56,12 @@ class Reader:
             codes = np.where(poor & (codes <= 100), np.uint8(NO_DECISION), codes)
         return codes
 
-    def mosaic(self, scenes: Iterable[Scene], grid: Grid, window: Window) -> Array:
-        """A window of `grid` from one day's scenes, the earlier of them taking precedence."""
-        shape = window.height, window.width
-        mosaic, filled = None, list[Window]()
-        for scene in scenes:
-            place = grid.place(scene.grid)
-            if place is None:
-                raise InputError(f"{scene.path}: its pixels do not line up with the mosaic's.")
-            if (shared := place.overlap(window)) is None:
-                continue
-            codes = self.codes(scene, shared.within(place))
-            if mosaic is None:
-                mosaic = codes if shared == window else np.full(shape, FILL, np.uint8)
-            target = mosaic[shared.within(window).slices]
-            if any(shared.overlap(earlier) for earlier in filled):
-                target[:] = merge(target, codes)
-            elif mosaic is not codes:
-                target[:] = codes
-            filled.append(shared)
-        return np.full(shape, FILL, np.uint8) if mosaic is None else mosaic
+    def piece(self, scene: Scene) -> Piece:
+        return Piece(scene.grid, partial(self.codes, scene))
+
+    def output(self, path: str, window: Window) -> Array:
+        """A window of a raster that snowmap wrote."""
+        return self.stored(Address(path), window)
 
     def pixels(self, source: Scene | Address, rows: Array, cols: Array) -> Array:
         """Single pixels, from only the blocks that hold them."""

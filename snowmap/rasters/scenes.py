@@ -13,9 +13,9 @@ class Address(NamedTuple):
     """Where one layer's pixels are: a band, a named layer, or a time step of a variable."""
 
     path: str
-    layer: str
-    step: int
-    nodata: float | None
+    layer: str = ""
+    step: int = 1
+    nodata: float | None = None
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,17 @@ class Scene:
         return self.address.path
 
     @property
+    def name(self) -> str:
+        return os.path.basename(self.path)  # noqa: PTH119 (quicker)
+
+    @property
     def rank(self) -> int:
         return rank_of(self.product)
 
     @property
     def instrument(self) -> str | None:
         """MODIS or VIIRS: by product, else by a word in the name, else by native pixel size."""
-        if known := instrument_of(self.product) or instrument_in(os.path.split(self.path)[1]):
+        if known := instrument_of(self.product) or instrument_in(self.name):
             return known
         sizes = NATIVE_PIXELS if self.grid.crs == SINUSOIDAL else {}
         return next((name for name, size in sizes.items() if abs(self.grid.dx - size) < 0.01), None)

@@ -1,7 +1,7 @@
 """Two rasters of one satellite, day and place must agree, or neither can be trusted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import combinations
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from snowmap.codes import FILL, MISSING
 from snowmap.errors import InputError, UnreadableError
 from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.mosaic import mosaic
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 
@@ -39,22 +40,18 @@ def find_twins(scenes: Iterable[Scene]) -> Iterator[Twins]:
     rivals = defaultdict(list)
     for scene in scenes:
         rivals[scene.date, scene.rank].append(scene)
-    for own in rivals.values():
-        for first, second in combinations(own, 2):
+    for same_day in rivals.values():
+        for first, second in combinations(same_day, 2):
             if window := shared(first.grid, second.grid):
                 yield Twins(first, second, window)
 
 
-def agree(pairs: Sequence[Twins]) -> list[bool]:
-    with Reader() as reader:
-        return [_agree(reader, *twins) for twins in pairs]
-
-
-def _agree(reader: Reader, first: Scene, second: Scene, shared: Window) -> bool:
+def agree(reader: Reader, twins: Twins) -> bool:
+    first, second, shared = twins
     grid, differing = first.grid.crop(shared), 0
     try:
         for strip in grid.strips():
-            a, b = (reader.mosaic([scene], grid, strip) for scene in (first, second))
+            a, b = (mosaic([reader.piece(scene)], grid, strip) for scene in (first, second))
             present = (a != FILL) & (a != MISSING) & (b != FILL) & (b != MISSING)
             # Products may give different reasons for not seeing a pixel.
             differing += int(np.count_nonzero((a != b) & present & ((a <= 100) | (b <= 100))))

@@ -5,8 +5,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from snowmap import __version__
 from snowmap.report import map_figures
+from snowmap.version import __version__
 
 _STYLE: dict[Any, Any] = {
     "font.size": 10,

@@ -19,6 +19,8 @@ from snowmap.codes import FILL, OUTSIDE, Array, is_water
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.ground_area import pixel_sides_km
 from snowmap.report import colours
+from snowmap.report.overview import AreaDay, DatePair
+from snowmap.years import Stretch
 
 _MAP_KEY = {"Snow": colours.MAP_SNOW, "Bare": colours.MAP_BARE, "Unknown": colours.MAP_UNKNOWN}
 
@@ -106,14 +108,12 @@ def latest(maps: Sequence[Array], grid: Grid, day: str) -> Figure:
     return figure
 
 
-def snow_area(rows: Sequence[Mapping[str, Any]], least_seen: float) -> Figure:
+def snow_area(rows: Sequence[AreaDay], least_seen: float) -> Figure:
     figure = Figure((9, 4))
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
-    days = np.array([row["date"] for row in rows], "datetime64[D]")
-    names = "seen_fraction", "snow_fraction", "snow_fraction_min", "snow_fraction_max"
-    seen, observed, least, most, filled = (
-        np.array([row[name] for row in rows], float) for name in (*names, "filled_snow_fraction")
-    )
+    dates, *fractions = zip(*rows, strict=True)
+    days = np.array(dates, "datetime64[D]")
+    seen, observed, least, most, filled = np.array(fractions, float)
     width = float(np.clip(400 / (np.ptp(days).astype(int) + 1), 0.5, 4))
     if np.isnan(observed).mean() > 0.9:  # the bounds are then nearly all that was observed
         partly = seen > 0
@@ -144,11 +144,11 @@ def _day_name(day_zero: date, number: float, _: int) -> str:
     return f"{day_zero + timedelta(number):%d %b}"
 
 
-def seasons(years: Sequence[tuple[Mapping[str, str], Sequence[Array]]], grid: Grid) -> Figure:
+def seasons(years: Sequence[tuple[Stretch, Sequence[Array]]], grid: Grid) -> Figure:
     figure, rows = _panels(grid, len(years), 3, 0.8)
     titles = {"Snow-on": "viridis", "Snow-off": "magma", "Snow days": "cividis"}
     for (year, layers), panels in zip(years, rows, strict=True):
-        start = date.fromisoformat(year["start"]) - timedelta(1)
+        start = year.start - timedelta(1)
         for axes, values, (title, palette) in zip(panels, layers, titles.items(), strict=True):
             values = np.ma.masked_less(values, 0)
             known = values.compressed()
@@ -158,7 +158,7 @@ def seasons(years: Sequence[tuple[Mapping[str, str], Sequence[Array]]], grid: Gr
                 "vmin": low,
                 "vmax": max(high, low + 4),
             }
-            image = _show(axes, values, grid, f"{title}, {year['name']}", **style)
+            image = _show(axes, values, grid, f"{title}, {year.name}", **style)
             bar = figure.colorbar(
                 image, ax=axes, location="bottom", shrink=0.85, ticks=MaxNLocator(4, integer=True)
             )
@@ -169,10 +169,10 @@ def seasons(years: Sequence[tuple[Mapping[str, str], Sequence[Array]]], grid: Gr
     return figure
 
 
-def season_dates(pairs: Mapping[str, Sequence[Sequence[int]]]) -> Figure:
+def season_dates(pairs: Mapping[str, Sequence[DatePair]]) -> Figure:
     figure = Figure((8, 3.8))
-    for axes, (name, own) in zip(figure.subplots(1, 2), pairs.items(), strict=True):
-        days = np.reshape(own, (-1, 2))
+    for axes, (name, found) in zip(figure.subplots(1, 2), pairs.items(), strict=True):
+        days = np.reshape(found, (-1, 2))
         ends = (days.min() - 5, days.max() + 5) if len(days) else (1, 366)
         axes.plot(ends, ends, color=colours.FAINT, lw=1, ls=":")
         axes.plot(*days.T, "o", color=colours.SNOW, alpha=0.6, mew=0)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from snowmap import __version__
 from snowmap.calibration.measures import Confusion
 from snowmap.errors import count
 from snowmap.report import wording
+from snowmap.report.overview import DatePair, Page
+from snowmap.version import __version__
 
 
 @cache
@@ -36,54 +37,56 @@ def _environment() -> Environment:
     return environment
 
 
-def render(page: Mapping[str, Any], pictures: Mapping[str, bytes], today: date) -> str:
-    c, maps = page["calibration"], None if page["outdated"] else page["maps"]
+def render(page: Page, pictures: Mapping[str, bytes], today: date) -> str:
+    calibration, maps = page.calibration, None if page.maps_are_outdated else page.maps
+    assessed = vars(maps) if page.maps_are_assessed else None
     context = {
-        **page,
-        "c": c,
-        "old_maps": page["maps"],
+        "name": page.name,
+        "stale": page.stale,
+        "failed": page.failed,
+        "assessed": page.maps_are_assessed,
+        "outdated": page.maps_are_outdated,
+        "c": calibration,
+        "old_maps": page.maps,
         "maps": maps,
-        "simulated": any(part and part["simulated"] for part in (c, maps)),
+        "simulated": (calibration and calibration["simulated"]) or (maps and maps.simulated),
         "pictures": {name: b64encode(png).decode() for name, png in pictures.items()},
-        "findings": wording.findings(c, maps if page["assessed"] else None) if c else [],
-        "nearby": _nearby(c) if c else [],
-        "age": maps and (today - date.fromisoformat(maps["last"])).days,
-        "date_errors": _date_errors(maps.get("season_dates", {}) if maps else {}),
-        "partial": [name for name in maps["seasons"] if name.endswith("partial")] if maps else [],
+        "findings": wording.findings(calibration, assessed) if calibration else [],
+        "nearby": _nearby(calibration) if calibration else [],
+        "age": maps and (today - maps.last).days,
+        "date_errors": _date_errors(maps.season_dates if maps else {}),
+        "partial": [name for name in maps.seasons if name.endswith("partial")] if maps else [],
         "today": today,
         "version": __version__,
     }
     return _environment().get_template("report.html").render(context)
 
 
-def render_summary(c: Mapping[str, Any]) -> str:
+def render_summary(calibration: Mapping[str, Any]) -> str:
     """The findings and the confusion matrix, as a fragment for a notebook."""
-    return _environment().get_template("summary.html").render(c=c, findings=wording.findings(c))
+    template = _environment().get_template("summary.html")
+    return template.render(c=calibration, findings=wording.findings(calibration))
 
 
-def _nearby(c: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _nearby(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The five observed thresholds on each side of the chosen one, and the customary two."""
-    cuts = np.array(c["counts"]["ndsi"])
-    every = Confusion.at_every_cut(np.c_[c["counts"]["bare"], c["counts"]["snow"]])
-    chosen, *customary = np.searchsorted(cuts, [c["threshold"], 10, 40]).tolist()
-    places = sorted(
-        {*range(chosen - 5, chosen + 6), *customary} & {*np.flatnonzero(cuts > 0).tolist()}
-    )
+    counts = calibration["counts"]
+    values = np.array(counts["ndsi"])
+    every = Confusion.at_every_cut(np.c_[counts["bare"], counts["snow"]])
+    chosen, *customary = np.searchsorted(values, [calibration["threshold"], 10, 40]).tolist()
+    wanted = {*range(chosen - 5, chosen + 6), *customary}
     names = "accuracy", "sensitivity", "specificity", "youden", "kappa"
     return [
-        {"threshold": cuts[n], "chosen": n == chosen, **{k: getattr(every, k)[n] for k in names}}
-        for n in places
+        {"threshold": values[n], "chosen": n == chosen, **{k: getattr(every, k)[n] for k in names}}
+        for n in np.flatnonzero(values > 0)
+        if n in wanted
     ]
 
 
-def _date_errors(pairs: Mapping[str, Sequence[Sequence[int]]]) -> list[dict[str, Any]]:
-    errors = {name: np.diff(own)[:, 0] for name, own in pairs.items() if own}
-    return [
-        {
-            "name": name.replace("_", "-").capitalize(),
-            "n": len(e),
-            "bias": e.mean(),
-            "mae": np.abs(e).mean(),
-        }
-        for name, e in errors.items()
-    ]
+def _date_errors(pairs: Mapping[str, Sequence[DatePair]]) -> list[dict[str, Any]]:
+    rows = []
+    for name, found in pairs.items():
+        if errors := [pair.map - pair.camera for pair in found]:
+            title, mae = name.replace("_", "-").capitalize(), np.abs(errors).mean()
+            rows.append({"name": title, "n": len(errors), "bias": np.mean(errors), "mae": mae})
+    return rows

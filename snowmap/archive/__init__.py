@@ -1,0 +1,1 @@
+"""A region's days of NDSI, wherever they lie. A frozen map is one more source."""

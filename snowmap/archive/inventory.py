@@ -1,0 +1,205 @@
+"""The scenes that a region has now, and which of its earlier inputs it has lost."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from pathlib import Path
+
+from snowmap.archive import screening
+from snowmap.archive.listing import FILES, Describe, identity, key_of, list_rasters, path_of
+from snowmap.archive.records import MAPS, Input
+from snowmap.archive.vanished import check_reachable, remember_mounts
+from snowmap.build.builder import Builder
+from snowmap.config import Config
+from snowmap.errors import InputError, count, some
+from snowmap.files import expand
+from snowmap.products import UNNAMED
+from snowmap.rasters.assemble import RasterFile, assemble, latest_productions, one_instrument
+from snowmap.rasters.grid import Grid
+from snowmap.rasters.names import date_in
+from snowmap.rasters.scenes import Scene
+from snowmap.request import Request
+from snowmap.summary import Summary
+
+_FIRST_MODIS_YEAR, _FIRST_LANDSAT_YEAR = 2000, 1972
+
+
+class Inventory:
+    def __init__(
+        self, config: Config, request: Request, builder: Builder, summary: Summary
+    ) -> None:
+        if not (config.rasters and config.rasters.images):
+            raise request.missing("rasters in the paths of a [rasters] section", "this command")
+        self.settings, self._builder, self._root = config.rasters, builder, config.output
+        check_reachable(config, request, builder)
+        self._paths, self._unusable = list_rasters(config), dict[str, str]()
+        absent = [entry for entry in self.settings.images if not expand(entry)]
+        if self._paths and absent:
+            summary.note(f"Nothing was found at {some(absent)}.")
+        if not (self._paths or request.as_written):
+            raise self.nothing_found()
+        self._carried = set() if request.as_written else self._earlier_files()
+        self._paths += sorted(self._carried)
+        remember_mounts(self._paths, builder)
+        self._files = self._describe()
+        self._withdrawn = self._no_longer_listed()
+        self.scenes = self._assemble()
+        self._reject(_misdated(self.scenes))
+        vouched = self.settings.cloud_masked
+        self._reject(screening.hidden_cloud(builder, self._files, self.scenes, vouched=vouched))
+        screening.check_twins(builder, self.scenes)
+        self.by_date: dict[date, list[Scene]] = {}
+        for scene in self.scenes:
+            self.by_date.setdefault(scene.date, []).append(scene)
+        self._tell(summary, request)
+
+    def _earlier_files(self) -> set[str]:
+        """Without a config: the files behind the folder's maps, and their side layers."""
+        maps = self._builder.outputs(MAPS).values()
+        mapped = {source.file for output in maps for source in output.facts.inputs}
+        paths = [
+            path_of(key, self._root)
+            for key, file in self._builder.outputs(FILES).items()
+            if identity(key.part, file.facts.version) in mapped
+            or not file.facts.description.snow_layers
+        ]
+        return set(filter(os.path.exists, paths)) - set(self._paths)
+
+    def _describe(self) -> dict[str, RasterFile]:
+        stage = Describe(self._builder, self._paths, self.settings)
+        while self._builder.build(stage):
+            pass  # again, without the files that failed
+        self._unusable |= self._builder.failed
+        files, grids = {}, dict[Grid, Grid]()  # equal grids become one object, which is quicker
+        for key, path in stage.listed.items():
+            if path not in self._unusable:
+                facts = stage.known[key].facts
+                if grid := facts.description.grid:
+                    grid = grids.setdefault(grid, grid)
+                    files[path] = RasterFile(path, facts.version, grid, facts.description)
+        return files
+
+    def _no_longer_listed(self) -> set[str]:
+        listed, unlisted = set[str](), set[str]()
+        keys = {key_of(path, self._root) for path in self._paths}
+        for key, file in self._builder.outputs(FILES).items():
+            (listed if key in keys else unlisted).add(identity(key.part, file.facts.version))
+        return unlisted - listed
+
+    def _assemble(self) -> list[Scene]:
+        scenes = assemble(
+            list(self._files.values()),
+            cloud_masked=self.settings.cloud_masked,
+            max_qa=self.settings.max_qa,
+            corrupt=bool(self._unusable),
+        )
+        one_instrument({scene.instrument: scene.path for scene in scenes})
+        if self._carried:  # they yield to those that were given now
+            given = {(s.date, s.rank, s.tile) for s in scenes if s.path not in self._carried}
+            scenes = [
+                scene
+                for scene in scenes
+                if scene.path not in self._carried
+                or (scene.date, scene.rank, scene.tile) not in given
+            ]
+        return latest_productions(scenes)
+
+    def _reject(self, causes: dict[str, str]) -> None:
+        """For files that can be read but mislead, so that what was made from them is wrong too."""
+        self._unusable |= causes
+        self._withdrawn |= {identity(path, self._files.pop(path).version) for path in causes}
+        if causes:
+            self.scenes = self._assemble()
+
+    def _tell(self, summary: Summary, request: Request) -> None:
+        for path, cause in self._unusable.items():
+            day = None
+            with suppress(InputError):
+                day = date_in(Path(path).name)
+            if day is None or day in request.span:
+                summary.fail(path, cause)
+        if self.scenes:
+            scenes = self.scenes
+            line = f"Found {count(len(scenes), 'scene')}, {scenes[0].date} to {scenes[-1].date}."
+            unused = set(self._paths) - self._unusable.keys() - {scene.path for scene in scenes}
+            if unused:
+                others = count(len(unused), "other file")
+                line += f" {others} held side layers or earlier productions."
+            summary.say("scenes", line, scenes=len(scenes))
+
+    def nothing_found(self) -> InputError:
+        where = some(self.settings.images)
+        for path, cause in self._unusable.items():
+            return InputError(f"{where}: no raster could be read.\n{path}: {cause}")
+        if self._paths:
+            return InputError(
+                f"{where}: found only QA and other side layers, such as {self._paths[0]}.\n"
+                "Add the NDSI_Snow_Cover layer."
+            )
+        return InputError(
+            f"{where}: no rasters found.\nGive GeoTIFF, HDF, NetCDF or Zarr files, or their "
+            "folder. In a config, paths start at the config's folder."
+        )
+
+    def as_input(self, scene: Scene) -> Input:
+        file = identity(scene.path, self._files[scene.path].version)
+        return Input(
+            scene.id, scene.name, file, scene.rank, scene.production, scene.grid,
+            scene.instrument, scene.simulated,
+        )  # fmt: skip
+
+    def lost(self, day: date, earlier: Sequence[Input]) -> list[Input]:
+        """The earlier inputs of a day that were deleted or are unreadable, and have no successor.
+
+        One that is no longer asked for, or that turned out to mislead, is not lost but withdrawn.
+        """
+        now, before = self.by_date.get(day, ()), {old.id for old in earlier}
+        gone = before - {scene.id for scene in now}
+        if not gone or day > _tomorrow():
+            return []
+        newcomers = [scene for scene in now if scene.id not in before]
+        return [
+            old
+            for old in earlier
+            if old.id in gone
+            and old.file not in self._withdrawn
+            and not any(_succeeds(new, old) for new in newcomers)
+        ]
+
+
+def beside(scenes: Iterable[Scene], lost: Sequence[Input]) -> list[Scene]:
+    """The scenes that join a day's lost inputs: all but earlier productions of those."""
+    return [scene for scene in scenes if not any(_precedes(scene, old) for old in lost)]
+
+
+def _same_satellite(new: Scene, old: Input) -> bool:
+    return old.rank == new.rank or UNNAMED in (old.rank, new.rank)
+
+
+def _precedes(new: Scene, old: Input) -> bool:
+    earlier_production = "" < new.production < old.production
+    return earlier_production and _same_satellite(new, old) and old.grid.agrees(new.grid)
+
+
+def _succeeds(new: Scene, old: Input) -> bool:
+    place = old.grid.place(new.grid)
+    exported_again = new.name == old.name and (place is None or place.overlap(old.grid.whole))
+    same_place = bool(exported_again or place == old.grid.whole)
+    return same_place and _same_satellite(new, old) and not _precedes(new, old)
+
+
+def _tomorrow() -> date:
+    """Somewhere, it already is."""
+    return date.today() + timedelta(1)
+
+
+def _misdated(scenes: Iterable[Scene]) -> dict[str, str]:
+    """One mistyped year would stretch the series, and its filled maps, over decades."""
+    causes, tomorrow = {}, _tomorrow()
+    for scene in scenes:
+        if scene.date > tomorrow:
+            causes[scene.path] = f"it is dated {scene.date}, in the future. Mend its name."
+        elif scene.date.year < (_FIRST_MODIS_YEAR if scene.product else _FIRST_LANDSAT_YEAR):
+            causes[scene.path] = f"it is dated {scene.date}, before its satellite. Mend its name."
+    return causes

@@ -1,0 +1,37 @@
+"""Masks at one bit a pixel, among a folder's arrays. Days with the same mask share one file."""
+
+from pathlib import Path
+
+import numpy as np
+from zlib_ng import zlib_ng
+
+from snowmap.build.scratch import Scratch
+from snowmap.codes import Array
+from snowmap.rasters.grid import Grid, Window
+
+
+class MaskWriter:
+    """Takes rows from the top down."""
+
+    def __init__(self) -> None:
+        self._stream = zlib_ng.compressobj(2, strategy=zlib_ng.Z_RLE)
+        self._parts: list[bytes] = []
+        self.is_empty = True
+
+    def add(self, rows: Array) -> None:
+        bits = np.packbits(rows, axis=1)
+        self.is_empty &= not bits.any()
+        self._parts.append(self._stream.compress(bits.data))
+
+    def keep(self, scratch: Scratch) -> str:
+        return scratch.keep_bytes(b"".join([*self._parts, self._stream.flush()]))
+
+
+def read_mask(path: Path, grid: Grid) -> Array:
+    """Still packed, eight pixels to a byte."""
+    return np.frombuffer(zlib_ng.decompress(path.read_bytes()), np.uint8).reshape(grid.height, -1)
+
+
+def unpack(bits: Array, window: Window) -> Array:
+    rows, cols = window.slices
+    return np.unpackbits(bits[rows], axis=1)[:, cols].view(bool)

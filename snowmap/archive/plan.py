@@ -1,0 +1,191 @@
+"""Which days a region's sheets have, and whether its frozen days can follow its settings."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache
+from pathlib import Path
+
+from snowmap.archive.days import Day, FrozenMap, overlap
+from snowmap.archive.inventory import Inventory, beside
+from snowmap.archive.records import MAPS, Input, MapFacts
+from snowmap.archive.region import Region
+from snowmap.archive.sheets import Sheet
+from snowmap.bands import MAP
+from snowmap.build.builder import Builder
+from snowmap.build.outputs import Output
+from snowmap.build.state import Key
+from snowmap.errors import InputError, OutputError, count, some
+from snowmap.files import fingerprint
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.rasters.assemble import one_instrument
+from snowmap.rasters.grid import Grid
+from snowmap.rasters.scenes import Scene
+from snowmap.summary import Summary
+from snowmap.years import days_from
+
+Lost = dict[Key, list[Input]]  # the lost inputs of each frozen map
+
+
+@dataclass(frozen=True)
+class Series:
+    """A sheet, with every day that it has a scene or a frozen map for, in order."""
+
+    sheet: Sheet
+    days: dict[date, Day]
+
+
+class Plan:
+    """`series` has each sheet's days, by tile. `calendar` is every day from first to last."""
+
+    def __init__(
+        self,
+        thresholds: Thresholds,
+        inventory: Inventory,
+        region: Region,
+        builder: Builder,
+        summary: Summary,
+    ) -> None:
+        self.thresholds, self._inventory, self._region = thresholds, inventory, region
+        self._store, self._maps = builder.store, builder.outputs(MAPS)
+        lost = self._lost_inputs(builder, summary)
+        self.series = self._series(lost)
+        while stuck := [key for key in lost if not self._can_follow(key)]:
+            if not self._store.force:
+                raise self._stuck_error(stuck)
+            builder.keep_outputs_of(key.day for key in stuck)
+            for key in stuck:
+                del lost[key]
+            self.series = self._series(lost)
+        if not self.series:
+            raise self._empty_error()
+        self._check_masks(lost)
+        days = [day for series in self.series.values() for day in series.days]
+        self.frozen = len(lost)
+        self.calendar = days_from(min(days), max(days))
+        self.simulated = any(series.sheet.simulated for series in self.series.values())
+
+    def sheet(self, key: Key) -> Sheet:
+        return self.series[key.part].sheet
+
+    def readable(self, key: Key) -> Day:
+        """A day as `read_day` needs it: with the map that it has now, if it is frozen."""
+        day = self.series[key.part].days[key.day]
+        if not day.lost:
+            return day
+
+        def mask(name: str | None) -> Path | None:
+            return self._store.array(name) if name and self._store.has_array(name) else None
+
+        output = self._maps[key]
+        shares = {source: mask(name) for source, name in output.facts.shares.items()}
+        water, fill = mask(output.facts.water), mask(output.facts.fill)
+        return replace(day, frozen_map=FrozenMap(output.path(MAP.name), water, fill, shares))
+
+    def _lost_inputs(self, builder: Builder, summary: Summary) -> Lost:
+        frozen = {}
+        for key, output in self._maps.items():
+            lost = self._inventory.lost(key.day, output.facts.inputs)
+            if not lost:
+                continue
+            if not self._store.has_file(output.record.files[MAP.name]):
+                summary.note(
+                    "Some maps were removed or changed after their rasters were deleted. Their "
+                    "days have left the series, and will rejoin it if the maps are put back."
+                )
+            elif self._holds_outdated_pixels(output, lost):
+                builder.keep_outputs_of([key.day])
+                summary.note(
+                    f"The map of {key.day} cannot be parted between a raster that is lost and one "
+                    "that has changed. It moves to superseded/, and the day keeps only the latter."
+                )
+            else:
+                frozen[key] = lost
+        return frozen
+
+    def _holds_outdated_pixels(self, output: Output[MapFacts], lost: list[Input]) -> bool:
+        """Only a map without `shares` can."""
+        standing = {
+            source.id for source in (*lost, *self._inventory.by_date.get(output.key.day, ()))
+        }
+        outdated = [source for source in output.facts.inputs if source.id not in standing]
+        overlapping = any(overlap(a.grid, b.grid) for a in outdated for b in lost)
+        return overlapping and not output.facts.shares
+
+    def _series(self, lost: Lost) -> dict[str, Series]:
+        region, touches = self._region, cache(self._region.touches)
+        one_sheet = region.config.region.is_bounded
+        scenes: dict[str, dict[date, list[Scene]]] = defaultdict(lambda: defaultdict(list))
+        grids: dict[str, dict[Grid, str]] = defaultdict(dict)  # with a file of each
+        for scene in self._inventory.scenes:
+            if touches(scene.grid):
+                tile = "" if one_sheet else scene.tile
+                scenes[tile][scene.date].append(scene)
+                grids[tile].setdefault(scene.grid, scene.path)
+        for key, inputs in lost.items():
+            for old in inputs:
+                if touches(old.grid) and not (one_sheet and key.part):
+                    scenes[key.part].setdefault(key.day, [])
+                    grids[key.part].setdefault(old.grid, f"the deleted {old.name}")
+        sources: list[Scene | Input] = [old for inputs in lost.values() for old in inputs]
+        sources += self._inventory.scenes
+        one_instrument({source.instrument: source.name for source in sources} if lost else {})
+        region.check_mask(source.grid for source in sources)
+        simulated = region.config.simulated or any(source.simulated for source in sources)
+        earlier = {key.part: output.facts.grid for key, output in self._maps.items()}
+        series = {}
+        for tile in sorted(scenes):
+            grid = region.grid_for(grids[tile], earlier.get(tile))
+            sheet = region.sheet(tile, grid, self.thresholds, simulated=simulated)
+            days = {
+                day: _day(sheet, day, scenes[tile][day], lost.get(Key(tile, day), []))
+                for day in sorted(scenes[tile])
+            }
+            series[tile] = Series(sheet, days)
+        return series
+
+    def _can_follow(self, key: Key) -> bool:
+        return key.part in self.series and self.sheet(key).recipe == self._maps[key].record.basis
+
+    def _stuck_error(self, stuck: list[Key]) -> OutputError:
+        days, theirs = sorted({key.day for key in stuck}), self._maps[stuck[0]].facts.rule
+        change = "the new region, grid, mask or thresholds"
+        if theirs != str(self.thresholds):
+            change = f"the threshold {self.thresholds} (theirs is {theirs})"
+        return OutputError(
+            f"{self._store.root}: {count(len(days), 'frozen day')} cannot follow {change}, because "
+            f"their rasters were deleted or cannot be read: {some(days, 12)}.\n"
+            "Restore the rasters, go back to the old settings, or pass --force to move those "
+            "days' outputs to superseded/."
+        )
+
+    def _check_masks(self, lost: Lost) -> None:
+        store = self._store
+        harmed = {
+            key.day for key in lost if not all(map(store.has_array, self._maps[key].record.arrays))
+        }
+        if harmed and not store.force:
+            raise OutputError(
+                f"{store.root}: the folder's state is damaged. It has lost where water and padding "
+                f"lay on {count(len(harmed), 'frozen day')}: {some(sorted(harmed))}.\n"
+                "Restore .snowmap from a backup, or restore those days' rasters. With --force, "
+                "that water and padding will count as unknown land."
+            )
+
+    def _empty_error(self) -> InputError:
+        if not self._inventory.scenes:
+            return self._inventory.nothing_found()
+        scene, region = self._inventory.scenes[0], self._region
+        west, south, east, north = scene.grid.degrees
+        return InputError(
+            f"{region.config.region.boundary or region.request.source}: the region lies off the "
+            f"rasters, or holds no pixel's centre. {scene.path} covers longitude {west:.1f} to "
+            f"{east:.1f} and latitude {south:.1f} to {north:.1f}.\n"
+            "Check the region's CRS, and that bbox is [west, south, east, north]."
+        )
+
+
+def _day(sheet: Sheet, day: date, scenes: list[Scene], lost: list[Input]) -> Day:
+    scenes = beside(scenes, lost)
+    ids = sorted([scene.id for scene in scenes] + [old.id for old in lost])
+    return Day(day, fingerprint(sheet.recipe, sheet.zoning, ids), tuple(scenes), tuple(lost))

@@ -1,0 +1,43 @@
+"""What is stored of a day's inputs and of its map. A frozen day is known by these alone."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from snowmap.build.stage import Kind
+from snowmap.mapping.areas import ClassAreas
+from snowmap.rasters.grid import Grid
+
+
+class Input(NamedTuple):
+    """What an output's record keeps of a scene."""
+
+    id: str
+    name: str  # of its file
+    file: str  # that file's `identity`
+    rank: int
+    production: str
+    grid: Grid
+    instrument: str | None
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class MapFacts:
+    grid: Grid
+    zoning: str  # the sheet's
+    rule: str  # the thresholds, in words
+    threshold: float | None  # unless it varies
+    inputs: list[Input]
+    areas: list[ClassAreas]  # by zone, the whole sheet first
+    # The rest name stored masks, which say what the map's three values cannot.
+    water: str | None
+    fill: str | None
+    shares: dict[str, str]  # by id: the pixels that an input gave, if inputs overlap
+
+    @property
+    def mixture(self) -> float:
+        """The area of snow or of bare ground, whichever is less."""
+        return min(self.areas[0].snow, self.areas[0].bare)
+
+
+MAPS = Kind("maps", MapFacts)

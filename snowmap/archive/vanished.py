@@ -1,0 +1,72 @@
+"""Tell a folder of rasters that is out of reach from rasters that were deleted on purpose."""
+
+import os
+from pathlib import Path
+
+from snowmap.archive.listing import FILES, download_folder, folder_of, path_of
+from snowmap.build.builder import Builder
+from snowmap.build.stage import Kind, Made
+from snowmap.build.state import Key
+from snowmap.config import Config
+from snowmap.errors import VanishedError
+from snowmap.request import Request
+
+MOUNTS = Kind("mounts", list[str], note=True)
+_KEPT = "Nothing was changed. Mount its drive, or mend the path."
+
+
+def check_reachable(config: Config, request: Request, builder: Builder) -> None:
+    """Stop if a folder that held rasters at the last run cannot be looked into now."""
+    downloads = download_folder(config)
+    tops = {folder_of(entry) for entry in (config.rasters.images if config.rasters else [])}
+    tops |= {downloads} if downloads else set()
+    earlier = {os.path.split(key.part)[0] for key in builder.outputs(FILES)}
+    folders = {Path(path_of(Key(folder), config.output)) for folder in earlier}
+    places = {
+        place
+        for folder in folders
+        if any(map(folder.is_relative_to, tops))
+        for place in (folder, *folder.parents)
+    }
+    for mount in builder.outputs(MOUNTS).single or []:
+        if Path(mount) in places and not os.path.ismount(mount) and _is_empty(Path(mount)):
+            raise VanishedError(mount, f"no drive is mounted here any more. {_KEPT}")
+    for place in sorted(places):
+        if os.path.islink(place) and not os.path.exists(place):  # noqa: PTH110, PTH114
+            raise VanishedError(str(place), f"this link leads nowhere. {_KEPT}")
+    for folder in sorted(folders & places):
+        _is_empty(folder)
+    for top in sorted(tops):
+        # By name, since the project may have been moved as well.
+        held_rasters = any(top.name in folder.parts for folder in folders)
+        if held_rasters and not top.exists() and not (top == downloads and _is_local(top, request)):
+            raise VanishedError(
+                str(top),
+                f"this folder of rasters has gone. {_KEPT} If you deleted its rasters to save "
+                "disk, make the folder again, empty.",
+            )
+
+
+def remember_mounts(paths: list[str], builder: Builder) -> None:
+    """An unmounted drive leaves an empty folder, which only this tells from an emptied one."""
+    folders = {Path(folder) for folder in {os.path.split(path)[0] for path in paths}}
+    places = {place for folder in folders for place in (folder, *folder.parents)}
+    mounts = sorted(str(place) for place in places if os.path.ismount(place))
+    builder.remember(MOUNTS, Key(), str(mounts), lambda: Made(mounts))
+
+
+def _is_empty(folder: Path) -> bool:
+    """Raises if it is there but cannot be listed."""
+    try:
+        with os.scandir(folder) as entries:
+            return next(entries, None) is None
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise VanishedError(str(folder), f"cannot be read ({error.strerror}). {_KEPT}") from None
+
+
+def _is_local(downloads: Path, request: Request) -> bool:
+    """A fresh clone, as on a CI runner, lacks a download folder that is within the project."""
+    project = Path(request.source).resolve().parent.parent
+    return downloads.resolve().is_relative_to(project)

@@ -1,0 +1,1 @@
+"""The commands. The command line and the Python API both call these."""

@@ -1,0 +1,138 @@
+"""`fetch`, `extract`, `calibrate`, `map`, `season` and `run`."""
+
+import json
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from snowmap.archive.listing import list_rasters
+from snowmap.archive.plan import Plan
+from snowmap.archive.records import MAPS
+from snowmap.build.state import Key
+from snowmap.build.wiring import StageClass, Wiring
+from snowmap.commands.session import Done, Job, Session, carry_out
+from snowmap.commands.update import stages_to_run, update_region
+from snowmap.errors import SnowmapError, count
+from snowmap.stages.calibration import Calibrate
+from snowmap.stages.extracted import Extracted
+from snowmap.stages.figures import AccuracyFigures
+from snowmap.stages.readings import Readings
+from snowmap.stages.report import Report
+from snowmap.summary import Summary
+from snowmap.version import __version__
+
+if TYPE_CHECKING:
+    from snowmap.stages.calibration.document import Calibrated
+
+LOG_VERSION = 1
+_CALIBRATION_STAGES: list[StageClass] = [Readings, Extracted, Calibrate, AccuracyFigures, Report]
+
+
+def fetch(job: Job) -> Summary:
+    return carry_out(job, "fetch", _fetch).summary
+
+
+def _fetch(session: Session) -> None:
+    from snowmap.commands.fetch import fetch_granules  # requests is slow to import
+
+    fetch_granules(session)
+
+
+def get_labels(session: Session) -> None:
+    """Download the labels, if the config says from where and they are not here."""
+    labels = session.config.labels
+    if labels and labels.url and labels.sha256 and not labels.path[0].exists():
+        from snowmap.fetching.download import download_table
+
+        if not session.job.dry_run:
+            download_table(labels.url, labels.path[0], labels.sha256)
+
+
+def extract(job: Job) -> Summary:
+    return carry_out(job, "extract", lambda s: s.build(partial(extract_in, s))).summary
+
+
+def extract_in(session: Session, wiring: Wiring) -> None:
+    get_labels(session)
+    session.builder.span = session.request.span
+    facts = wiring.update(Extracted)[Key()].facts
+    found = f"{count(facts.rows, 'value')} at {count(facts.cameras, 'camera')}"
+    line = f"{found}: {session.config.output / 'extracted.csv'}"
+    session.summary.say("extracted", line, rows=facts.rows, cameras=facts.cameras)
+
+
+def calibrate(job: Job) -> Done["Calibrated"]:
+    def work(session: Session) -> "Calibrated":
+        get_labels(session)
+        session.builder.span = session.request.span
+        session.builder.again.add(Calibrate.kind.name)
+        return session.build(partial(_calibrate, session), only=_CALIBRATION_STAGES)
+
+    return carry_out(job, "calibrate", work)
+
+
+def _calibrate(session: Session, wiring: Wiring) -> "Calibrated":
+    wiring.update(Calibrate)
+    if not session.job.unstored:
+        maps, rasters = session.builder.outputs(MAPS), session.config.rasters
+        if maps and rasters and rasters.images:
+            wiring.get(Plan)  # which refuses a threshold that frozen days cannot follow
+        wiring.update(Report)
+    return wiring.get(Calibrate).result
+
+
+def make_maps(job: Job) -> Summary:
+    return carry_out(job, "map", _update).summary
+
+
+def season(job: Job) -> Summary:
+    return carry_out(job, "season", _update).summary
+
+
+def _update(session: Session) -> None:
+    get_labels(session)
+    session.build(partial(update_region, session), only=stages_to_run(session))
+
+
+def run(job: Job) -> Summary:
+    """Every stage whose section the config has. The outcome is appended to runs.jsonl."""
+    started, clock = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
+    outcome: dict[str, Any] = {"command": "run", "status": None, "error": "stopped before the end"}
+    try:
+        summary = carry_out(job, "run", _run).summary
+        outcome = summary.to_dict()
+        return summary
+    except SnowmapError as error:
+        outcome |= {"status": error.exit_status, "error": str(error)}
+        raise
+    finally:
+        timing = {"started": started, "seconds": round(time.monotonic() - clock, 2)}
+        line = {"format_version": LOG_VERSION, "snowmap": __version__, **timing, **outcome}
+        if not job.dry_run:
+            path = job.config.output / "runs.jsonl"
+            with suppress(OSError), path.open("a", encoding="utf-8") as log:
+                log.write(json.dumps(line) + "\n")
+
+
+def _run(session: Session) -> None:
+    config, summary = session.config, session.summary
+    if config.fetch:
+        _fetch(session)
+        nothing_to_map = not (session.builder.outputs(MAPS) or list_rasters(config))
+        if (summary.failed and nothing_to_map) or summary.facts.get("granules_to_fetch"):
+            return
+    has_threshold = config.labels or config.calibration.threshold
+    if config.rasters and config.rasters.images and has_threshold:
+        _update(session)
+    elif session.job.dry_run:
+        summary.say("maps", "Would make no maps: they need rasters, and labels or a threshold.")
+    elif config.labels:
+        get_labels(session)
+        session.build(lambda wiring: wiring.update(Report), only=_CALIBRATION_STAGES)
+    elif config.cameras:
+        session.build(partial(extract_in, session))
+    elif not config.fetch:
+        needed = "[labels], or [rasters] and a threshold under [calibration]"
+        raise session.request.missing(needed, "a run")

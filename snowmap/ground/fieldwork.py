@@ -1,0 +1,181 @@
+"""A region's cameras, labels and point tables. Each is read once, and only when it is asked for.
+
+The readers are imported late, so that a run with nothing new never loads pandas.
+"""
+
+import uuid
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from snowmap.config import CameraSettings, Config, LabelSettings
+from snowmap.errors import InputError, some
+from snowmap.files import expand, fingerprint, sha256, stamp
+from snowmap.request import Request
+from snowmap.summary import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from snowmap.ground.cameras import Cameras
+    from snowmap.ground.labels import Labels
+    from snowmap.ground.tables import Table
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """What a Python caller has, in place of a config's files."""
+
+    cameras: "Cameras | None" = None
+    labels: "Table | None" = None
+    points: "pd.DataFrame | None" = None
+
+
+class Fieldwork:
+    def __init__(
+        self, config: Config, request: Request, summary: Summary, in_memory: InMemory
+    ) -> None:
+        self._config, self._request, self._summary = config, request, summary
+        self._in_memory = in_memory
+        self.instruments: dict[str | None, str] = {}  # of the tables read so far, with a file each
+
+    @property
+    def settings(self) -> LabelSettings:
+        if not self._config.labels:
+            raise self._request.missing("a [labels] section", "calibration")
+        return self._config.labels
+
+    @property
+    def entries(self) -> list[Path]:
+        """The paths and globs of all the tables."""
+        labels, cameras, rasters = self._config.labels, self._config.cameras, self._config.rasters
+        entries = [*(labels.path if labels else []), *(rasters.tables if rasters else [])]
+        return [*entries, cameras.path] if cameras else entries
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any of the tables or their settings. No table is read for it."""
+        config = self._config
+        if any(table is not None for table in vars(self._in_memory).values()):
+            return uuid.uuid4().hex
+        paths = self.entries
+        paths += [p.with_name(n) for p in paths for n in ("deployments.csv", "datapackage.json")]
+        return fingerprint(
+            [part and part.portable() for part in (config.labels, config.cameras, config.rasters)],
+            [stamp(path) for entry in paths for path in expand(entry)],
+        )
+
+    @cached_property
+    def label_files(self) -> list[Path]:
+        from snowmap.ground.camtrap import package_labels
+
+        if self._in_memory.labels:
+            return []
+        files = [package_labels(path) for path in _tables_in(self.settings.path)]
+        if self.settings.sha256 and sha256(files[0]) != self.settings.sha256.lower():
+            raise InputError(
+                f"{files[0]}: its SHA-256 is not the one in {self._request.source}, so it is "
+                "another table.\nDelete it to download it again, or remove sha256 and url."
+            )
+        return files
+
+    @cached_property
+    def camera_table(self) -> "Cameras | None":
+        """The cameras that are listed apart from the labels."""
+        from snowmap.ground.cameras import read_cameras
+        from snowmap.ground.camtrap import deployments_beside
+
+        settings, labels = self._config.cameras, self._config.labels
+        if labels and not settings:
+            deployments = filter(None, map(deployments_beside, self.label_files))
+            settings = next((CameraSettings(path=path) for path in deployments), None)
+        if not settings:
+            return self._in_memory.cameras
+        cameras = read_cameras(settings, labels.timezone if labels else None)
+        if cameras.unplaced:
+            self._summary.note(
+                f"{cameras.source}: left out for lack of a position: {some(cameras.unplaced)}."
+            )
+        return cameras
+
+    @cached_property
+    def cameras(self) -> "Cameras":
+        from snowmap.ground.cameras import cameras_from_labels
+
+        if not (self.camera_table or self._config.labels):
+            needed = "a [cameras] section, or labels with coordinates"
+            raise self._request.missing(needed, "extraction")
+        return self.camera_table or cameras_from_labels(self.labels.rows)
+
+    @property
+    def has_points(self) -> bool:
+        """Whether NDSI comes from point tables, which then take the place of rasters."""
+        rasters = self._config.rasters
+        return self._in_memory.points is not None or bool(rasters and rasters.tables)
+
+    @cached_property
+    def points(self) -> "pd.DataFrame":
+        from snowmap.ground.point_tables import points_in
+        from snowmap.ground.tables import read_table
+
+        rasters = self._config.rasters
+        if self._in_memory.points is not None or not rasters:
+            return self._in_memory.points
+        columns = {str(role): name for role, name in rasters.columns.items()}
+        points, instruments = points_in(
+            [
+                read_table(path, columns.values(), role="ndsi")
+                for path in _tables_in(rasters.tables)
+            ],
+            columns,
+            product=rasters.product,
+            max_qa=rasters.max_qa,
+            cloud_masked=rasters.cloud_masked,
+        )
+        self.instruments |= instruments
+        return points
+
+    @cached_property
+    def labels(self) -> "Labels":
+        from snowmap.ground.labels import labels_in
+        from snowmap.ground.tables import read_table
+
+        settings, known = self.settings, []
+        if self.has_points:
+            known = [*filter(None, dict.fromkeys(self.points[["camera", "alias"]].to_numpy().flat))]
+        tables = [
+            read_table(p, settings.columns.values(), settings.sheet) for p in self.label_files
+        ]
+        tables += filter(None, [self._in_memory.labels])
+        keep = self._config.calibration.breakdowns
+        labels = labels_in(tables, settings, self.camera_table, known=known, keep=keep)
+        self.instruments |= labels.instruments
+        for note in labels.notes:
+            self._summary.note(note)
+        return labels
+
+    @cached_property
+    def point_readings(self) -> "pd.DataFrame":
+        """The point tables' NDSI, under the labels' ids."""
+        from snowmap.ground.cameras import match_names
+        from snowmap.ground.point_tables import one_a_day
+
+        labelled = list(self.labels.rows["camera"].unique()) if self._config.labels else []
+        readings = one_a_day(self.points, labelled)
+        return readings.assign(camera=match_names(readings["camera"], labelled))
+
+
+def _tables_in(entries: list[Path]) -> list[Path]:
+    """The files that paths and globs name."""
+    files = []
+    for entry in entries:
+        # Excel keeps a lock file beside an open workbook.
+        matches = [path for path in expand(entry) if not path.name.startswith("~$")]
+        if not matches:
+            raise InputError(
+                f"{entry}: no such file.\n"
+                "Check the path. In a config, paths start at the config's folder."
+            )
+        files += matches
+    return list(dict.fromkeys(files))

@@ -1,1 +1,0 @@
-"""The stages, what is up to date, and running tasks."""

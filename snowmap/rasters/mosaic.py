@@ -1,0 +1,51 @@
+"""Join rasters that lie on one grid: scenes, frozen maps, or the tiles of an output."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snowmap.codes import FILL, Array, says_more
+from snowmap.rasters.grid import Grid, Window
+
+
+class Piece(NamedTuple):
+    grid: Grid
+    read: Callable[[Window], Array]  # a window of that grid
+
+
+def mosaic(
+    pieces: Iterable[Piece],
+    grid: Grid,
+    window: Window,
+    *,
+    nodata: np.generic | None = None,
+    origins: Array | None = None,
+) -> Array:
+    """A window of `grid`. Where pieces overlap, the earlier stands unless the later says more.
+
+    The values are NDSI codes, unless `nodata` is given. `origins` gets each pixel's piece.
+    """
+    blank: Any = np.uint8(FILL) if nodata is None else nodata
+    shape = window.height, window.width
+    result, covered = None, list[Window]()
+    for number, piece in enumerate(pieces):
+        place = grid.place(piece.grid)
+        if place is None:
+            raise ValueError("a piece's pixels do not line up with the mosaic's")
+        shared = place.overlap(window)
+        if shared is None:
+            continue
+        values, where = piece.read(shared.within(place)), shared.within(window).slices
+        if result is None:
+            result = values if shared == window else np.full(shape, blank)
+        taken: Array | bool = True
+        if any(shared.overlap(earlier) for earlier in covered):
+            taken = says_more(values, result[where]) if nodata is None else result[where] == nodata
+            result[where] = np.where(taken, values, result[where])
+        elif result is not values:
+            result[where] = values
+        if origins is not None:
+            origins[where] = np.where(taken, number, origins[where])
+        covered.append(shared)
+    return np.full(shape, blank) if result is None else result

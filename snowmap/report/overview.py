@@ -1,0 +1,92 @@
+"""What the report is given."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+from snowmap.mapping.seasons import SeasonRule
+from snowmap.mapping.thresholds import Thresholds
+
+
+class AreaDay(NamedTuple):
+    """Columns of snow_area.csv, for the whole region."""
+
+    date: date
+    seen_fraction: float | None
+    snow_fraction: float | None
+    snow_fraction_min: float | None
+    snow_fraction_max: float | None
+    filled_snow_fraction: float | None
+
+
+class HiddenScores(NamedTuple):
+    """Pixels in the hidden-pixel test."""
+
+    hidden: int = 0
+    filled: int = 0
+    errors: int = 0
+    usual_filled: int = 0
+    usual_errors: int = 0
+
+
+class AgeAccuracy(NamedTuple):
+    age: str
+    n: int
+    accuracy: float | None
+
+
+class DatePair(NamedTuple):
+    """In days of the snow year."""
+
+    camera: int
+    map: int
+
+
+@dataclass(frozen=True)
+class FillingOverview:
+    two_sided: bool
+    max_days: int
+    hidden: HiddenScores
+    hidden_months: list[str]
+    labels: list[AgeAccuracy]
+
+
+@dataclass(frozen=True)
+class Overview:
+    thresholds: str  # their fingerprint
+    rule: str
+    fixed: bool
+    simulated: bool
+    maps: int
+    frozen: int
+    tiles: list[str]
+    first: date
+    last: date
+    months: list[int]
+    satellites: list[str]
+    mean_seen: float
+    same_date: list[AreaDay]  # the last day in each year, newest first
+    seasons: list[str]
+    season_rule: SeasonRule
+    filling: FillingOverview | None = None
+    season_dates: dict[str, list[DatePair]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str | None
+    calibration: dict[str, Any] | None
+    maps: Overview | None
+    stale: bool = False
+    failed: list[str] = field(default_factory=list)
+
+    @property
+    def maps_are_assessed(self) -> bool:
+        """Whether the calibration is of the maps' own thresholds."""
+        if not (self.calibration and self.maps):
+            return False
+        return self.maps.thresholds == Thresholds.of(self.calibration).fingerprint
+
+    @property
+    def maps_are_outdated(self) -> bool:
+        return bool(self.maps and not self.maps.fixed and not self.maps_are_assessed)

@@ -1,0 +1,82 @@
+"""The user's columns as groups for a breakdown, under names that give no position away."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from snowmap.codes import Array
+from snowmap.errors import ConfigError
+from snowmap.ground.cameras import Cameras
+from snowmap.ground.columns import Columns, is_coordinate
+from snowmap.ground.labels import OWN
+from snowmap.ground.privacy import holds_position, is_a_coordinate
+from snowmap.rasters.overlays import class_name
+
+_MOST_LEVELS = 30
+
+
+def public_names(names: list[str], camera: Array) -> list[str]:
+    """The cameras' ids, less those that are their positions."""
+    first_rows = np.unique(camera, return_index=True)[1] + 2
+    return [
+        f"the camera on row {row} of pairs.csv" if holds_position(name) else name
+        for name, row in zip(names, first_rows, strict=True)
+    ]
+
+
+def column_groups(
+    name: str, frame: pd.DataFrame, cameras: Cameras | None, pixels: Array
+) -> tuple[Array, list[str]]:
+    """Each pair's group by a column of the labels or the cameras, and the groups' names."""
+    leak = ConfigError(
+        f'breakdowns: "{name}" would put positions in the report.\nUse another column.'
+    )
+    if is_coordinate(name):
+        raise leak
+    column = _column(name, frame, cameras).astype(str)
+    index, texts = pd.factorize(column, sort=True)
+    if not all(re.fullmatch(r"([-+]?\d+([.,]\d+)?)?", text) for text in texts):
+        if any(map(holds_position, texts)):
+            raise leak
+        # A code that each place has to itself may be its position, in a notation that we lack.
+        places = pd.Series(pixels).groupby(index).nunique()
+        codes = [text for text in texts if len(text) > 5 and len(re.findall(r"\d", text)) > 1]
+        if pixels.any() and (places[texts != ""] == 1).all() and len(codes) > len(texts) / 2:
+            camera, names = pd.factorize(frame["camera"])
+            return text_groups(pd.Series(np.array(public_names(list(names), camera))[camera]))
+        return text_groups(column)
+    values = np.array([float(text.replace(",", ".") or "nan") for text in texts])[index]
+    if is_a_coordinate(values, frame["lon"].to_numpy(), frame["lat"].to_numpy()):
+        raise leak
+    # A precise number may be a coordinate in a CRS that we do not know.
+    precise = any(re.search(r"^[-+]?[1-9]\d{4,6}\b|[.,]\d\d[0-9]*[1-9]", text) for text in texts)
+    return _quartiles(values) if len(texts) > 12 or precise else text_groups(column)
+
+
+def _column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.Series:
+    given = [] if cameras is None else list(cameras.columns)
+    if OWN + name in frame:
+        return frame[OWN + name].fillna("")
+    if cameras and (found := Columns(cameras.source, given, {}, "cameras").named(name)):
+        return pd.Series(np.r_[cameras.columns[found].to_numpy(object), [""]][frame["site"]])
+    raise ConfigError(
+        f'breakdowns: neither the labels nor the cameras have a column "{name}".\n'
+        "Check its spelling."
+    )
+
+
+def _quartiles(values: Array) -> tuple[Array, list[str]]:
+    breaks = sorted({float(f"{q:.3g}") for q in np.nanquantile(values, [0.25, 0.5, 0.75])})
+    names = [class_name(n, breaks) for n in range(len(breaks) + 1)]
+    index = np.where(np.isnan(values), len(names), np.digitize(values, breaks))
+    return index, [*names, "(empty)"]
+
+
+def text_groups(column: pd.Series) -> tuple[Array, list[str]]:
+    """A group for each text. Rare ones become "others"."""
+    index, texts = pd.factorize(column.astype(str), sort=True)
+    common = np.sort(np.argsort(-np.bincount(index), kind="stable")[:_MOST_LEVELS])
+    places = np.full(len(texts), len(common))
+    places[common] = range(len(common))
+    return places[index], [*(texts[n] or "(empty)" for n in common), "(others)"]

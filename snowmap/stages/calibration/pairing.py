@@ -1,0 +1,132 @@
+"""Labels beside NDSI, whether that is in their own table, in point tables or on rasters."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from snowmap.archive.region import Region
+from snowmap.build.outputs import Outputs
+from snowmap.codes import Array
+from snowmap.config import Config
+from snowmap.errors import InputError, some
+from snowmap.ground.fieldwork import Fieldwork
+from snowmap.rasters.assemble import one_instrument
+from snowmap.rasters.grid import NATIVE_PIXELS, Grid, Window, tile_grid
+from snowmap.rasters.ground_area import pixel_sides_km
+from snowmap.rasters.overlays import Mask, Overlay
+from snowmap.stages.extracted import ExtractedFacts, Extraction
+from snowmap.years import Span
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from snowmap.ground.join import Joined
+
+
+@dataclass
+class Pairing:
+    config: Config
+    fieldwork: Fieldwork
+    region: Region
+    extract: Callable[[], Outputs[ExtractedFacts]]
+    extraction: Callable[[], Extraction]
+
+    @property
+    def from_rasters(self) -> bool:
+        return not (self.fieldwork.labels.has_ndsi or self.fieldwork.has_points)
+
+    def joined(self, span: Span) -> "Joined":
+        from snowmap.ground import join
+        from snowmap.ground.point_tables import check_cloud_is_marked
+
+        fieldwork, rasters = self.fieldwork, self.config.rasters
+        labels, least = fieldwork.labels, fieldwork.settings.least_snow
+        snow_labels = labels.rows[labels.rows["amount"] >= least]
+        source = some(labels.rows["file"].unique())
+        if labels.has_ndsi:
+            check_cloud_is_marked(labels.rows, snow_labels, source)
+            return join.row_for_row(labels, fieldwork.camera_table, least, span, self.pixel_metres)
+        if not (rasters or fieldwork.has_points):
+            raise InputError(
+                f"{source}: no NDSI column was found, and there are no rasters to take it from.\n"
+                'Name it with --column ndsi="...", or use a config with a [rasters] section.'
+            )
+        self.extract()
+        if fieldwork.has_points:
+            readings, cameras = fieldwork.point_readings, fieldwork.camera_table
+            check_cloud_is_marked(readings, snow_labels, some(fieldwork.points["file"].unique()))
+            return join.join(labels, readings, cameras, least, span, self.pixel_metres)
+        extraction, masked = self.extraction(), []
+        if rasters and rasters.mask:
+            self.region.check_mask(extraction.grids)
+            with closing(Mask(rasters.mask)) as mask:
+                masked = np.flatnonzero(self._at_pixels(mask.on) == 1).tolist()
+        return join.join(
+            labels, extraction.frame(), fieldwork.cameras, least, span, self.pixel_metres,
+            outside=extraction.outside().tolist(), masked=masked,
+        )  # fmt: skip
+
+    @cached_property
+    def daily_labels(self) -> "pd.DataFrame":
+        """One label for each camera and day, cloudy or not, with the camera's position."""
+        from snowmap.ground import join
+
+        fieldwork, least = self.fieldwork, self.fieldwork.settings.least_snow
+        return join.daily(fieldwork.labels, fieldwork.cameras, least, self.pixel_metres)
+
+    @cached_property
+    def instrument(self) -> str | None:
+        inputs = self.extraction().inputs if self.from_rasters else []
+        return one_instrument(self.fieldwork.instruments | {i.instrument: i.name for i in inputs})
+
+    @property
+    def simulated(self) -> bool:
+        return self.from_rasters and any(source.simulated for source in self.extraction().inputs)
+
+    @property
+    def _grids(self) -> list[Grid]:
+        """Without rasters, the instrument's own pixels: MODIS's, unless the inputs say."""
+        if self.from_rasters:
+            return self.extraction().grids
+        return [tile_grid(0, 0, 3000 if self.instrument == "VIIRS" else 2400)]
+
+    @cached_property
+    def pixel_metres(self) -> float:
+        """The size of the pixels that the NDSI is from. Resampling makes them no smaller."""
+        if not self.from_rasters:
+            return self._grids[0].dx
+        sizes = [1000 * max(pixel_sides_km(grid)) for grid in self._grids]
+        return max([NATIVE_PIXELS.get(self.instrument or "", 0), *sizes])
+
+    def pixel_groups(self, pairs: "pd.DataFrame") -> Array:
+        """A number for each pair, which cameras in one pixel have in common."""
+        from snowmap.ground.pixels import pixel_groups
+
+        from_points = self.fieldwork.has_points and not self.fieldwork.labels.has_ndsi
+        readings = self.fieldwork.point_readings if from_points else pairs
+        return pixel_groups(pairs, readings, [grid.pixels for grid in self._grids])
+
+    def site_classes(self, path: Path) -> Array:
+        breaks = self.config.calibration.class_breaks
+        with closing(Overlay(path)) as overlay:
+            classes = self._at_pixels(lambda pixel: overlay.classes(pixel, breaks))
+        if np.isnan(classes).all():
+            raise InputError(
+                f"{path}: it has no value at any camera.\nCheck its extent, CRS and nodata."
+            )
+        return classes
+
+    def _at_pixels(self, read: Callable[[Grid], Array]) -> Array:
+        """A layer at each site's NDSI pixel, read as the maps read it."""
+        extraction = self.extraction()
+        values = np.full(len(extraction.sites.camera), np.nan)
+        for grid in extraction.grids:
+            for site, row, col in zip(*extraction.sites.locate(grid), strict=True):
+                if np.isnan(values[site]):
+                    values[site] = read(grid.crop(Window(int(row), int(col), 1, 1)))[0, 0]
+        return values

@@ -1,0 +1,143 @@
+"""For the report: how well the filled maps and the seasons agree with the cameras."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from snowmap.archive.plan import Plan
+from snowmap.archive.points import Lookup, by_day, values_at
+from snowmap.bands import AGE, FILLED, NO_DATE, SEASON
+from snowmap.build.builder import Builder
+from snowmap.build.outputs import Outputs
+from snowmap.build.scratch import Scratch
+from snowmap.build.stage import Kind, Made, Stage, Target
+from snowmap.build.state import Key
+from snowmap.build.tasks import Runner
+from snowmap.codes import UNKNOWN
+from snowmap.config import Config
+from snowmap.errors import ConfigError, InputError
+from snowmap.files import fingerprint
+from snowmap.mapping.dates_at_points import camera_dates
+from snowmap.report.overview import DatePair
+from snowmap.stages.calibration.pairing import Pairing
+from snowmap.stages.extracted import Extracted
+from snowmap.stages.filled import FilledFacts
+from snowmap.stages.seasons import season_rule
+from snowmap.summary import Summary
+from snowmap.years import Stretch
+
+OLDEST_BY_GROUP = {
+    "seen that day": 0,
+    "1 day": 1,
+    "2 to 3 days": 3,
+    "4 to 7 days": 7,
+    "8 days or more": 254,
+    "not filled": UNKNOWN,
+}
+MONTHS = Kind("labelled months", list[date], note=True)
+
+
+class Labelled:
+    """The first days of the months that have labels at known places."""
+
+    def __init__(
+        self, config: Config, pairing: Pairing, builder: Builder, summary: Summary
+    ) -> None:
+        self.fingerprint, self.months = pairing.fieldwork.fingerprint, set[date]()
+
+        def find() -> Made[list[date]]:
+            days = pairing.daily_labels["date"].to_numpy("datetime64[M]")
+            return Made(np.unique(days).tolist())
+
+        if config.labels and (config.cameras or builder.outputs(Extracted.kind)):
+            try:
+                self.months.update(builder.remember(MONTHS, Key(), self.fingerprint, find))
+            except (InputError, ConfigError) as error:
+                summary.note(f"The maps could not be checked against the labels. {error}")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """A month's camera days, in each of `OLDEST_BY_GROUP`."""
+
+    days: list[int]
+    right: list[int]
+
+
+@dataclass
+class FilledAtCameras(Stage[Agreement]):
+    kind = Kind("filled at cameras", Agreement, note=True)
+    noun = "check of filled maps"
+
+    plan: Plan
+    filled: Outputs[FilledFacts]
+    labelled: Callable[[], Labelled]
+    pairing: Pairing
+    runner: Runner
+
+    def targets(self) -> Iterator[Target]:
+        digests = defaultdict(list)
+        for key, output in self.filled.items():
+            digests[key.day.replace(day=1)].append(output.digest)
+        for month in sorted(digests.keys() & self.labelled().months) if digests else ():
+            made_from = fingerprint(self.labelled().fingerprint, digests[month])
+            yield Target(Key(period=month), made_from, always=True)
+
+    def make(self, target: Target, scratch: Scratch) -> Made[Agreement]:
+        rows = self.pairing.daily_labels
+        rows = rows[rows["date"].to_numpy("datetime64[M]") == np.datetime64(target.key.day, "M")]
+        lon, lat = rows["lon"].to_numpy(), rows["lat"].to_numpy()
+        lookups = by_day(self.plan, self.filled, lon, lat, rows["date"].to_numpy("datetime64[D]"))
+        snow, age = values_at(lookups, [FILLED, AGE], len(rows), self.runner)
+        on_land = [n for series in self.plan.series.values() for n in series.sheet.holds(lon, lat)]
+        judged = np.intersect1d(on_land, [n for one in lookups for n in one.points]).astype(int)
+        group = np.searchsorted(list(OLDEST_BY_GROUP.values()), age[judged])
+        right = snow[judged] == rows["snow"].to_numpy()[judged]
+        counts = (np.bincount(g, minlength=len(OLDEST_BY_GROUP)) for g in (group, group[right]))
+        return Made(Agreement(*(count.tolist() for count in counts)))
+
+
+@dataclass(frozen=True)
+class SeasonDates:
+    pairs: dict[str, list[DatePair]]  # for snow_on and snow_off
+
+
+@dataclass
+class SeasonsAtCameras(Stage[SeasonDates]):
+    kind = Kind("seasons at cameras", SeasonDates, note=True)
+    noun = "check of seasons"
+
+    config: Config
+    plan: Plan
+    seasons: Outputs[Stretch]
+    labelled: Callable[[], Labelled]
+    pairing: Pairing
+    runner: Runner
+
+    def targets(self) -> Iterator[Target]:
+        for key, season in self.seasons.items():
+            first, last = season.facts.first.replace(day=1), season.facts.last
+            if any(first <= month <= last for month in self.labelled().months):
+                yield Target(key, fingerprint(self.labelled().fingerprint, season.digest))
+
+    def make(self, target: Target, scratch: Scratch) -> Made[SeasonDates]:
+        season, rows = self.seasons[target.key], self.pairing.daily_labels
+        stretch = season.facts
+        day = (rows["date"].to_numpy("datetime64[D]") - np.datetime64(stretch.first)).astype(int)
+        within = (day >= 0) & (day < stretch.length)
+        sites, column = np.unique(rows["site"].to_numpy()[within], return_inverse=True)
+        labels = np.full((stretch.length, len(sites)), UNKNOWN, np.uint8)
+        labels[day[within], column] = rows["snow"].to_numpy()[within]
+        at_cameras = camera_dates(labels, season_rule(self.config), stretch.first_day)
+        places = self.pairing.fieldwork.cameras.sites.iloc[sites]
+        located = self.plan.sheet(target.key).grid.locate(places["lon"], places["lat"])
+        bands = [SEASON[name] for name in at_cameras]
+        on_maps = values_at([Lookup(season, *located)], bands, len(sites), self.runner)
+        pairs = {}
+        for name, mapped in zip(at_cameras, on_maps, strict=True):
+            both = map(DatePair, at_cameras[name].tolist(), mapped.tolist())
+            pairs[name] = sorted(pair for pair in both if NO_DATE not in pair)
+        return Made(SeasonDates(pairs))

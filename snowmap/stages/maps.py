@@ -1,0 +1,140 @@
+"""The daily maps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from snowmap.archive.days import Day, read_day
+from snowmap.archive.inventory import Inventory
+from snowmap.archive.masks import MaskWriter
+from snowmap.archive.plan import Plan
+from snowmap.archive.records import MAPS, Input, MapFacts
+from snowmap.archive.sheets import Sheet
+from snowmap.bands import MAP
+from snowmap.build.outputs import Outputs
+from snowmap.build.scratch import Scratch
+from snowmap.build.stage import Batch, Made, Outcome, Stage, Target
+from snowmap.build.state import Key
+from snowmap.build.tasks import Runner, days_a_task
+from snowmap.codes import FILL, is_water
+from snowmap.errors import some
+from snowmap.mapping.areas import ClassAreas, class_areas
+from snowmap.mapping.classify import classify_codes
+from snowmap.rasters.cog import CogWriter
+from snowmap.rasters.read import Reader
+from snowmap.summary import Summary
+
+_IN_CACHE = 700_000  # pixels whose arrays fit the processor's cache
+
+
+class _Job(NamedTuple):
+    day: Day
+    inputs: list[Input]
+    known_areas: ClassAreas | None  # of the whole sheet, if the map cannot give them again
+
+
+@dataclass
+class Maps(Stage[MapFacts]):
+    kind = MAPS
+    noun = "map"
+    activity = "Mapping"
+    patterns = ("maps/**/snow_????-??-??.tif",)
+
+    plan: Plan
+    inventory: Inventory
+    maps: Outputs[MapFacts]
+    runner: Runner
+    summary: Summary
+
+    def targets(self) -> Iterator[Target]:
+        for tile, series in self.plan.series.items():
+            sheet = series.sheet
+            for day in series.days.values():
+                key = Key(tile, day.date)
+                old = self.maps.get(key)
+                # Area rows of other zones cannot stand in the table, whatever dates were asked for.
+                same_pixels = old and old.record.basis == sheet.recipe
+                rezoned = bool(old and same_pixels and old.facts.zoning != sheet.zoning)
+                yield Target(
+                    key,
+                    day.fingerprint,
+                    {MAP.name: f"maps/{sheet.folder}snow_{day.date}.tif"},
+                    basis=sheet.recipe,
+                    lacks=frozenset(lost.id for lost in day.lost),
+                    always=rezoned,
+                )
+
+    def batches(self, due: Sequence[Target]) -> Iterator[Batch[MapFacts]]:
+        for tile, of_tile in groupby(due, lambda target: target.key.part):
+            sheet = self.plan.series[tile].sheet
+            for targets in self.runner.batches(list(of_tile), days_a_task(sheet.grid.size)):
+                jobs = [self._job(target.key) for target in targets]
+                isolate = any(job.day.isolate for job in jobs)
+                yield Batch(targets, partial(_map_days, sheet), jobs, isolate)
+
+    def _job(self, key: Key) -> _Job:
+        day = self.plan.readable(key)
+        inputs = sorted([*map(self.inventory.as_input, day.scenes), *day.lost], key=lambda i: i.id)
+        # If only a frozen day's zones are new, its old areas still know the causes of unknown.
+        old = self.maps[key].facts if day.lost else None
+        same_inputs = old and [i.id for i in old.inputs] == [i.id for i in inputs]
+        return _Job(day, inputs, old.areas[0] if old and same_inputs else None)
+
+    def finish(self, outcome: Outcome) -> None:
+        thresholds, made, total = self.plan.thresholds, len(outcome.made), len(self.maps)
+        frozen = self.plan.frozen
+        of_them = f", {frozen:,} of them frozen" if frozen else ""
+        self.summary.say(
+            "maps", f"Maps at threshold {thresholds}: {made:,} made, {total:,} in all{of_them}.",
+            threshold=thresholds.regional, maps=total, maps_made=made, maps_frozen=frozen,
+        )  # fmt: skip
+        if behind := sorted({key.day for key in outcome.behind}):
+            self.summary.note(
+                f"Outside these dates, the rasters of {some(behind)} have changed since they were "
+                "mapped. Their maps, areas and seasons are out of date until a run covers them."
+            )
+
+
+def _map_days(sheet: Sheet, jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[MapFacts]]:
+    with Reader() as reader:
+        for job in jobs:
+            yield _map_day(reader, sheet, job, scratch)
+
+
+def _map_day(reader: Reader, sheet: Sheet, job: _Job, scratch: Scratch) -> Made[MapFacts]:
+    day, names = job.day, ", ".join(sorted(source.name for source in job.inputs))
+    writer = CogWriter(sheet.grid, MAP, sheet.tags(day.date) | {"SOURCES": names})
+    water, fill, areas = MaskWriter(), MaskWriter(), np.array(0.0)
+    shares = {source.id: MaskWriter() for source in day.sources} if day.has_overlap else {}
+    for strip in sheet.grid.strips():
+        shape, smallest_type = (strip.height, strip.width), np.min_scalar_type(len(shares))
+        origins = np.zeros(shape, smallest_type) if shares else None
+        strip_codes = read_day(reader, sheet, day, strip, origins)
+        for number, share in enumerate(shares.values()):
+            share.add(np.asarray(origins == number))
+        for part in sheet.grid.crop(strip).strips(_IN_CACHE):
+            codes, window = strip_codes[part.slices], part._replace(row=strip.row + part.row)
+            snow = classify_codes(codes, sheet.threshold(day.date, window))
+            wet, blank = is_water(codes), codes == FILL
+            writer.add(snow)
+            water.add(wet)
+            fill.add(blank)
+            areas = areas + class_areas(codes, snow, wet, blank, sheet.surface(window))
+    whole, *zones = (ClassAreas(*km2) for km2 in sheet.by_zone(areas))
+    facts = MapFacts(
+        sheet.grid,
+        sheet.zoning,
+        str(sheet.thresholds),
+        sheet.thresholds.single,
+        job.inputs,
+        [job.known_areas or whole, *zones],
+        water=None if water.is_empty else water.keep(scratch),
+        fill=None if fill.is_empty else fill.keep(scratch),
+        shares={source: share.keep(scratch) for source, share in shares.items()},
+    )
+    arrays = facts.water, facts.fill, *facts.shares.values()
+    return Made(facts, {MAP.name: scratch.stage(writer.save)}, arrays)

@@ -1,0 +1,107 @@
+"""What the report says of the maps. It is stored, so that `calibrate` can repeat it unread."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from snowmap.archive.plan import Plan
+from snowmap.archive.records import MapFacts
+from snowmap.build.outputs import Outputs
+from snowmap.build.scratch import Scratch
+from snowmap.build.stage import Kind, Made, Outcome, Stage, Target
+from snowmap.build.state import Key
+from snowmap.codes import UNKNOWN
+from snowmap.config import Config
+from snowmap.files import fingerprint
+from snowmap.products import UNNAMED, satellite_at
+from snowmap.report.overview import AgeAccuracy, DatePair, FillingOverview, HiddenScores, Overview
+from snowmap.stages.filled import published_filling
+from snowmap.stages.label_checks import OLDEST_BY_GROUP, Agreement, SeasonDates
+from snowmap.stages.seasons import season_rule
+from snowmap.stages.snow_area import AreaFacts
+from snowmap.summary import Summary
+from snowmap.years import Stretch
+
+
+@dataclass
+class DescribeMaps(Stage[Overview]):
+    kind = Kind("overview", Overview, disposable=True)
+    noun = "overview of the maps"
+
+    config: Config
+    plan: Plan
+    maps: Outputs[MapFacts]
+    seasons: Outputs[Stretch]
+    areas: Outputs[AreaFacts]
+    hidden: Outputs[HiddenScores]
+    agreement: Outputs[Agreement]
+    season_dates: Outputs[SeasonDates]
+    summary: Summary
+
+    def targets(self) -> Iterator[Target]:
+        if self.overview:
+            yield Target(Key(), fingerprint(repr(self.overview)))
+
+    def make(self, target: Target, scratch: Scratch) -> Made[Overview]:
+        assert self.overview
+        return Made(self.overview)
+
+    def finish(self, outcome: Outcome) -> None:
+        if self.overview and not self.overview.mean_seen:
+            self.summary.note("No ground was seen on any day: every map is wholly unknown.")
+
+    @cached_property
+    def overview(self) -> Overview | None:
+        if not (self.maps and (areas := self.areas.single)):
+            return None
+        plan, mapped = self.plan, {key.day for key in self.maps}
+        last = max(mapped)
+        ranks = {source.rank for output in self.maps.values() for source in output.facts.inputs}
+        seen = [row.seen_fraction or 0 for row in areas.days if row.date in mapped]
+        same_date = [
+            row
+            for row in reversed(areas.days)
+            if row.date <= last and (row.date.month, row.date.day) == (last.month, last.day)
+        ]
+        return Overview(
+            thresholds=plan.thresholds.fingerprint,
+            rule=str(plan.thresholds),
+            fixed=bool(self.config.calibration.threshold),
+            simulated=plan.simulated,
+            maps=len(self.maps),
+            frozen=plan.frozen,
+            tiles=[tile for tile in plan.series if tile],
+            first=min(mapped),
+            last=last,
+            months=sorted({row.date.month for row in areas.days}),
+            satellites=[satellite_at(rank) for rank in sorted(ranks - {UNNAMED})],
+            mean_seen=float(np.mean(seen or 0)),
+            same_date=same_date,
+            seasons=sorted({season.facts.name for season in self.seasons.values()}),
+            season_rule=season_rule(self.config),
+            filling=self._filling(),
+            season_dates=self._season_dates(),
+        )
+
+    def _filling(self) -> FillingOverview | None:
+        if not (filling := published_filling(self.config)):
+            return None
+        hidden = map(sum, zip(*(month.facts for month in self.hidden.values()), strict=True))
+        labels = []
+        for group, (name, oldest) in enumerate(OLDEST_BY_GROUP.items()):
+            days = sum(month.facts.days[group] for month in self.agreement.values())
+            right = sum(month.facts.right[group] for month in self.agreement.values())
+            if days:
+                labels.append(AgeAccuracy(name, days, None if oldest == UNKNOWN else right / days))
+        months = sorted({f"{key.day:%Y-%m}" for key in self.hidden})
+        scores = HiddenScores(*hidden)
+        return FillingOverview(filling.two_sided, filling.max_days, scores, months, labels)
+
+    def _season_dates(self) -> dict[str, list[DatePair]]:
+        pairs: dict[str, list[DatePair]] = {}
+        for season in self.season_dates.values():
+            for name, found in season.facts.pairs.items():
+                pairs.setdefault(name, []).extend(found)
+        return pairs if any(pairs.values()) else {}
