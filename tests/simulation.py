@@ -25,6 +25,19 @@ def correlated_cameras(random, cameras, days):
     return Pairs(random.normal(mean, 16).clip(0, 100).round(), snow, camera)
 
 
+def simulated(cameras=8, days=120, seed=0):
+    pairs = correlated_cameras(np.random.default_rng(seed), cameras, days)
+    dates = np.tile(pd.date_range("2020-10-01", periods=days, freq="4D"), cameras)
+    return pd.DataFrame(
+        {
+            "camera": [f"c{n}" for n in pairs.camera],
+            "date": dates,
+            "snow": pairs.snow,
+            "ndsi": pairs.ndsi,
+        }
+    )
+
+
 def coverage(cameras, trials, days=150):
     """How often our interval, and one from resampling rows, hold the accuracy at new cameras."""
     random = np.random.default_rng(cameras)

@@ -5,7 +5,7 @@ import pytest
 
 import snowmap
 from tests.helpers import SHARED, cli, table
-from tests.test_calibration import simulated
+from tests.simulation import simulated
 
 pytestmark = pytest.mark.figures
 

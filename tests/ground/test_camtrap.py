@@ -1,0 +1,55 @@
+import json
+
+import numpy as np
+import pytest
+
+import snowmap
+from snowmap.config import CameraSettings
+from snowmap.errors import InputError
+from snowmap.ground.cameras import read_cameras
+from tests.helpers import refusal, table
+
+
+def test_the_real_camtrap_package(data):
+    cameras = read_cameras(CameraSettings(path=data / "tables/camtrap-dp/deployments.csv"))
+    assert cameras.sites.iloc[0].astype(str).tolist()[:3] == ["00a2c20d", "4.774", "51.496"]
+    with pytest.raises(InputError, match="no snow labels"):
+        snowmap.calibrate(data / "tables/camtrap-dp")
+
+
+@pytest.mark.parametrize(
+    ("precision", "uncertainty", "clock", "reason"),
+    [
+        (0.001, 187, "false", None),
+        (0.001, 1000, "false", "imprecise position"),
+        (0.1, "", "", "imprecise position"),
+        (None, "", "true", "bad clock"),
+    ],
+)
+def test_rounded_positions_and_bad_clocks_give_no_pairs(
+    region, precision, uncertainty, clock, reason
+):
+    region.add(*range(8)).ground(range(8))
+    (package := region.folder / "package").mkdir()
+    cameras, rows = (table(region.folder / f"{name}.csv") for name in ("cameras", "labels"))
+    first = cameras["camera"] == "c0"
+    cameras.rename(columns={"camera": "deploymentID"}).assign(
+        deploymentStart=np.where(first & (clock == "true"), "2001-01-01", "2020-12-01"),
+        deploymentEnd=np.where(first & (clock == "true"), "2001-03-01", "2021-03-01"),
+        coordinateUncertainty=np.where(first, str(uncertainty), ""),
+        timestampIssues=np.where(first, clock, "false"),
+    ).to_csv(package / "deployments.csv", index=False)
+    rows.rename(columns={"camera": "deploymentID", "date": "eventStart"}).rename_axis(
+        "observationID"
+    ).to_csv(package / "observations.csv")
+    (package / "datapackage.json").write_text(json.dumps({"coordinatePrecision": precision}))
+    config = region.settings("[labels]\npath = 'package'", None)
+    if precision == 0.1:
+        assert "96 imprecise position" in refusal("calibrate", config)
+        return
+    result = snowmap.calibrate(config)
+    assert ("c0" in set(result.pairs["camera"])) == (reason is None)
+    dropped = result.dropped[result.dropped["reason"] != "cloud"]
+    assert list(zip(dropped["camera"], dropped["reason"], strict=True)) == (
+        [("c0", reason)] * 8 if reason else []
+    )

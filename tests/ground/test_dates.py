@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from snowmap.errors import InputError
+from snowmap.ground.dates import read_times
+from snowmap.ground.tables import Table
+
+
+def days(*texts, date_format=None, **where):
+    times = read_times(Table.of(pd.DataFrame({"date": texts})), "date", date_format)
+    return times.local_days(**where).astype(str).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "2021-03-14",
+            "2021/3/14 23:59",
+            "14.03.2021",
+            "3/14/21 11:05 PM",
+            "14 March 2021",
+            "Mar 14, 2021",
+            "14Mar2021",
+            "2021-03-14 12:00:00 CET",
+            "20210314_120000",
+            "14.03.2021 12.30",
+        ),
+        *(
+            "14-Mar-21",
+            "Sunday, 14th March 2021",
+            "20210314",
+            "2021073",
+            "2021:03:14 06:00:00",
+            "44269",
+        ),
+        *(
+            "2021-03-14T10:00:00.5+02:00",
+            "20210314T100000Z",
+            "1615716000000",
+            "2021_03_14_0000000001",
+        ),
+    ],
+)
+def test_date_spellings(text):
+    assert days(text, "") == ["2021-03-14", "NaT"]
+
+
+def test_the_order_of_day_and_month_is_settled_for_the_whole_column():
+    assert days("01/02/2021", "13/02/2021") == ["2021-02-01", "2021-02-13"]
+    assert days("01/02/2021", "02/13/2021") == ["2021-01-02", "2021-02-13"]
+    assert days("01/02/2021 10:30", date_format="%d/%m/%Y") == ["2021-02-01"]
+
+
+def test_a_time_with_a_zone_counts_for_the_local_day():
+    alaska, belgium = {"lon": np.full(2, -143.0)}, {"lon": np.full(2, 4.8)}
+    assert days("2021-01-02T04:00:00Z", "2021-01-01T20:00:00-0800", **alaska) == ["2021-01-01"] * 2
+    assert (
+        days("2020-06-01T22:30:00Z", "2020-06-02T00:30:00+02:00", **belgium) == ["2020-06-02"] * 2
+    )
+    assert days("2021-01-02T00:00:00Z", "2021-01-03T00:00:00Z", **alaska) == [
+        "2021-01-02",
+        "2021-01-03",
+    ]
+    assert days("2021-01-01T12:00:00Z", zone="Pacific/Auckland") == ["2021-01-02"]
+
+
+def test_old_records():
+    assert days("1893-01-01", "19691231", "25000", "44269") == [
+        "1893-01-01",
+        "1969-12-31",
+        "1968-06-11",
+        "2021-03-14",
+    ]
+    with pytest.raises(InputError, match="not a date"):
+        days("21103")

@@ -1,0 +1,53 @@
+import pandas as pd
+import pytest
+
+from snowmap.errors import InputError
+from snowmap.ground.point_tables import one_a_day, points_in
+from snowmap.ground.tables import Table, read_table
+from tests.ground.helpers import labels, written
+
+
+def test_the_real_appeears_table(data):
+    [path] = data.glob("tables/example-ndsi*")
+    points, instruments = points_in([read_table(path)], {})
+    assert points["ndsi"].tolist() == pd.read_csv(path)["MOD10A1_061_NDSI_Snow_Cover"].tolist()
+    assert (len(points), list(instruments)) == (4884, ["MODIS"])
+
+
+def test_tables_of_ndsi_hide_no_cloud(tmp_path):
+    text = (
+        "camera,date,snow,CGF_NDSI_Snow_Cover,Cloud_Persistence\na,2021-01-01,1,60,0\n"
+        "a,2021-01-02,1,60,1\n"
+    )
+    assert labels(written(tmp_path, text))["ndsi"].tolist() == [60, 250]
+    zeros = pd.DataFrame(
+        {"site": "a", "date": pd.date_range("2021-01-01", periods=30), "first": [0, 60] * 15}
+    )
+    with pytest.raises(InputError, match="stored as 0"):
+        points_in([Table.of(zeros)], {})
+    assert len(points_in([Table.of(zeros[::3])], {})[0]) == 10
+
+
+def test_earth_engines_bands_keep_their_qa(tmp_path):
+    bands = [f"2021_04_{d}_NDSI_Snow_Cover{end}" for d in (13, 14) for end in ("", "_Basic_QA")]
+    text = f"system:index,site,{','.join(bands)},.geo\n0,a,80,0,70,2,x\n1,b,,,0,0,y\n"
+    points, _ = points_in([read_table(written(tmp_path, text))], {}, max_qa=1)
+    assert points[["camera", "ndsi"]].values.tolist() == [
+        ["a", 80],
+        ["a", 201],
+        ["b", 255],
+        ["b", 0],
+    ]
+
+
+def test_two_point_tables_of_one_satellite_must_agree(tmp_path):
+    def readings(*names):
+        texts = (f"site,date,ndsi\na,2021-01-01,{value}\n" for value in (0, 80))
+        paths = [
+            written(tmp_path, text, name=name) for text, name in zip(texts, names, strict=True)
+        ]
+        return one_a_day(points_in(list(map(read_table, paths)), {})[0])["ndsi"].tolist()
+
+    assert readings("aqua.csv", "terra.csv") == [80]
+    with pytest.raises(InputError, match="differ"):
+        readings("old.csv", "new.csv")
