@@ -37,7 +37,9 @@ def bootstrap(work: Path) -> None:
 
     def ours() -> np.ndarray:
         scores = Scores.of(ndsi, snow)
-        return bootstrap_thresholds(scores.cuts, scores.by(numbered(dates)), Criterion(), 2000, 0)
+        return bootstrap_thresholds(
+            scores.thresholds, scores.by(numbered(dates)), Criterion(), 2000, 0
+        )
 
     seconds = float(np.median(timeit.repeat(ours, number=1, repeat=5)))
     answer = subprocess.run(

@@ -47,7 +47,7 @@ def coverage(cameras, trials, days=150):
     for _ in range(trials):
         pairs = correlated_cameras(random, cameras, days)
         scores = Scores.of(pairs.ndsi, pairs.snow)
-        threshold = float(Criterion().choose(scores.cuts, scores.table))
+        threshold = float(Criterion().choose(scores.thresholds, scores.table))
         held = Validation(pairs, scores, Criterion(), threshold, False).held_out("camera")
         n = len(pairs.snow)
         by_rows = np.quantile(random.binomial(n, held["accuracy"], 1000) / n, [0.025, 0.975])

@@ -34,9 +34,10 @@ class Method:
 def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Array]]:
     """The calibration as plain JSON values, and the columns of its ROC table."""
     scores = Scores.of(pairs.ndsi, pairs.snow)
-    table, criterion = scores.table, method.criterion
+    table = scores.table
+    criterion = method.criterion
     _check_signal(table)
-    best = float(criterion.choose(scores.cuts, table))
+    best = float(criterion.choose(scores.thresholds, table))
     threshold = method.threshold or best
     if np.isnan(threshold):
         raise CalibrationError(
@@ -44,12 +45,13 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
             "Loosen the limit, or use another criterion."
         )
     validation = Validation(pairs, scores, criterion, threshold, method.threshold is not None)
-    (unit, units), headline = pairs.unit, next(iter(pairs.folds))
+    unit, units = pairs.unit
+    headline = next(iter(pairs.folds))
     by_unit = scores.by(units)
-    draws = bootstrap_thresholds(scores.cuts, by_unit, criterion, method.draws, method.seed)
+    draws = bootstrap_thresholds(scores.thresholds, by_unit, criterion, method.draws, method.seed)
     interval = percentile_interval(draws, best)
     held_out = {by: validation.held_out(by) for by in pairs.folds}
-    fit = Logistic.of(scores.cuts, table)
+    fit = Logistic.of(scores.thresholds, table)
     result = {
         "threshold": threshold,
         "threshold_ci": [threshold, threshold] if validation.fixed else interval,
@@ -68,7 +70,7 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
         "logistic": asdict(fit),
         "intervals": {
             "unit": unit,
-            "units": units[1],
+            "units": units.total,
             "draws": method.draws,
             "draws_without_threshold": np.isnan(draws).sum(),
             "seed": method.seed,
@@ -76,7 +78,7 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
         "held_out": held_out[headline],
         "held_out_by": held_out,
         "baselines": validation.baselines(headline),
-        "counts": {"ndsi": scores.cuts, "bare": scores.table[:, 0], "snow": scores.table[:, 1]},
+        "counts": {"ndsi": scores.thresholds, "bare": table[:, 0], "snow": table[:, 1]},
     }
     if method.vary:
         result["varying"] = validation.vary(method.vary, headline)
@@ -84,17 +86,20 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
     by_day = result.get("varying", {}).get("by_day")
     result["breakdowns"] = breakdowns.breakdowns(pairs, scores, used, by_day, criterion)
     if pairs.amounts is not None and method.snow_from is not None:
-        amounts, chosen = pairs.amounts, method.snow_from
-        result["by_snow_from"] = breakdowns.by_snow_from(pairs.ndsi, amounts, chosen, criterion)
-        result["label_classes"] = breakdowns.one_against_rest(pairs.ndsi, amounts[:, 0])
+        result["by_snow_from"] = breakdowns.by_snow_from(
+            pairs.ndsi, pairs.amounts, method.snow_from, criterion
+        )
+        lower_median, _ = pairs.amounts.T
+        result["label_classes"] = breakdowns.one_against_rest(pairs.ndsi, lower_median)
     return plain(result), _roc_table(scores, fit)
 
 
 def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> Array:
     """The threshold that the maps apply at each pair."""
-    varying, used = result.get("varying", {}), np.full(len(pairs.ndsi), float(result["threshold"]))
+    varying = result.get("varying", {})
     if "by_day" in varying:
         return np.asarray(np.asarray(varying["by_day"])[leap_days(np.asarray(pairs.date))])
+    used = np.full(len(pairs.ndsi), float(result["threshold"]))
     for row in varying.get("classes", ()):
         used[pairs.stratum == row["class"]] = row["threshold"]
     return used
@@ -107,7 +112,8 @@ def _check_signal(table: Array) -> None:
             f"all {bare + snow:,} pairs are of one class, {'snow' if snow else 'bare'}, and a "
             "threshold needs both.\nAdd labels from other seasons, or check snow_from."
         )
-    area, (low, high) = float(roc.auc(table)), roc.delong_interval(table)
+    area = float(roc.auc(table))
+    low, high = roc.delong_interval(table)
     if high < 0.5 and area < 1 - _LEAST_AUC:
         raise CalibrationError(
             f"the labels run against NDSI: snow labels have the lower values (AUC {area:.2f}).\n"
@@ -116,20 +122,20 @@ def _check_signal(table: Array) -> None:
     if low <= 0.5 or area < _LEAST_AUC:
         raise CalibrationError(
             f"NDSI predicts these {bare + snow:,} labels no better than chance (AUC {area:.2f}, "
-            "95% "
-            f"interval {low:.2f} to {high:.2f}).\n"
+            f"95% interval {low:.2f} to {high:.2f}).\n"
             "Check the dates and the cameras' positions, or add labels."
         )
 
 
 def _roc_table(scores: Scores, fit: Logistic) -> dict[str, Array]:
-    cuts = Confusion.at_every_cut(scores.table)
-    rates = {"tpr": cuts.sensitivity, "fpr": cuts.fpr, "youden": cuts.youden}
+    confusion = Confusion.at_every_cut(scores.table)
     return {
-        "threshold": scores.cuts,
-        **vars(cuts),
-        **rates,
-        "probability": fit.probability(scores.cuts),
+        "threshold": scores.thresholds,
+        **asdict(confusion),
+        "tpr": confusion.sensitivity,
+        "fpr": confusion.fpr,
+        "youden": confusion.youden,
+        "probability": fit.probability(scores.thresholds),
     }
 
 
@@ -141,6 +147,8 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if isinstance(value, float):
-        return None if np.isnan(value) else int(value) if value.is_integer() else value
+    if isinstance(value, float) and np.isnan(value):
+        return None
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     return value

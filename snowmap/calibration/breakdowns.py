@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from snowmap.calibration import roc
-from snowmap.calibration.counts import Scores, numbered, tally
+from snowmap.calibration.counts import Groups, Scores, numbered, tally_confusion
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.measures import Confusion
 from snowmap.calibration.pairs import Pairs
@@ -15,7 +15,7 @@ from snowmap.calibration.varying import MONTH_OF_DAY
 from snowmap.codes import Array
 
 _MOST_CLASSES = 11
-BINS = np.arange(0, 105, 5)
+_DISTANCE_BINS = np.arange(0, 105, 5)
 
 
 def breakdowns(
@@ -32,23 +32,25 @@ def breakdowns(
         winters = [f"{year}/{(year + 1) % 100:02}" for year in np.unique(pairs.winter)]
         by_date = {
             "month": ((pairs.month - start) % 12, months),
-            "winter": (numbered(pairs.winter)[0], winters),
+            "winter": (numbered(pairs.winter).of_row, winters),
         }
         groupings = by_date | groupings
-    mapped = (pairs.ndsi >= used).astype(np.intp), 2
+    mapped = pairs.ndsi >= used
     result: dict[str, list[dict[str, Any]]] = {}
     for by, (index, names) in groupings.items():
-        own = criterion.choose(scores.cuts, scores.by((index, len(names))))
-        groups = map(Confusion.of, tally(pairs.snow, (index, len(names)), mapped))
+        groups = Groups(index, len(names))
+        chosen_alone = criterion.choose(scores.thresholds, scores.by(groups))
         result[by] = []
-        for n, (name, group) in enumerate(zip(names, groups, strict=True)):
-            if not group.n:
+        for n, table in enumerate(tally_confusion(pairs.snow, mapped, groups)):
+            if not table.any():
                 continue
-            cuts = used[index == n]
+            applied = used[index == n]
             if by == "month" and by_day is not None:  # on its days without labels too
-                cuts = by_day[pairs.month[index == n][0] - 1 == MONTH_OF_DAY]
-            thresholds = {"own_threshold": own[n], "thresholds": [cuts.min(), cuts.max()]}
-            result[by].append({"group": name, **_summary(group), **thresholds})
+                month = pairs.month[index == n][0]
+                applied = by_day[month - 1 == MONTH_OF_DAY]
+            span = [applied.min(), applied.max()]
+            thresholds = {"own_threshold": chosen_alone[n], "thresholds": span}
+            result[by].append({"group": names[n], **_summary(table), **thresholds})
     return result
 
 
@@ -56,16 +58,20 @@ def disagreeing(
     pairs: Pairs, mapped: Array, camera: Array, names: Sequence[str], most: int = 10
 ) -> list[dict[str, Any]]:
     """The cameras most surely wrong more often than the rest, by the lower bound of their error."""
-    table = tally(pairs.snow, (camera, len(names)), (mapped.astype(np.intp), 2))
-    each = Confusion.of(table)
-    wrong, n = each.fp + each.fn, each.n
+    table = tally_confusion(pairs.snow, mapped, Groups(camera, len(names)))
+    cameras = Confusion.of(table)
+    wrong, n = cameras.fp + cameras.fn, cameras.n
     # Wilson's bound, so that one wrong day out of one does not top the list.
-    bound = (wrong + 1.92 - 1.96 * np.sqrt(wrong * (n - wrong) / n + 0.96)) / (n + 3.84)
-    worst = [k for k in np.argsort(-bound, kind="stable") if each.error[k] > wrong.sum() / n.sum()]
-    return [{"camera": names[k], **_summary(Confusion.of(table[k]))} for k in worst[:most]]
+    z, z_squared = 1.96, 3.84
+    spread = z * np.sqrt(wrong * (n - wrong) / n + z_squared / 4)
+    bound = (wrong + z_squared / 2 - spread) / (n + z_squared)
+    above_average = cameras.error > wrong.sum() / n.sum()
+    worst = [k for k in np.argsort(-bound, kind="stable") if above_average[k]]
+    return [{"camera": names[k], **_summary(table[k])} for k in worst[:most]]
 
 
-def _summary(group: Confusion) -> dict[str, Any]:
+def _summary(table: Array) -> dict[str, Any]:
+    group = Confusion.of(table)
     return {
         "n": group.n,
         "snow": group.tp + group.fn,
@@ -79,17 +85,18 @@ def by_snow_from(
     ndsi: Array, amounts: Array, chosen: float, criterion: Criterion
 ) -> list[dict[str, Any]]:
     """The threshold if other amounts counted as snow."""
-    levels = np.unique(amounts[:, 0])[1:]
+    lower_median, upper_median = amounts.T
+    levels = np.unique(lower_median)[1:]  # from the least amount, every day would be snow
     if len(levels) >= _MOST_CLASSES:
         levels = chosen * np.array([0.2, 0.5, 2, 5, 10, 20])
     rows = []
     for level in np.union1d(levels, chosen):
-        snow = amounts[:, 0] >= level
-        untied = snow | (amounts[:, 1] < level)
+        snow = lower_median >= level
+        untied = snow | (upper_median < level)
         if not untied.any():
             continue
         scores = Scores.of(ndsi[untied], snow[untied])
-        threshold = criterion.choose(scores.cuts, scores.table)
+        threshold = criterion.choose(scores.thresholds, scores.table)
         if not np.isnan(threshold):
             accuracy = ((ndsi >= threshold) == snow)[untied].mean()
             measures = {"threshold": threshold, "accuracy": accuracy, "auc": roc.auc(scores.table)}
@@ -115,8 +122,8 @@ def one_against_rest(ndsi: Array, amounts: Array) -> dict[str, Any] | None:
                 "auc": roc.auc(scores.table),
                 "tpr_at_fpr": roc.tpr_at(scores.table),
                 "curve": np.round(roc.curve(scores.table), 4),
-                "inside": np.histogram(distance[inside], BINS)[0],
-                "outside": np.histogram(distance[~inside], BINS)[0],
+                "inside": np.histogram(distance[inside], _DISTANCE_BINS)[0],
+                "outside": np.histogram(distance[~inside], _DISTANCE_BINS)[0],
             }
         )
     return {"each": classes, "mean_tpr_at_fpr": np.mean([c["tpr_at_fpr"] for c in classes], 0)}

@@ -2,43 +2,56 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.codes import Array
 
 
-def tally(snow: Array, *axes: tuple[Array, int]) -> Array:
-    """Count rows along (index, length) axes, with a last axis of bare and snow."""
-    shape = (*(length for _, length in axes), 2)
-    cells = np.ravel_multi_index((*(index for index, _ in axes), snow.astype(np.intp)), shape)
+class Groups(NamedTuple):
+    """Rows in numbered groups."""
+
+    of_row: Array
+    total: int  # of groups
+
+
+def tally(snow: Array, *axes: Groups) -> Array:
+    """Count rows with an axis for each grouping, and a last axis of bare and snow."""
+    shape = (*(axis.total for axis in axes), 2)
+    cells = np.ravel_multi_index((*(axis.of_row for axis in axes), snow.astype(np.intp)), shape)
     return np.bincount(cells, minlength=int(np.prod(shape))).reshape(shape)
 
 
-def numbered(values: Array) -> tuple[Array, int]:
-    """Each row's place among the distinct values, and how many of those there are."""
+def tally_confusion(snow: Array, mapped: Array, groups: Groups) -> Array:
+    """Counts as (groups, mapped bare or snow, labelled bare or snow)."""
+    return tally(snow, groups, Groups(mapped.astype(np.intp), 2))
+
+
+def numbered(values: Array) -> Groups:
+    """A group for each distinct value, in ascending order."""
     distinct, index = np.unique(values, return_inverse=True)
-    return index, len(distinct)
+    return Groups(index, len(distinct))
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Rows' scores, as places among ascending cuts."""
+    """Rows' scores, as places among the distinct scores, each of which could be the threshold."""
 
-    cuts: Array
-    index: Array
+    thresholds: Array  # ascending
+    place: Groups  # each row's place among those
     snow: Array
 
     @classmethod
     def of(cls, score: Array, snow: Array) -> "Scores":
-        cuts, index = np.unique(score, return_inverse=True)
-        return cls(cuts, index, snow.astype(bool))
+        thresholds, index = np.unique(score, return_inverse=True)
+        return cls(thresholds, Groups(index, len(thresholds)), snow.astype(bool))
 
     @cached_property
     def table(self) -> Array:
-        """Counts as (cuts, 2)."""
-        return tally(self.snow, (self.index, len(self.cuts)))
+        """Counts as (thresholds, 2)."""
+        return tally(self.snow, self.place)
 
-    def by(self, groups: tuple[Array, int]) -> Array:
-        """Counts as (groups, cuts, 2)."""
-        return tally(self.snow, groups, (self.index, len(self.cuts)))
+    def by(self, groups: Groups) -> Array:
+        """Counts as (groups, thresholds, 2)."""
+        return tally(self.snow, groups, self.place)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.calibration.measures import Confusion
+from snowmap.calibration.measures import ROUNDING, Confusion
 from snowmap.codes import Array
 
 
@@ -34,32 +34,35 @@ class Criterion:
             ),
         }[self.name]
 
-    def merit(self, cuts: Confusion) -> Array:
-        """Higher is better. NaN rules a cut out."""
+    def merit(self, confusion: Confusion) -> Array:
+        """Higher is better. NaN rules a threshold out."""
         match self.name:
             case "closest":
-                return np.asarray(-np.hypot(cuts.fpr, 1 - cuts.sensitivity))
+                return np.asarray(-np.hypot(confusion.fpr, 1 - confusion.sensitivity))
             case "cost":
-                share = self.prevalence or (cuts.tp + cuts.fn) / np.maximum(cuts.n, 1)
-                missed = self.cost_ratio * share * (1 - cuts.sensitivity)
-                return np.asarray(-missed - (1 - share) * cuts.fpr)
+                as_labelled = (confusion.tp + confusion.fn) / np.maximum(confusion.n, 1)
+                share = self.prevalence or as_labelled
+                missed = self.cost_ratio * share * (1 - confusion.sensitivity)
+                return np.asarray(-missed - (1 - share) * confusion.fpr)
             case "max_fpr":
-                allowed = (cuts.fpr <= self.max_fpr + 1e-12) & (cuts.tp > 0)
-                return np.where(allowed, cuts.sensitivity, np.nan)
+                allowed = (confusion.fpr <= self.max_fpr + ROUNDING) & (confusion.tp > 0)
+                return np.where(allowed, confusion.sensitivity, np.nan)
             case "min_sensitivity":
-                allowed = cuts.sensitivity >= self.min_sensitivity - 1e-12
-                return np.where(allowed, cuts.specificity, np.nan)
-        return np.asarray(getattr(cuts, self.name))
+                allowed = confusion.sensitivity >= self.min_sensitivity - ROUNDING
+                return np.where(allowed, confusion.specificity, np.nan)
+        return np.asarray(getattr(confusion, self.name))
 
-    def choose(self, cuts: Array, table: Array) -> Array:
-        """The best observed value above 0 for counts as (..., cuts, 2), or NaN if there is none.
+    def choose(self, thresholds: Array, table: Array) -> Array:
+        """The best observed value above 0, or NaN for none, from counts as (..., thresholds, 2).
 
         Among equally good ones, the lowest.
         """
         confusion = Confusion.at_every_cut(table)
+        # At the lowest threshold, every pair is mapped as snow.
         both_labels = (confusion.tp[..., :1] > 0) & (confusion.fp[..., :1] > 0)
         merit = self.merit(confusion)
-        observed = (table[..., 0] + table[..., 1] > 0) & (cuts > 0)
+        observed = (table[..., 0] + table[..., 1] > 0) & (thresholds > 0)
         merit = np.where(observed & both_labels & ~np.isnan(merit), merit, -np.inf)
         best = merit.max(-1, keepdims=True)
-        return np.where(best[..., 0] > -np.inf, cuts[(merit >= best - 1e-12).argmax(-1)], np.nan)
+        lowest_best = thresholds[(merit >= best - ROUNDING).argmax(-1)]
+        return np.where(best[..., 0] > -np.inf, lowest_best, np.nan)

@@ -12,20 +12,20 @@ _CELLS = 100_000  # of the resampled tables at once, which keeps them in the pro
 
 
 def bootstrap_thresholds(
-    cuts: Array, table: Array, criterion: Criterion, draws: int, seed: int
+    thresholds: Array, table: Array, criterion: Criterion, draws: int, seed: int
 ) -> Array:
-    """The threshold in each of `draws` resamples of the groups in a (groups, cuts, 2) table."""
-    random, groups = np.random.default_rng(seed), len(table)
+    """The threshold in each of `draws` resamples of a (groups, thresholds, 2) table's groups."""
+    random = np.random.default_rng(seed)
+    groups = len(table)
     flat = table.reshape(groups, -1).astype(float)
     batch = max(16, _CELLS // max(flat.shape))
-    thresholds = []
+    chosen = []
     for size in np.diff([*range(0, draws, batch), draws]):
         picks = random.integers(groups, size=(size, groups)) + groups * np.arange(size)[:, None]
         weights = np.bincount(picks.ravel(), minlength=size * groups).reshape(size, groups)
-        thresholds.append(
-            criterion.choose(cuts, (weights.astype(float) @ flat).reshape(size, -1, 2))
-        )
-    return np.concatenate(thresholds)
+        resampled = (weights.astype(float) @ flat).reshape(size, -1, 2)
+        chosen.append(criterion.choose(thresholds, resampled))
+    return np.concatenate(chosen)
 
 
 def percentile_interval(thresholds: Array, estimate: float) -> list[float] | None:
@@ -47,16 +47,18 @@ def jackknife(statistic: Callable[[Array], Array], table: Array, lowest: float =
 
     With few cameras a bootstrap is too narrow for accuracy, and this is not.
     """
-    total, groups = table.sum(0), len(table)
+    groups = len(table)
+    total = table.sum(0)
     score = statistic(total)
-    value, others = ((s - lowest) / (1 - lowest) for s in (score, statistic(total - table)))
-    if groups < 2 or np.isnan(others).any():
+    value = (score - lowest) / (1 - lowest)
+    left_out = (statistic(total - table) - lowest) / (1 - lowest)
+    if groups < 2 or np.isnan(left_out).any():
         return [lowest, 1.0]  # one group holds all that is known
-    if np.ptp(others) == 0:
+    if np.ptp(left_out) == 0:
         bounds = _wilson(float(value), groups)
     else:
         edge = 0.5 / total.sum()
-        half = _half_width(logit(others.clip(edge, 1 - edge)))
+        half = _half_width(logit(left_out.clip(edge, 1 - edge)))
         bounds = expit(logit(np.clip(value, edge, 1 - edge)) + np.array([-half, half]))
     # Rounding, and the edge that keeps a logit finite, can leave a perfect score just outside.
     return _holding(float(score), *(lowest + (1 - lowest) * bounds))
@@ -77,7 +79,7 @@ def _half_width(left_out: Array) -> float:
 
 
 def _wilson(share: float, n: int, z: float = 1.96) -> Array:
-    """Where all groups agree exactly, the jackknife would claim certainty."""
+    """Wilson's score interval. Where all groups agree, the jackknife would claim certainty."""
     half = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
     bounds: Array = ((share + z**2 / (2 * n) + np.array([-half, half])) / (1 + z**2 / n)).clip(0, 1)
     return bounds

@@ -7,6 +7,9 @@ from scipy.special import expit
 
 from snowmap.codes import Array
 
+_RIDGE = 1e-7  # keeps a fold with separated labels, or a single date, solvable
+_MOST_STEPS, _CONVERGED = 300, 1e-7
+
 
 def fit(design: Array, table: Array, *, firth: bool = False) -> Array:
     """Coefficients (..., terms), for a design (cells, terms) and counts (..., cells, 2)."""
@@ -14,21 +17,21 @@ def fit(design: Array, table: Array, *, firth: bool = False) -> Array:
     terms = design.shape[1]
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
     coefficients = np.zeros((*table.shape[:-2], terms))
-    # The tiny ridge keeps a fold with separated labels, or a single date, solvable.
-    ridge = 1e-7
-    for _ in range(300):
-        p = expit(coefficients @ design.T)
-        weight, residual = total * p * (1 - p), snow - total * p
+    for _ in range(_MOST_STEPS):
+        probability = expit(coefficients @ design.T)
+        weight = total * probability * (1 - probability)
+        residual = snow - total * probability
         information = (weight @ products).reshape(*coefficients.shape, terms)
-        inverse = np.linalg.inv(information + ridge * np.eye(terms))
+        inverse = np.linalg.inv(information + _RIDGE * np.eye(terms))
         if firth:
             leverage = weight * (inverse.reshape(*coefficients.shape[:-1], -1) @ products.T)
-            residual = residual + leverage * (0.5 - p)
-        step = (inverse @ (residual @ design - ridge * coefficients)[..., None])[..., 0]
+            residual = residual + leverage * (0.5 - probability)
+        step = (inverse @ (residual @ design - _RIDGE * coefficients)[..., None])[..., 0]
         size = np.abs(step).max(-1, keepdims=True)
+        # Far from the answer, a whole step of Newton's method overshoots.
         longest = 5 + np.abs(coefficients).max(-1, keepdims=True) / 4
         coefficients = coefficients + step / np.maximum(1, size / longest)
-        if size.max() < 1e-7:
+        if size.max() < _CONVERGED:
             break
     return coefficients
 
@@ -48,9 +51,10 @@ class Logistic:
     separated: bool  # then plain estimates are infinite, and these are Firth's (1993)
 
     @classmethod
-    def of(cls, cuts: Array, table: Array) -> "Logistic":
-        separated = bool(cuts[table[:, 0] > 0].max() <= cuts[table[:, 1] > 0].min())
-        design = np.column_stack([np.ones(len(cuts)), cuts / 100])
+    def of(cls, ndsi: Array, table: Array) -> "Logistic":
+        bare, snow = table.T
+        separated = bool(ndsi[bare > 0].max() <= ndsi[snow > 0].min())
+        design = np.column_stack([np.ones(len(ndsi)), ndsi / 100])
         intercept, slope = fit(design, table, firth=separated)
         return cls(float(intercept), float(slope) / 100, separated)
 

@@ -18,6 +18,7 @@ MEASURES = (
     "kappa",
     "mcc",
 )
+ROUNDING = 1e-12  # two values of a measure that differ by less are equal
 
 
 def ratio(top: Array, bottom: Array) -> Array:
@@ -40,7 +41,7 @@ class Confusion:
 
     @classmethod
     def at_every_cut(cls, table: Array) -> "Confusion":
-        """From counts as (..., cuts, 2), calling snow at each cut and above."""
+        """From counts as (..., thresholds, 2), calling snow at each threshold and above."""
         above = table[..., ::-1, :].cumsum(-2)[..., ::-1, :]
         below = above[..., :1, :] - above
         return cls(above[..., 1], above[..., 0], below[..., 1], below[..., 0])
@@ -56,7 +57,7 @@ class Confusion:
 
     @property
     def error(self) -> Array:
-        """The share of pairs that are not."""
+        """The share of pairs that are not mapped as labelled."""
         return ratio(self.fp + self.fn, self.n)
 
     @property
@@ -101,7 +102,7 @@ class Confusion:
 
     @property
     def kappa(self) -> Array:
-        """Agreement beyond chance, from -1 to 1 (Cohen 1960)."""
+        """(Accuracy - chance agreement) / (1 - chance agreement), from -1 to 1 (Cohen 1960)."""
         mapped, unmapped, snow, bare = self._margins
         return ratio(2 * self._determinant, mapped * bare + unmapped * snow)
 
@@ -112,9 +113,11 @@ class Confusion:
 
     @property
     def _determinant(self) -> Array:
+        """In floats, whose products cannot overflow."""
         return np.asarray(1.0 * self.tp * self.tn - 1.0 * self.fp * self.fn)
 
     @property
     def _margins(self) -> Array:
+        """The pairs mapped snow, mapped bare, labelled snow and labelled bare."""
         tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn
         return np.array([tp + fp, fn + tn, tp + fn, fp + tn], float)

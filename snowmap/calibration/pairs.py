@@ -1,18 +1,18 @@
 """What a calibration is made from, and the ways in which its rows are grouped."""
 
+import datetime
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from snowmap.calibration.counts import numbered
+from snowmap.calibration.counts import Groups, numbered
 from snowmap.codes import Array
 from snowmap.years import SnowYear
 
-Groups = tuple[Array, int]  # each row's group, and the number of groups
-
 _MOST_GROUPS = 5000
-_BLOCKS = 5
+_BLOCKS = 5  # of dates or rows, where there is nothing better to hold out
 
 
 @dataclass(frozen=True)
@@ -30,30 +30,32 @@ class Pairs:
     breakdowns: dict[str, tuple[Array, list[str]]] = field(default_factory=dict)
     snow_year: SnowYear = field(default_factory=SnowYear)
 
-    def _calendar(self, part: str) -> Array:
+    def _from_date(self, convert: Callable[[datetime.date], int]) -> Array:
         days, index = np.unique(np.asarray(self.date), return_inverse=True)
-        parts = {"month": lambda d: d.month, "day": lambda d: d.timetuple().tm_yday}
-        return np.array(list(map(parts.get(part, self.snow_year.of), days.tolist())))[index]
+        return np.array([convert(day) for day in days.tolist()])[index]
 
     @cached_property
     def month(self) -> Array:
-        return self._calendar("month")
+        return self._from_date(lambda day: day.month)
 
     @cached_property
     def day_of_year(self) -> Array:
-        return self._calendar("day")
+        return self._from_date(lambda day: day.timetuple().tm_yday)
 
     @cached_property
     def winter(self) -> Array:
-        return self._calendar("winter")
+        return self._from_date(self.snow_year.of)
 
     @cached_property
     def unit(self) -> tuple[str, Groups]:
         """What counts as one observation in an interval: the camera wherever there are two."""
         for name, values in (("camera", self.camera), ("date", self.date)):
-            if values is not None and (groups := numbered(values))[1] > 1:
+            if values is None:
+                continue
+            groups = numbered(values)
+            if groups.total > 1:
                 return name, at_most(groups, _MOST_GROUPS)
-        return "row", at_most((np.arange(len(self.snow)), len(self.snow)), _MOST_GROUPS)
+        return "row", at_most(Groups(np.arange(len(self.snow)), len(self.snow)), _MOST_GROUPS)
 
     @cached_property
     def folds(self) -> dict[str, Groups]:
@@ -64,21 +66,22 @@ class Pairs:
             folds["snow year"] = numbered(self.winter)
         if name == "camera" and self.lon is not None and self.lat is not None:
             folds["spatial block"] = _spatial_blocks(self.lon, self.lat, units)
-        folds = {by: groups for by, groups in folds.items() if groups[1] > 1}
-        return folds or {f"block of {name}s": numbered(units[0] * _BLOCKS // units[1])}
+        folds = {by: groups for by, groups in folds.items() if groups.total > 1}
+        return folds or {f"block of {name}s": numbered(units.of_row * _BLOCKS // units.total)}
 
 
 def at_most(groups: Groups, most: int) -> Groups:
     """Deal the groups out to at most this many, keeping each one whole."""
-    return groups[0] % most, min(groups[1], most)
+    return Groups(groups.of_row % most, min(groups.total, most))
 
 
 def _spatial_blocks(lon: Array, lat: Array, cameras: Groups) -> Groups:
     """Squares a third as wide as the network's longer side. A camera that moved stays in one."""
-    _, first = np.unique(cameras[0], return_index=True)
+    _, first = np.unique(cameras.of_row, return_index=True)
     lon, lat = lon[first], lat[first]
     if np.isnan(lon + lat).any():
-        return np.zeros(len(cameras[0]), int), 1
+        return Groups(np.zeros(len(cameras.of_row), int), 1)
     x = ((lon - lon[0] + 180) % 360) * np.cos(np.radians(lat.mean()))
-    side = max(np.ptp(x), np.ptp(lat), 1e-6) * 1.000001 / 3
-    return numbered(((x - x.min()) // side * 3 + (lat - lat.min()) // side)[cameras[0]])
+    side = max(np.ptp(x), np.ptp(lat), 1e-6) * 1.000001 / 3  # a hair more, to hold the far edge
+    col, row = (x - x.min()) // side, (lat - lat.min()) // side
+    return numbered((3 * col + row)[cameras.of_row])

@@ -1,18 +1,19 @@
-"""Summaries of a whole ROC curve, from counts as (cuts, 2) of bare and snow."""
+"""Summaries of a whole ROC curve, from counts as (thresholds, 2) of bare and snow."""
 
 import numpy as np
 from scipy.special import betainc
 
-from snowmap.calibration.measures import Confusion, ratio
+from snowmap.calibration.measures import ROUNDING, Confusion, ratio
 from snowmap.codes import Array
 
 TOLERATED_FPRS = (0.0, 0.05, 0.1, 0.5, 0.9)
+_Z_95 = 1.959963984540054  # the normal distribution's 97.5th percentile
 
 
 def curve(table: Array) -> tuple[Array, Array]:
     """False- and true-positive rates, from (0, 0) to (1, 1)."""
-    cuts = Confusion.at_every_cut(table)
-    return np.r_[0, cuts.fpr[::-1]], np.r_[0, cuts.sensitivity[::-1]]
+    confusion = Confusion.at_every_cut(table)
+    return np.r_[0, confusion.fpr[::-1]], np.r_[0, confusion.sensitivity[::-1]]
 
 
 def auc(table: Array) -> Array:
@@ -23,19 +24,22 @@ def auc(table: Array) -> Array:
 
 def delong_variance(table: Array) -> float:
     """The variance of AUC if every pair were independent (DeLong and others 1988)."""
-    variance, area = 0.0, auc(table)
-    for own, other, mean in (
-        (table[:, 1], table[:, 0], area),
-        (table[:, 0], table[:, 1], 1 - area),
-    ):
-        placement = (other.cumsum() - other / 2) / other.sum()
-        variance += (own * (placement - mean) ** 2).sum() / max(own.sum() - 1, 1) / own.sum()
-    return float(variance)
+    bare, snow = table.T
+    area = auc(table)
+    return _placement_variance(snow, bare, area) + _placement_variance(bare, snow, 1 - area)
+
+
+def _placement_variance(counts: Array, rivals: Array, mean: Array) -> float:
+    """One label's part. A pair's placement is the share of the other label that it outscores."""
+    placement = (rivals.cumsum() - rivals / 2) / rivals.sum()
+    n = counts.sum()
+    return float((counts * (placement - mean) ** 2).sum() / max(n - 1, 1) / n)
 
 
 def delong_interval(table: Array) -> list[float]:
-    half = 1.959963984540054 * delong_variance(table) ** 0.5
-    return [max(float(auc(table)) - half, 0.0), min(float(auc(table)) + half, 1.0)]
+    area = float(auc(table))
+    half = _Z_95 * delong_variance(table) ** 0.5
+    return [max(area - half, 0.0), min(area + half, 1.0)]
 
 
 def partial_auc(table: Array, max_fpr: float = 0.1) -> float:
@@ -47,9 +51,9 @@ def partial_auc(table: Array, max_fpr: float = 0.1) -> float:
 
 
 def tpr_at(table: Array) -> list[float]:
-    """The best true-positive rate that a cut reaches within each of `TOLERATED_FPRS`."""
+    """The best true-positive rate that a threshold reaches within each of `TOLERATED_FPRS`."""
     fpr, tpr = curve(table)
-    return [float(tpr[fpr <= limit + 1e-12].max()) for limit in TOLERATED_FPRS]
+    return [float(tpr[fpr <= limit + ROUNDING].max()) for limit in TOLERATED_FPRS]
 
 
 def h_measure(table: Array, shape: tuple[float, float] | None = None) -> float:
@@ -62,7 +66,7 @@ def h_measure(table: Array, shape: tuple[float, float] | None = None) -> float:
 
     def loss(fpr: Array, tpr: Array) -> float:
         false, missed = bare * fpr, snow * (1 - tpr)
-        # Each corner of the hull is the best cut between two costs of a false positive.
+        # Each corner of the hull is the best threshold between two costs of a false positive.
         gain = -np.diff(missed)
         costs = np.r_[1, gain / (gain + np.diff(false)), 0]
         with_cost = -np.diff(betainc(a + 1, b, costs)) * a / (a + b)

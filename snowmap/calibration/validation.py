@@ -1,20 +1,25 @@
 """Accuracy on rows that had no part in choosing the threshold, and what it is set against."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from snowmap.calibration import logistic, varying
-from snowmap.calibration.counts import Scores, numbered, tally
+from snowmap.calibration.counts import Groups, Scores, numbered, tally, tally_confusion
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.intervals import jackknife, mean_interval
 from snowmap.calibration.measures import MEASURES, Confusion
-from snowmap.calibration.pairs import Groups, Pairs, at_most
+from snowmap.calibration.pairs import Pairs, at_most
 from snowmap.codes import Array
 
-STANDARD = 40
+STANDARD = 40  # the customary threshold
 _MODEL_FOLDS = 20  # a varying threshold is refitted for each, so many cameras share a fold
+
+
+def _measure_of(name: str, table: Array) -> Array:
+    return np.asarray(getattr(Confusion.of(table), name))
 
 
 @dataclass(frozen=True)
@@ -35,62 +40,62 @@ class Validation:
 
     def measure(self, mapped: Array, units: Groups) -> dict[str, Any]:
         """Every measure of these predictions, with intervals."""
-        table = tally(self.pairs.snow, units, (mapped.astype(np.intp), 2))
+        table = tally_confusion(self.pairs.snow, mapped, units)
         total = Confusion.of(table.sum(0))
-        result: dict[str, Any] = {"confusion": vars(total)}
+        result: dict[str, Any] = {"confusion": asdict(total)}
         for name in MEASURES:
-
-            def statistic(counts: Array, name: str = name) -> Array:
-                return np.asarray(getattr(Confusion.of(counts), name))
-
+            lowest = -1 if name in ("kappa", "mcc") else 0
             result[name] = getattr(total, name)
-            result[f"{name}_ci"] = jackknife(
-                statistic, table, -1 if name in ("kappa", "mcc") else 0
-            )
+            result[f"{name}_ci"] = jackknife(partial(_measure_of, name), table, lowest)
         return result
 
     def compare(self, ours: Array, theirs: Array, units: Groups) -> dict[str, Any]:
         """How much more accurate `ours` is, with an interval for the paired difference."""
-        snow, (unit, count) = self.pairs.snow, units
-        gain = (ours == snow).astype(float) - (theirs == snow)
-        interval = mean_interval(np.bincount(unit, gain, count), np.bincount(unit, minlength=count))
-        return {"difference": gain.mean(), "difference_ci": interval}
+        gain = (ours == self.pairs.snow).astype(float) - (theirs == self.pairs.snow)
+        sums = np.bincount(units.of_row, gain, units.total)
+        sizes = np.bincount(units.of_row, minlength=units.total)
+        return {"difference": gain.mean(), "difference_ci": mean_interval(sums, sizes)}
 
     def fold_thresholds(self, folds: Groups) -> Array:
         """The threshold without each fold; NaN where the other folds cannot give one."""
         if self.fixed:
-            return np.full(folds[1], self.threshold)
-        return self.criterion.choose(self.scores.cuts, self.scores.table - self.scores.by(folds))
+            return np.full(folds.total, self.threshold)
+        training = self.scores.table - self.scores.by(folds)
+        return self.criterion.choose(self.scores.thresholds, training)
 
     def predict(self, folds: Groups) -> Array:
         # Falling back on the overall threshold would leak the fold's own labels into it.
         thresholds = np.nan_to_num(self.fold_thresholds(folds), nan=STANDARD)
-        return np.asarray(self.pairs.ndsi >= thresholds[folds[0]])
+        return np.asarray(self.pairs.ndsi >= thresholds[folds.of_row])
 
     def held_out(self, by: str) -> dict[str, Any]:
-        folds, (unit, units) = self.pairs.folds[by], self.unit(by)
+        folds = self.pairs.folds[by]
+        unit, units = self.unit(by)
         thresholds = self.fold_thresholds(folds)
         found = thresholds[~np.isnan(thresholds)]
         return {
             "by": by,
-            "folds": folds[1],
+            "folds": folds.total,
             "folds_without_threshold": len(thresholds) - len(found),
             "threshold_range": [found.min(), found.max()] if len(found) else None,
             "unit": unit,
-            "units": units[1],
+            "units": units.total,
             **self.measure(self.predict(folds), units),
         }
 
     def baselines(self, by: str) -> dict[str, Any]:
         """Simpler rules on the same rows. The date alone is held out in the same folds."""
-        pairs, folds, (_, units) = self.pairs, self.pairs.folds[by], self.unit(by)
+        pairs = self.pairs
+        folds = pairs.folds[by]
+        _, units = self.unit(by)
         ours = self.predict(folds)
         rules = {"fixed_10": pairs.ndsi >= 10, "fixed_40": pairs.ndsi >= STANDARD}
         if pairs.date is not None:
             days, column = np.unique(pairs.day_of_year, return_inverse=True)
-            table, design = tally(pairs.snow, folds, (column, len(days))), logistic.harmonic(days)
-            odds = logistic.fit(design, table.sum(0) - table) @ design.T
-            rules["date_alone"] = odds[folds[0], column] >= 0
+            table = tally(pairs.snow, folds, Groups(column, len(days)))
+            design = logistic.harmonic(days)
+            log_odds = logistic.fit(design, table.sum(0) - table) @ design.T
+            rules["date_alone"] = log_odds[folds.of_row, column] >= 0
         # Not held out: winters differ so much that the others' commoner class is a straw man.
         rules["commoner_class"] = np.full(len(ours), pairs.snow.mean() >= 0.5)
         return {
@@ -100,9 +105,11 @@ class Validation:
 
     def vary(self, by: str, held_out_by: str) -> dict[str, Any]:
         """Varying thresholds, and how they do beside the single one in the same folds."""
-        pairs, units = self.pairs, self.pairs.folds[held_out_by]
+        pairs = self.pairs
+        units = pairs.folds[held_out_by]
         folds = at_most(units, _MODEL_FOLDS)
         regional = np.r_[np.nan_to_num(self.fold_thresholds(folds), nan=STANDARD), self.threshold]
+        # Each row of thresholds leaves out one fold. The last row, for the maps, leaves out none.
         if by == "season":
             thresholds, column = varying.by_season(pairs, self.scores, folds, regional)
             detail: dict[str, Any] = {"by_day": thresholds[-1]}
@@ -110,28 +117,26 @@ class Validation:
             thresholds, column = varying.by_class(
                 pairs, self.scores, folds, regional, self.criterion
             )
-            stratum = np.asarray(pairs.stratum)
-            rows = zip(
-                np.unique(stratum),
-                thresholds[-1],
-                tally(pairs.snow, numbered(stratum)),
-                strict=True,
-            )
-            detail = {
-                "classes": [
-                    {"class": number, "threshold": cut, "bare": bare, "snow": snow}
-                    for number, cut, (bare, snow) in rows
-                    if not np.isnan(number)
-                ]
-            }
-        ours, single = pairs.ndsi >= thresholds[folds[0], column], self.predict(folds)
+            detail = {"classes": self._classes(thresholds[-1])}
+        ours = pairs.ndsi >= thresholds[folds.of_row, column]
+        single = self.predict(folds)
+        _, pair_units = pairs.unit
         comparison = self.compare(ours, single, units)
         return {
             "by": by,
             **detail,
-            **self.measure(pairs.ndsi >= thresholds[-1, column], pairs.unit[1]),
-            "held_out": {"folds": folds[1], **self.measure(ours, units)},
+            **self.measure(pairs.ndsi >= thresholds[-1, column], pair_units),
+            "held_out": {"folds": folds.total, **self.measure(ours, units)},
             "single_accuracy": (single == pairs.snow).mean(),
             **comparison,
             "better": comparison["difference_ci"][0] > 0,
         }
+
+    def _classes(self, thresholds: Array) -> list[dict[str, Any]]:
+        stratum = np.asarray(self.pairs.stratum)
+        numbers, counts = np.unique(stratum), tally(self.pairs.snow, numbered(stratum))
+        return [
+            {"class": number, "threshold": threshold, "bare": bare, "snow": snow}
+            for number, threshold, (bare, snow) in zip(numbers, thresholds, counts, strict=True)
+            if not np.isnan(number)
+        ]

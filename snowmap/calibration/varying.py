@@ -5,15 +5,15 @@ from datetime import date, timedelta
 import numpy as np
 
 from snowmap.calibration import logistic
-from snowmap.calibration.counts import Scores, numbered, tally
+from snowmap.calibration.counts import Groups, Scores, numbered, tally
 from snowmap.calibration.criteria import Criterion
-from snowmap.calibration.pairs import Groups, Pairs
+from snowmap.calibration.pairs import Pairs
 from snowmap.codes import Array
 
 ENOUGH = 20  # pairs of snow in a month, or of each label in a class, for a threshold of its own
 LOWEST, HIGHEST = 10, 100
 _SMOOTHING_DAYS = 31  # a mean over these cannot move by more than (100 - 10) / 31 in a day
-_LEAP_DAY = 59
+_LEAP_DAY = 59  # the place of 29 February
 
 # Days are those of a leap year, so that a date keeps its month in every year.
 _LEAP_YEAR = [date(2000, 1, 1) + timedelta(n) for n in range(366)]
@@ -41,22 +41,24 @@ def by_season(pairs: Pairs, scores: Scores, folds: Groups, regional: Array) -> t
     smoothed, because a step in the threshold is a false snowfall or melt in the maps.
     """
     day = leap_days(np.asarray(pairs.date))
-    cells, index = np.unique(day * len(scores.cuts) + scores.index, return_inverse=True)
-    cell_days, cell_cuts = np.divmod(cells, len(scores.cuts))
-    design = np.column_stack([logistic.harmonic(cell_days + 1), scores.cuts[cell_cuts] / 100])
-    fits = logistic.fit(design, training(tally(pairs.snow, folds, (index, len(cells)))))
-    slope = fits[:, 3:]
-    even_odds = -100 * fits[:, :3] @ logistic.harmonic(np.arange(1, 367)).T / slope.clip(1e-9, None)
+    cells, index = np.unique(day * scores.place.total + scores.place.of_row, return_inverse=True)
+    cell_day, cell_score = np.divmod(cells, scores.place.total)
+    design = np.column_stack([logistic.harmonic(cell_day + 1), scores.thresholds[cell_score] / 100])
+    fits = logistic.fit(design, training(tally(pairs.snow, folds, Groups(index, len(cells)))))
+    wave, slope = fits[:, :-1], fits[:, -1:]
+    even_odds = -100 * wave @ logistic.harmonic(np.arange(1, 367)).T / slope.clip(1e-9, None)
     # Where the cameras saw little snow, the fit would take it off the mountains above them too.
-    enough = training(tally(pairs.snow, folds, (pairs.month - 1, 12)))[..., 1] >= ENOUGH
+    snow_by_month = training(tally(pairs.snow, folds, Groups(pairs.month - 1, 12)))[..., 1]
+    enough = snow_by_month >= ENOUGH
     steps = np.where(enough[:, MONTH_OF_DAY] & (slope > 0), even_odds, regional[:, None])
     return _smoothed(steps.clip(LOWEST, HIGHEST)), day
 
 
 def _smoothed(by_day: Array) -> Array:
     """A running mean, rounded up. Most years skip 29 February, so that day adds no step."""
-    common, reach = np.delete(by_day, _LEAP_DAY, axis=1), _SMOOTHING_DAYS // 2
-    mean = np.mean([np.roll(common, days, axis=1) for days in range(-reach, reach + 1)], axis=0)
+    common_year = np.delete(by_day, _LEAP_DAY, axis=1)
+    reach = _SMOOTHING_DAYS // 2
+    mean = np.mean([np.roll(common_year, n, axis=1) for n in range(-reach, reach + 1)], axis=0)
     whole = np.ceil(mean.round(6))
     return np.asarray(np.insert(whole, _LEAP_DAY, whole[:, _LEAP_DAY - 1], axis=1))
 
@@ -67,7 +69,8 @@ def by_class(
     """Thresholds as (folds + 1, classes), and each row's column."""
     stratum = np.asarray(pairs.stratum)
     classes = numbered(stratum)
-    table = training(tally(pairs.snow, folds, classes, (scores.index, len(scores.cuts))))
-    own = criterion.choose(scores.cuts, table).clip(LOWEST, HIGHEST)
-    usable = (table.sum(-2).min(-1) >= ENOUGH) & ~np.isnan(own) & ~np.isnan(np.unique(stratum))
-    return np.where(usable, own, regional[:, None]), classes[0]
+    table = training(tally(pairs.snow, folds, classes, scores.place))
+    chosen = criterion.choose(scores.thresholds, table).clip(LOWEST, HIGHEST)
+    enough = table.sum(-2).min(-1) >= ENOUGH
+    usable = enough & ~np.isnan(chosen) & ~np.isnan(np.unique(stratum))
+    return np.where(usable, chosen, regional[:, None]), classes.of_row

@@ -40,4 +40,4 @@ def test_each_criterion_picks_the_lowest_best_value_above_zero(criterion, merit,
     allowed = [cut for cut in merits if merits[cut] is not None]
     expected = min(allowed, key=lambda cut: (-round(merits[cut], 10), cut), default=np.nan)
     scores = Scores.of(score, snow)
-    assert criterion.choose(scores.cuts, scores.table) == approx(expected, nan_ok=True)
+    assert criterion.choose(scores.thresholds, scores.table) == approx(expected, nan_ok=True)

@@ -23,6 +23,6 @@ def test_logistic_fit_agrees_with_scikit_learn():
 @pytest.mark.parametrize("copies", [5, 50_000])
 def test_perfect_separation_gives_a_finite_fit(copies):
     scores = Scores.of(np.repeat([0.0, 20, 60, 80], copies), np.repeat([0, 0, 1, 1], copies))
-    fit = Logistic.of(scores.cuts, scores.table)
+    fit = Logistic.of(scores.thresholds, scores.table)
     assert fit.separated
     assert 0 < fit.probability(20) < 0.2 and 0.8 < fit.probability(60) < 1

@@ -43,7 +43,7 @@ def test_curve_and_measures_agree_with_scikit_learn(rows):
     standardised = 0.5 * (1 + (roc.partial_auc(scores.table) - 0.005) / 0.095)
     assert standardised == approx(metrics.roc_auc_score(snow, score, max_fpr=0.1))
     assert -1e-9 <= roc.h_measure(scores.table) <= 1
-    middle, every = len(scores.cuts) // 2, Confusion.at_every_cut(scores.table)
+    middle, every = len(scores.thresholds) // 2, Confusion.at_every_cut(scores.table)
     assume(middle)
     theirs = {
         "accuracy": metrics.accuracy_score,
@@ -55,4 +55,6 @@ def test_curve_and_measures_agree_with_scikit_learn(rows):
         "npv": lambda a, b: metrics.precision_score(~a, ~b),
     }
     for name, measure in theirs.items():
-        assert getattr(every, name)[middle] == approx(measure(snow, score >= scores.cuts[middle]))
+        assert getattr(every, name)[middle] == approx(
+            measure(snow, score >= scores.thresholds[middle])
+        )
