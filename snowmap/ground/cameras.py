@@ -19,7 +19,9 @@ from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.ground.values import each, folded
 from snowmap.vectors import read_vector
 
+# The start and the end of a site that states none.
 DAWN, DUSK = np.datetime64(EARLIEST), np.datetime64("2200-01-01")
+_DAY_KEYS = 2**20  # more than the days between those, so a camera and a day make one number
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,18 @@ class Cameras:
         """The sites in use on a day. On the day of a move, the new one."""
         start, end, camera = self._arrays
         found = np.flatnonzero((start <= day) & (day <= end))
-        return np.compress(np.diff(camera[found], append=-1) != 0, found)
+        last_of_camera = np.diff(camera[found], append=-1) != 0
+        return np.compress(last_of_camera, found)
 
     def site_of(self, camera: pd.Series, days: Array) -> Array:
         """Each row's site, or -1 if its camera was not out that day."""
-        start, end, own = self._arrays
+        start, end, site_camera = self._arrays
         wanted = pd.Index(self.names).get_indexer(camera)
         days = np.where(np.isnat(days), DAWN, days).astype("datetime64[D]")
-        keys = own * 2**20 + (start - DAWN).astype(int)
-        site = np.searchsorted(keys, wanted * 2**20 + (days - DAWN).astype(int), "right") - 1
-        return np.where((site >= 0) & (own[site] == wanted) & (days <= end[site]), site, -1)
+        site_keys = site_camera * _DAY_KEYS + (start - DAWN).astype(int)
+        row_keys = wanted * _DAY_KEYS + (days - DAWN).astype(int)
+        site = np.searchsorted(site_keys, row_keys, "right") - 1
+        return np.where((site >= 0) & (site_camera[site] == wanted) & (days <= end[site]), site, -1)
 
     @cached_property
     def _arrays(self) -> tuple[Array, Array, Array]:
@@ -61,7 +65,8 @@ def match_names(column: pd.Series, known: Sequence[str]) -> Array:
     """Ids as `known` spells them, where only letter case differs."""
     spellings: dict[str, str | None] = {}
     for name in known:
-        spellings[folded(name)] = None if spellings.get(folded(name), name) != name else name
+        ambiguous = spellings.get(folded(name), name) != name
+        spellings[folded(name)] = None if ambiguous else name
     return each(column, lambda ids: np.array([spellings.get(folded(i)) or i for i in ids], object))
 
 
@@ -105,23 +110,24 @@ def cameras_in(table: Table, settings: CameraSettings, timezone: str | None) -> 
     if sites.empty:
         raise InputError(f"{table.source}: no row has both a camera and a position.\nFill them in.")
     sites = _without_overlaps(sites.sort_values(["camera", "start"], kind="stable"), table.source)
-    own = table.cells.loc[sites.index].drop(
-        columns=[columns.need(r, projected=False) for r in "xy"]
-    )
-    return Cameras(table.source, sites.reset_index(drop=True), own.reset_index(drop=True), unplaced)
+    coordinates = [columns.need("x"), columns.need("y")]
+    user_columns = table.cells.loc[sites.index].drop(columns=coordinates).reset_index(drop=True)
+    return Cameras(table.source, sites.reset_index(drop=True), user_columns, unplaced)
 
 
 def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:
     """Merge repeats of one site, and refuse one camera in two places at once."""
-    sites, keep = sites.copy(), np.ones(len(sites), bool)
+    keep = np.ones(len(sites), bool)
     names = "camera", "lon", "lat", "start", "end", "error_metres", "bad_clock"
     camera, lon, lat, start, end, error, bad_clock = (sites[n].to_numpy().copy() for n in names)
     last = 0
     for row in range(1, len(sites)):
         overlaps = camera[row] == camera[last] and start[row] <= end[last]
         if overlaps and metres_apart(lon[row], lat[row], lon[last], lat[last]) <= ONE_SPOT_METRES:
-            end[last], keep[row] = max(end[last], end[row]), False
-            error[last], bad_clock[last] = error[[last, row]].max(), bad_clock[[last, row]].any()
+            keep[row] = False
+            end[last] = max(end[last], end[row])
+            error[last] = error[[last, row]].max()
+            bad_clock[last] |= bad_clock[row]
             continue
         moved = start[row] > start[last] and (start[row] == end[last] or end[last] == DUSK)
         if overlaps and not moved:
@@ -135,8 +141,8 @@ def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:
 def _two_places(source: str, camera: str, first: int, second: int) -> InputError:
     return InputError(
         f'{source}: camera "{camera}" is in two places at once (rows {first} and {second}).\n'
-        "Give each place its own id or, if the camera moved, start and end dates that do not "
-        "overlap."
+        "Give each place its own id or, if the camera moved, "
+        "start and end dates that do not overlap."
     )
 
 
@@ -155,18 +161,16 @@ def cameras_from_labels(labels: pd.DataFrame) -> Cameras:
     metres = metres_apart(rows["lon"], rows["lat"], before["lon"], before["lat"])
     moves = same_camera & (metres > ONE_SPOT_METRES)
     # One move on a day of service is normal. More on one day is two cameras under one id.
-    day_moves = (moves & (rows["date"] == before["date"])).groupby(rows["camera"]).sum()
-    returns = (
-        rows[moves | ~same_camera]
-        .duplicated(["camera", "lon", "lat"])
-        .groupby(rows["camera"])
-        .any()
-    )
-    alone = rows.groupby("camera")["date"].nunique() == 1
-    for camera in day_moves.index[(day_moves > 0) & (returns | alone)]:
-        at = (moves & (rows["date"] == before["date"]) & (rows["camera"] == camera)).idxmax()
+    same_day_moves = moves & (rows["date"] == before["date"])
+    arrivals = rows[moves | ~same_camera]
+    returns = arrivals.duplicated(["camera", "lon", "lat"]).groupby(rows["camera"]).any()
+    one_day_only = rows.groupby("camera")["date"].nunique() == 1
+    doubled = same_day_moves.groupby(rows["camera"]).any() & (returns | one_day_only)
+    if doubled.any():
+        camera = doubled.idxmax()
+        at = (same_day_moves & (rows["camera"] == camera)).idxmax()
         raise _two_places(str(rows["file"][at]), camera, int(before["row"][at]), rows["row"][at])
-    sites = rows[moves | ~same_camera][["camera", "lon", "lat", "date"]].reset_index(drop=True)
+    sites = arrivals[["camera", "lon", "lat", "date"]].reset_index(drop=True)
     sites["start"] = sites.pop("date")
     sites["end"] = sites.groupby("camera")["start"].shift(-1).fillna(pd.Timestamp(DUSK))
     sites.loc[~sites["camera"].duplicated(), "start"] = DAWN

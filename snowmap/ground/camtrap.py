@@ -11,6 +11,7 @@ from snowmap.codes import Array
 from snowmap.errors import InputError, some
 from snowmap.files import read_text
 from snowmap.ground.columns import Columns, plain
+from snowmap.ground.positions import METRES_PER_DEGREE
 from snowmap.ground.tables import Table, read_table
 from snowmap.ground.values import matches, numbers
 
@@ -30,24 +31,27 @@ def package_labels(path: Path) -> Path:
         return path
     if not (deployments := deployments_beside(path)):
         raise InputError(
-            f"{path}: this is no Camtrap DP package, which has deployments.csv and "
-            "observations.csv.\n"
+            f"{path}: this is no Camtrap DP package, "
+            "which has deployments.csv and observations.csv.\n"
             'For a folder of tables, write a pattern such as "labels/*.csv".'
         )
-    own = [
+    snow_tables = [
         other
         for other in sorted(deployments.parent.glob("*.csv"))
         if other.name not in _PACKAGE_TABLES
         and any("snow" in plain(n) for n in read_table(other).cells)
     ]
-    if len(own) > 1:
-        raise InputError(f"{path}: {some(own)} could each hold the labels.\nGive the path of one.")
-    return own[0] if own else deployments.with_name("observations.csv")
+    if len(snow_tables) > 1:
+        raise InputError(
+            f"{path}: {some(snow_tables)} could each hold the labels.\nGive the path of one."
+        )
+    return snow_tables[0] if snow_tables else deployments.with_name("observations.csv")
 
 
 def from_package(table: Table, columns: Columns) -> tuple[Table, dict[str, str]] | None:
     """Give a Camtrap DP table its deployment, time and snow, from the package's other tables."""
-    cells, folder = table.cells, Path(table.source).parent
+    cells = table.cells
+    folder = Path(table.source).parent
     if not {"observationID", "mediaID"} & set(cells):
         return None
     lookups = (
@@ -56,24 +60,26 @@ def from_package(table: Table, columns: Columns) -> tuple[Table, dict[str, str]]
     )
     for key, name, time in lookups:
         dated = Columns(table.source, cells.columns, columns.given, "labels").find("date")
-        if key in cells and not (dated and "deploymentID" in cells) and (folder / name).is_file():
-            other = read_table(folder / name).cells.astype(str)
-            if {key, "deploymentID", time} <= set(other):
-                found = other.drop_duplicates(key).set_index(key).reindex(cells[key].astype(str))
-                cells = cells.assign(deploymentID=found["deploymentID"].fillna("").to_numpy())
-                cells = (
-                    cells if dated else cells.assign(timestamp=found[time].fillna("").to_numpy())
-                )
+        complete = dated and "deploymentID" in cells
+        if complete or key not in cells or not (folder / name).is_file():
+            continue
+        other = read_table(folder / name).cells.astype(str)
+        if {key, "deploymentID", time} <= set(other):
+            found = other.drop_duplicates(key).set_index(key).reindex(cells[key].astype(str))
+            cells = cells.assign(deploymentID=found["deploymentID"].fillna("").to_numpy())
+            if not dated:
+                cells = cells.assign(timestamp=found[time].fillna("").to_numpy())
     given = {"camera": "deploymentID"} if "deploymentID" in cells else {}
     tag = columns.given.get("snow")
     if "observationTags" in cells and not (columns.named(tag) if tag else columns.find("snow")):
-        pattern = rf"(?:^|\|)\s*{re.escape(tag) if tag else 'snow[_ ]?(?:cover|depth)?'}\s*:([^|]*)"
+        tag_name = re.escape(tag) if tag else "snow[_ ]?(?:cover|depth)?"
+        pattern = rf"(?:^|\|)\s*{tag_name}\s*:([^|]*)"  # in name:value | name:value
         snow = cells["observationTags"].astype(str).str.extract(pattern, re.IGNORECASE)[0]
         if snow.isna().all():
             raise InputError(
                 f"{table.source}: this Camtrap DP package has no snow labels.\n"
-                "Add tags such as snow_cover:true to observationTags, or a table with a snow "
-                "column."
+                "Add tags such as snow_cover:true to observationTags, "
+                "or a table with a snow column."
             )
         cells = cells.assign(**{tag or "snow": snow.fillna("").str.strip()})
     return replace(table, cells=cells), given | dict(columns.given)
@@ -84,7 +90,8 @@ def position_errors(table: Table, columns: Columns, lat: Array) -> Array:
     name = columns.named("coordinateUncertainty") or columns.named("coordinateUncertaintyInMeters")
     stated = np.nan_to_num(numbers(table, name)) if name else 0
     # Rounding moves a point by up to half the diagonal of a cell of that many degrees.
-    rounded = 111_200 * _precision(Path(table.source)) / 2 * np.hypot(1, np.cos(np.radians(lat)))
+    cell_height = METRES_PER_DEGREE * _precision(Path(table.source))
+    rounded = cell_height / 2 * np.hypot(1, np.cos(np.radians(lat)))
     return np.asarray(np.fmax(stated, rounded))
 
 

@@ -61,16 +61,19 @@ class Columns:
     def __init__(
         self, source: str, names: Sequence[str], given: Mapping[str, str], section: str
     ) -> None:
-        self.source, self.names, self.given, self.section = source, list(names), given, section
+        self.source = source
+        self.names = list(names)
+        self.given = given
+        self.section = section
 
     @property
     def where(self) -> str:
         return where_to_set(self.section)
 
     def named(self, name: str) -> str | None:
-        found = [n for n in self.names if n == name] or [
-            n for n in self.names if n.casefold() == name.strip().casefold()
-        ]
+        found = [n for n in self.names if n == name]
+        if not found:
+            found = [n for n in self.names if n.casefold() == name.strip().casefold()]
         if len(found) > 1:
             raise InputError(f'{self.source}: two columns are called "{name}".\nRename one.')
         return found[0] if found else None
@@ -81,10 +84,10 @@ class Columns:
                 return name
             raise self.missing(f'there is no column "{self.given[role]}"', role)
         taken = {name.casefold() for name in self.given.values()}
-        for tier in _USUAL[role][:: -1 if projected else 1]:
-            found = [
-                n for n in self.names if re.fullmatch(tier, plain(n)) and n.casefold() not in taken
-            ]
+        free = [name for name in self.names if name.casefold() not in taken]
+        # In a projected CRS, x and y come before longitude and latitude.
+        for tier in reversed(_USUAL[role]) if projected else _USUAL[role]:
+            found = [name for name in free if re.fullmatch(tier, plain(name))]
             if len(found) > 1:
                 options = " or ".join(f'"{name}"' for name in found)
                 raise InputError(
@@ -111,5 +114,5 @@ class Columns:
         flag = f'--column {role}="..."'
         if self.section == "points":
             return f"Say which with {flag} (in Python: columns=)."
-        also = f" (without a config: {flag})" * (self.section == "labels")
+        also = f" (without a config: {flag})" if self.section == "labels" else ""
         return f'Say which with columns = {{ {role} = "..." }} {self.where}{also}.'

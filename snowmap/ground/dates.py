@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,16 @@ _FIELDS = re.compile(
 )
 _SERIAL = r"[1-6]\d{4}([.,]\d+)?"  # a spreadsheet's number for a day from 1927 on
 _NO_DATE = BLANK | {"nat", "-9999", "-999"}
+_SERIAL_ZERO = date(1899, 12, 30)
 EARLIEST, LATEST = date(1700, 1, 1), date(2100, 1, 1)
+
+
+class _Parts(NamedTuple):
+    """A cell, split into its date and its time."""
+
+    date_text: str
+    minutes: float = 0  # past midnight
+    offset: float = np.nan  # minutes from UTC
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,8 @@ class Times:
         self, lon: Array | None = None, zone: str | None = None, camera: Array | None = None
     ) -> Array:
         """The day at the camera. docs/inputs.md gives the rule."""
-        zoned, clock = ~np.isnan(self.offset), self.clock
+        clock = self.clock
+        zoned = ~np.isnan(self.offset)
         days = clock.astype("datetime64[D]")
         if not (zoned & (clock != days)).any():  # midnight throughout: dates that gained a zone
             return days
@@ -63,10 +74,13 @@ class Times:
         if lon is None:
             return days
         # Civil time is within three hours of the sun's. UTC is mostly written for storage's sake.
-        is_local = (np.abs((self.offset - lon * 4 + 720) % 1440 - 720) <= 180) & (self.offset != 0)
-        own = pd.Series(np.where(is_local, self.offset, np.nan))
-        usual = own.groupby(camera if camera is not None else lon).transform("median")
-        offset = own.fillna(usual).fillna(pd.Series(np.round(lon / 15) * 60)).to_numpy()
+        solar, half_day = lon * 4, 12 * 60  # in minutes
+        from_solar = (self.offset - solar + half_day) % (2 * half_day) - half_day
+        is_local = (np.abs(from_solar) <= 3 * 60) & (self.offset != 0)
+        stated = pd.Series(np.where(is_local, self.offset, np.nan))
+        usual = stated.groupby(camera if camera is not None else lon).transform("median")
+        nautical = pd.Series(np.round(lon / 15) * 60)
+        offset = stated.fillna(usual).fillna(nautical).to_numpy()
         return (clock + _minutes(offset - self.offset)).astype("datetime64[D]")
 
 
@@ -81,14 +95,17 @@ def read_times(
     texts = [folded(text) for text in distinct]
     filled = np.array([text not in _NO_DATE for text in texts], bool)
     parts = [_split(text) for text in texts]
-    where = where_to_set(section) + " (--date-format)" * (section in ("labels", "points"))
+    where = where_to_set(section)
+    if section in ("labels", "points"):
+        where += " (--date-format)"
     if date_format:
         stated = [
             _by_format(text, part, date_format) for text, part in zip(distinct, parts, strict=True)
         ]
-        parts, readings = [part for _, part in stated], {"": [day for day, _ in stated]}
+        parts = [part for _, part in stated]
+        readings = {"": [day for day, _ in stated]}
     else:
-        readings = _readings([text for text, _, _ in parts])
+        readings = _readings([part.date_text for part in parts])
     failures = {
         order: filled & np.array([not day for day in days], bool)
         for order, days in readings.items()
@@ -119,47 +136,54 @@ def read_times(
             raise table.error(
                 column, differ[index], problem, f"Set date_format = {formats} {where}."
             )
-    _, minutes, offsets = zip(*parts, strict=True) if parts else ((), (), ())
-    return Times(
-        (days + _minutes(np.array(minutes, float)))[index], np.array(offsets, float)[index]
-    )
+    minutes = np.array([part.minutes for part in parts], float)
+    offsets = np.array([part.offset for part in parts], float)
+    return Times((days + _minutes(minutes))[index], offsets[index])
 
 
 def _half_converted(texts: Sequence[str], days: Array) -> Array:
+    """The ISO dates, if they are just the days up to 12, and a few of each kind show it."""
     iso: Array = np.array([bool(re.match(r"\d{4}-", text)) for text in texts], bool)
     early = (days - days.astype("datetime64[M]")).astype(int) < 12
     known = ~np.isnat(days)
-    return iso & bool((iso == early)[known].all() and min(iso.sum(), (known & ~iso).sum()) >= 4)
+    enough = min(iso.sum(), (known & ~iso).sum()) >= 4
+    return iso & bool(enough and (iso == early)[known].all())
 
 
 def is_date(text: str) -> bool:
     """Whether a heading is a date in any order. Plain numbers are more likely camera ids."""
-    day = _split(folded(text))[0]
-    return (len(day) > 7 or not day.isdigit()) and any(
-        days[0] for days in _readings([day]).values()
-    )
+    day = _split(folded(text)).date_text
+    if day.isdigit() and len(day) < len("YYYYMMDD"):
+        return False
+    return any(reading for [reading] in _readings([day]).values())
 
 
-def _split(text: str) -> tuple[str, float, float]:
-    """The date's text, the minutes past midnight, and the offset from UTC."""
+def _split(text: str) -> _Parts:
+    # Unix time, in seconds or milliseconds.
     if re.fullmatch(r"\d{10}(\d{3})?(\.0+)?", text) and not text.startswith(("19", "20")):
         moment = datetime.fromtimestamp(int(text[:10]), UTC)
-        return f"{moment:%Y-%m-%d}", moment.hour * 60 + moment.minute, 0
+        return _Parts(f"{moment:%Y-%m-%d}", moment.hour * 60 + moment.minute, 0)
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
     if not (time := _TIME.search(text)):
-        return text, 0, np.nan
-    hour, minute, half, utc, hours, minutes = time.groups()
-    clock = (int(hour) % 12 + 12 * (half == "pm") if half else int(hour)) * 60 + int(minute)
-    offset = int(hours) * 60 + int(hours[0] + (minutes or "0")) if hours else 0 if utc else np.nan
-    return text[: time.start()], clock, offset
+        return _Parts(text)
+    hour, minute, am_pm, utc, offset_hours, offset_minutes = time.groups()
+    hours = int(hour)
+    if am_pm:
+        hours = hours % 12 + (12 if am_pm == "pm" else 0)
+    offset = 0 if utc else np.nan
+    if offset_hours:
+        sign = -1 if offset_hours.startswith("-") else 1
+        offset = int(offset_hours) * 60 + sign * int(offset_minutes or 0)
+    return _Parts(text[: time.start()], hours * 60 + int(minute), offset)
 
 
 def _readings(texts: Sequence[str]) -> dict[str, list[date | None]]:
-    distinct, readings = set(texts), {}
+    distinct = set(texts)
     if all(text < "3" for text in distinct if re.fullmatch(_SERIAL, text)):
         # With no later one beside it, 21103 is more likely day 103 of 2021 than a day of 1957.
         distinct = {text for text in distinct if not re.fullmatch(_SERIAL, text)}
+    readings = {}
     for order in ("day-first", "month-first", "year-first"):
         days = {text: _date(text, order) for text in distinct}
         readings[order] = [days.get(text) for text in texts]
@@ -176,7 +200,7 @@ def _date(text: str, order: str) -> date | None:
 
 def _parse(text: str, order: str) -> date:
     if re.fullmatch(_SERIAL, text):
-        return date(1899, 12, 30) + timedelta(int(text[:5]))
+        return _SERIAL_ZERO + timedelta(int(text[:5]))
     if digits := re.fullmatch(r"x?(\d{7,8})(\.0+)?", text):
         return datetime.strptime(digits[1], "%Y%j" if len(digits[1]) == 7 else "%Y%m%d").date()
     if not (match := _FIELDS.fullmatch(text.removeprefix("x"))):  # R puts X before a heading
@@ -190,32 +214,33 @@ def _parse(text: str, order: str) -> date:
         year, month, day = third, second, first
     else:
         raise ValueError(text)
-    century = 0 if len(year) != 2 else 2000 if int(year) < 70 else 1900
+    century = 0
+    if len(year) == 2:
+        century = 2000 if int(year) < 70 else 1900
     parsed = date(century + int(year), _MONTHS.get(month) or int(month), int(day))
     if order == "year-first" and century and parsed.year > date.today().year:
         raise ValueError(text)
     return parsed
 
 
-def _by_format(
-    text: str, part: tuple[str, float, float], date_format: str
-) -> tuple[date | None, tuple[str, float, float]]:
+def _by_format(text: str, part: _Parts, date_format: str) -> tuple[date | None, _Parts]:
     """A date in the user's format, with or without a time after it, or in ISO's."""
-    for candidate, pattern in ((text, date_format), (part[0], date_format), (part[0], "%Y-%m-%d")):
+    attempts = (text, date_format), (part.date_text, date_format), (part.date_text, "%Y-%m-%d")
+    for candidate, pattern in attempts:
         try:
             moment = datetime.strptime(candidate, pattern)
         except (ValueError, re.error):
             continue
         if (offset := moment.utcoffset()) is not None:
-            part = "", moment.hour * 60 + moment.minute, offset.total_seconds() / 60
+            part = _Parts("", moment.hour * 60 + moment.minute, offset.total_seconds() / 60)
         return (moment.date() if moment.date() >= EARLIEST else None), part
     return None, part
 
 
 def _format(example: str, order: str) -> str:
-    text = _split(folded(example))[0]
+    text = _split(folded(example)).date_text
     year = "%Y" if re.search(r"\d{4}", text) else "%y"
     month = "%b" if re.search("[a-z]", text) else "%m"
     fields = {"day-first": ("%d", month, year), "month-first": (month, "%d", year)}
-    mark = next(iter(re.findall(r"\W", text)), "/")
-    return mark.join(fields.get(order, (year, month, "%d")))
+    separator = next(iter(re.findall(r"\W", text)), "/")
+    return separator.join(fields.get(order, (year, month, "%d")))

@@ -18,7 +18,8 @@ _PHOTO = re.compile(r"\.(jpe?g|png|tiff?|avi|mp4|mov)$", re.IGNORECASE)
 
 class KnownIds:
     def __init__(self, known: Sequence[str], files: Sequence[str] = ()) -> None:
-        self.names, self.spellings = known, {folded(name): name for name in known}
+        self.names = known
+        self.spellings = {folded(name): name for name in known}
         self.in_file_names = {self.starting(Path(file).stem) for file in files} - {None}
 
     def __contains__(self, name: str) -> bool:
@@ -31,14 +32,15 @@ class KnownIds:
         '100'
         """
         text = folded(name)
-        ends = [len(text), *(mark.start() for mark in re.finditer(r"[\W_]", text))]
+        ends = [len(text), *(separator.start() for separator in re.finditer(r"[\W_]", text))]
         starts = (text[:end] for end in sorted(ends, reverse=True))
         return next((self.spellings[start] for start in starts if start in self.spellings), None)
 
     def of_photo(self, path: str) -> str:
         """The id that its name starts with, else one of its folders, else the path itself."""
         *folders, name = re.split(r"[\\/]+", path)
-        named, folders = self.starting(name), [own for own in folders if own in self]
+        named = self.starting(name)
+        folders = [folder for folder in folders if folder in self]
         if named and folders and folded(named) not in map(folded, folders):
             raise InputError(
                 f'{path}: this photo could be from camera "{named}", by its name, or from '
@@ -54,17 +56,19 @@ class KnownIds:
 
 def camera_ids(table: Table, columns: Columns, ids: KnownIds) -> pd.Series | None:
     """Each row's camera: from its column, else a photo's name, else the table's own name."""
-    cells, camera = table.cells, columns.find("camera")
+    cells = table.cells
+    camera = columns.find("camera")
     if camera and plain(camera) == "id" and ids.in_file_names and _numbers_rows(cells[camera]):
         camera = None
     if camera and plain(camera) == "relativepath":
         return _converted(cells[camera], ids.of_folder)
     if camera and not (ids.spellings and _holds_photos(cells[camera])):
         return cells[camera]
-    for name, column in cells[[camera]].items() if camera else cells.items():
+    candidates = cells[[camera]] if camera else cells
+    for name, column in candidates.items():
         if is_known(name, "photo") or _holds_photos(column):
             found = _converted(column, ids.of_photo)
-            if camera or any(own in ids for own in found.unique()):
+            if camera or any(value in ids for value in found.unique()):
                 return found
     if ids.in_file_names:  # a file of an unknown station is then dropped, as its rows would be
         stem = Path(table.source).stem
@@ -92,7 +96,7 @@ def _check_one_station(table: Table, columns: Columns, ids: KnownIds) -> None:
     for name, column in table.cells.items():
         values = set(column.unique()) - {""}
         understood = is_known(name) or name in columns.given.values() or is_date_part(name)
-        if not understood and len(values) > 1 and all(own in ids for own in values):
+        if not understood and len(values) > 1 and all(value in ids for value in values):
             raise InputError(
                 f'{table.source}: the cameras could be in the column "{name}" or in the file\'s '
                 f'name.\nSet columns = {{ camera = "{name}" }} {columns.where}, or remove that '

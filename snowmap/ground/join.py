@@ -24,14 +24,16 @@ class Joined:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {str(k): int(n) for k, n in self.dropped["reason"].value_counts().items() if n}
+        counts = self.dropped["reason"].value_counts()
+        return {str(reason): int(n) for reason, n in counts.items() if n}
 
 
 class _Reasons:
     """The first reason given for a row stands."""
 
     def __init__(self, rows: int) -> None:
-        self.names, self.index = [""], np.zeros(rows, np.int8)
+        self.names = [""]
+        self.index = np.zeros(rows, np.int8)
 
     def give(self, name: str, rows: Array | pd.Series) -> None:
         if name not in self.names:
@@ -52,7 +54,8 @@ class _Reasons:
 
 
 def _screen(labels: Labels, span: Span, known: Collection[str] | None = None) -> _Reasons:
-    rows, reasons = labels.rows, _Reasons(len(labels.rows))
+    rows = labels.rows
+    reasons = _Reasons(len(rows))
     reasons.give("excluded", rows["excluded"])
     if labels.dated:
         reasons.give("no date", rows["date"].isna())
@@ -70,16 +73,16 @@ def _with_sites(rows: pd.DataFrame, cameras: Cameras | None) -> pd.DataFrame:
     if cameras is None:
         return rows.assign(site=-1)
     site = cameras.site_of(rows["camera"], rows["date"].to_numpy("datetime64[D]"))
-    place = {n: np.r_[cameras.sites[n].to_numpy(), np.nan][site] for n in ("lon", "lat")}
+    place = {name: np.r_[cameras.sites[name].to_numpy(), np.nan][site] for name in ("lon", "lat")}
     return rows.assign(site=site, **place)
 
 
 def _screen_sites(
-    reasons: _Reasons, site: pd.Series, cameras: Cameras | None, pixel: float
+    reasons: _Reasons, site: pd.Series, cameras: Cameras | None, pixel_metres: float
 ) -> None:
     """A label says nothing of a pixel unless both its place and its day are known."""
     if cameras:
-        too_far = cameras.sites["error_metres"] > pixel / 2
+        too_far = cameras.sites["error_metres"] > pixel_metres / 2
         reasons.give("bad clock", site.isin(np.flatnonzero(cameras.sites["bad_clock"])))
         reasons.give("imprecise position", site.isin(np.flatnonzero(too_far)))
 
@@ -88,7 +91,8 @@ def row_for_row(
     labels: Labels, cameras: Cameras | None, snow_from: float, span: Span, pixel_metres: float
 ) -> Joined:
     """For tables that hold NDSI. Equal rows all count: public tables hide their camera ids."""
-    rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, span)
+    rows = _with_sites(labels.rows, cameras)
+    reasons = _screen(labels, span)
     _screen_sites(reasons, rows["site"], cameras, pixel_metres)
     reasons.give("no NDSI", rows["ndsi"].isna())
     reasons.give_flags(rows["ndsi"].to_numpy())
@@ -112,7 +116,8 @@ def join(
 ) -> Joined:
     """One pair for each camera and day. `outside` and `masked` are sites."""
     known = cameras.names if cameras else extracted["camera"].unique()
-    rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, span, known)
+    rows = _with_sites(labels.rows, cameras)
+    reasons = _screen(labels, span, known)
     if cameras:
         # A bad clock is the likely reason for a label outside its deployment.
         clocks = cameras.sites.groupby("camera")["bad_clock"].all()
@@ -136,7 +141,8 @@ def join(
 
 def daily(labels: Labels, cameras: Cameras, snow_from: float, pixel_metres: float) -> pd.DataFrame:
     """The label of each camera and day that has one, whatever the satellite saw."""
-    rows, reasons = _with_sites(labels.rows, cameras), _screen(labels, Span(), cameras.names)
+    rows = _with_sites(labels.rows, cameras)
+    reasons = _screen(labels, Span(), cameras.names)
     _screen_sites(reasons, rows["site"], cameras, pixel_metres)
     usable = reasons.usable & (rows["site"] >= 0)
     return _by_day(rows[usable], snow_from).dropna(subset=["snow", "date"])
@@ -155,6 +161,7 @@ def _by_day(rows: pd.DataFrame, snow_from: float) -> pd.DataFrame:
 
 
 def _keys(rows: pd.DataFrame, names: pd.Index) -> Array:
-    index, own = pd.factorize(rows["camera"])
+    """One number for each row's camera and day."""
+    index, cameras = pd.factorize(rows["camera"])
     days = rows["date"].fillna(pd.Timestamp(0)).to_numpy("datetime64[D]").astype(int)
-    return np.asarray(names.get_indexer(np.asarray(own))[index] * 2**20 + days)
+    return np.asarray(names.get_indexer(np.asarray(cameras))[index] * 2**20 + days)

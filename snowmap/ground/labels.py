@@ -22,6 +22,7 @@ from snowmap.products import instrument_in, instrument_of, product_in, rank_of
 
 OWN = "own:"  # before the names of the user's columns
 _GHCN_STATION = re.compile(r"[A-Z]{2}[01CEMNRSW][0-9A-Z]{4}\d{4}")
+_DEPTH_UNIT = re.compile(r"(?<![a-z])(cm|mm|m|in)\W*(start of day values)?$")
 
 
 @dataclass
@@ -62,9 +63,9 @@ def labels_in(
             f"({some(labels.units)}).\nUse one unit."
         )
     rows = pd.concat(frames, ignore_index=True)
-    spellings = known or list(
-        {name.casefold(): name for name in rows["camera"].unique()[::-1]}.values()
-    )
+    # Reversed, so that the first spelling of each id wins.
+    first_spellings = {name.casefold(): name for name in rows["camera"].unique()[::-1]}
+    spellings = known or list(first_spellings.values())
     rows["camera"] = pd.Categorical(match_names(rows["camera"], spellings))
     if not known and not (rows["camera"] != "").any() and rows["lon"].notna().any():
         place = rows.groupby(["lon", "lat"], sort=False).ngroup()
@@ -81,14 +82,17 @@ def _rows(
     keep: Sequence[str],
     labels: Labels,
 ) -> pd.DataFrame:
-    given, known = {str(role): name for role, name in settings.columns.items()}, known_ids.names
+    known = known_ids.names
+    given = {str(role): name for role, name in settings.columns.items()}
     columns = Columns(table.source, table.cells.columns, given, "labels")
     table, columns = layouts.with_one_date_column(table, columns)
     columns = _without_snowfall(table, columns)
-    if reshaped := camtrap.from_package(table, columns) or layouts.from_wide(table, columns, known):
+    reshaped = camtrap.from_package(table, columns) or layouts.from_wide(table, columns, known)
+    if reshaped:
         table, given = reshaped
         columns = Columns(table.source, table.cells.columns, given, "labels")
-    cells, snow, ndsi = table.cells, columns.need("snow"), columns.find("ndsi")
+    cells = table.cells
+    snow, ndsi = columns.need("snow"), columns.find("ndsi")
     rows = pd.DataFrame({"row": cells.index})
     rows["file"] = pd.Categorical.from_codes(np.zeros(len(rows), int), [table.source])
     rows["lon"] = rows["lat"] = np.nan
@@ -96,7 +100,8 @@ def _rows(
     if located:
         rows["lon"], rows["lat"] = positions(table, columns, settings.crs)
 
-    ids, camera = camera_ids(table, columns, known_ids), columns.find("camera")
+    ids = camera_ids(table, columns, known_ids)
+    camera = columns.find("camera")
     if ids is None and not (ndsi or located):
         raise columns.missing(
             "no camera column was found, and the file's name starts with no known camera", "camera"
@@ -104,18 +109,18 @@ def _rows(
     rows["camera"] = match_names(pd.Series("", cells.index) if ids is None else ids, known)
     rows["excluded"] = _excluded(columns, cells, settings)
 
-    if time := columns.find("date") if ndsi else columns.need("date"):
-        lon = (
-            rows["camera"].map(cameras.sites.groupby("camera")["lon"].first())
-            if cameras
-            else rows["lon"]
-        )
+    time = columns.find("date") if ndsi else columns.need("date")
+    if time:
+        lon = rows["lon"]
+        if cameras:
+            lon = rows["camera"].map(cameras.sites.groupby("camera")["lon"].first())
         times = read_times(table, time, settings.date_format)
         rows["date"] = times.local_days(
             lon.to_numpy(float), settings.timezone, pd.factorize(rows["camera"])[0]
         )
     else:
-        rows["date"], labels.dated = np.full(len(rows), "NaT", "datetime64[D]"), False
+        rows["date"] = np.full(len(rows), "NaT", "datetime64[D]")
+        labels.dated = False
         labels.notes.append(f"{table.source} has no date column, so nothing is checked by date.")
 
     # Rows without a date, such as totals and units, are dropped whatever they hold.
@@ -125,7 +130,7 @@ def _rows(
         skip |= ~rows["camera"].isin(known).to_numpy()
     least = None if settings.snow_from is None else settings.least_snow
     rows["amount"] = amounts(table, snow, least, classes=settings.classes, skip=skip)
-    if unit := re.search(r"(?<![a-z])(cm|mm|m|in)\W*(start of day values)?$", snow.casefold()):
+    if unit := _DEPTH_UNIT.search(snow.casefold()):
         labels.units[unit[1]] = table.source
     nameless = (rows["camera"] == "") & rows["amount"].notna()
     if camera and not ndsi and not located and nameless.mean() > 0.25:
@@ -133,7 +138,8 @@ def _rows(
         raise table.error(camera, nameless.to_numpy(), problem, "Write the camera on every row.")
     if ndsi:
         rows["ndsi"], unit_scale = ndsi_values(table, ndsi, unused)
-        rows["rank"] = rank_of(product := product_in(ndsi))
+        product = product_in(ndsi)
+        rows["rank"] = rank_of(product)
         rows["ndsi"] = as_seen(table, ndsi, rows["ndsi"].to_numpy(), product)
         labels.instruments[instrument_of(product) or instrument_in(ndsi)] = table.source
         if unit_scale:
@@ -141,22 +147,23 @@ def _rows(
                 f'{table.source}: "{ndsi}" runs from -1 to 1, and was multiplied by 100.'
             )
     for name in keep:
-        if own := columns.named(name):
-            rows[OWN + name] = cells[own].to_numpy(object)
+        if column := columns.named(name):
+            rows[OWN + name] = cells[column].to_numpy(object)
     return rows
 
 
 def _without_snowfall(table: Table, columns: Columns) -> Columns:
     """In GHCN-Daily, SNOW is the day's snowfall, and SNWD the depth."""
-    name, depth = columns.named(columns.given.get("snow", "snow")), columns.named("snwd")
+    name = columns.named(columns.given.get("snow", "snow"))
+    depth = columns.named("snwd")
     if not name:
         return columns
-    has_its_ids = any(map(_GHCN_STATION.fullmatch, table.cells.head(1).to_numpy().ravel()))
-    in_ghcn = depth or has_its_ids or {"PRCP", "TMAX", "SNOW_ATTRIBUTES"} & set(columns.names)
+    has_ghcn_ids = any(map(_GHCN_STATION.fullmatch, table.cells.head(1).to_numpy().ravel()))
+    in_ghcn = depth or has_ghcn_ids or {"PRCP", "TMAX", "SNOW_ATTRIBUTES"} & set(columns.names)
     # A column of 0 and 1 is the user's own yes or no.
     above_one = pd.to_numeric(np.asarray(table.cells[name].unique()), errors="coerce") > 1
-    is_ghcns = plain(name) == "snow" and in_ghcn and above_one.any()
-    if not (is_ghcns or re.search("snowfall|newsnow", plain(name))):
+    is_ghcn_snowfall = plain(name) == "snow" and in_ghcn and above_one.any()
+    if not (is_ghcn_snowfall or re.search("snowfall|newsnow", plain(name))):
         return columns
     if depth and "snow" not in columns.given:
         return Columns(table.source, columns.names, {**columns.given, "snow": depth}, "labels")

@@ -29,12 +29,15 @@ def from_wide(
     headings = list(table.cells)
     ids = set(map(folded, known))
     if spread := [n for n, name in enumerate(headings) if is_date(name)]:
-        role, given = "date", {"date": "date", "snow": "snow"}
-    elif ids & set(map(folded, headings)) and (time := columns.find("date")):
-        spread = [n for n, name in enumerate(headings) if name and name != time]
-        role, given = "camera", {"camera": "camera", "snow": "snow", "date": time}
+        role = "date"
+        given = {"date": "date", "snow": "snow"}
     else:
-        return None
+        time = columns.find("date") if ids & set(map(folded, headings)) else None
+        if not time:
+            return None
+        spread = [n for n, name in enumerate(headings) if name and name != time]
+        role = "camera"
+        given = {"camera": "camera", "snow": "snow", "date": time}
     names = [headings[n] for n in spread]
     return _melt(table, spread, role, names, {"snow": spread}), dict(columns.given) | given
 
@@ -60,7 +63,8 @@ def from_earth_engine(table: Table, columns: Columns) -> Table:
             )
         layers = {layer: [places.get((layer, day), -1) for day in days] for layer, _ in places}
         return _melt(table, list(bands), "date", days, layers)
-    if columns.find("camera") or not (time := columns.named("system:time_start")):
+    time = None if columns.find("camera") else columns.named("system:time_start")
+    if not time:
         return table
     sites = [n for n, name in enumerate(headings) if name and name != time]
     return _melt(table, sites, "camera", [headings[n] for n in sites], {"ndsi": sites})
@@ -94,21 +98,26 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
     def called(pattern: str) -> list[str]:
         return [name for name in table.cells if re.fullmatch(pattern, plain(name))]
 
-    parts, times = [called(pattern) for pattern in _DATE_PARTS], called("time")
+    parts = [called(pattern) for pattern in _DATE_PARTS]
     if any(len(names) != 1 for names in parts):
         return table, columns
-    own = [names[0] for names in parts] + times
+    [year_name], [month_name], [day_name] = parts
+    times = called("time")
+    joined = [year_name, month_name, day_name, *times]
     if "date" in columns.given:
-        dated = columns.find("date") not in own
+        dated = columns.find("date") not in joined
     else:
-        others = [name for name in table.cells if name not in own]
+        others = [name for name in table.cells if name not in joined]
         dated = bool(Columns(table.source, others, columns.given, columns.section).find("date"))
     # Beside year, month and day, a column called time may still hold the whole date.
-    if dated or any(is_date(text) for name in own[2:] for text in table.cells[name].head(20)):
+    first_cells = (text for name in (day_name, *times) for text in table.cells[name].head(20))
+    if dated or any(map(is_date, first_cells)):
         return table, columns
     # A column with an empty cell comes out of pandas as 2021.0.
-    numbers = table.cells[own[:3]].astype(str).replace(r"[.,]0+$", "", regex=True)
-    year, month, day = (numbers[name] for name in numbers)
+    year, month, day = (
+        table.cells[name].astype(str).replace(r"[.,]0+$", "", regex=True)
+        for name in (year_name, month_name, day_name)
+    )
     lacking = np.any([matches(part, BLANK) for part in (year, month, day)], axis=0)
     dates = (year + "-" + month + "-" + day).mask(lacking, "")
     if len(times) == 1:
@@ -117,6 +126,7 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
         for name in called("timezone"):
             zone = zone.mask(table.cells[name] == "UTC", "UTC")
         dates = dates.mask(clock.notna() & (dates != ""), dates + " " + clock + zone)
-    name = " + ".join(own)
-    cells, given = table.cells.assign(**{name: dates}), {**columns.given, "date": name}
+    name = " + ".join(joined)
+    cells = table.cells.assign(**{name: dates})
+    given = {**columns.given, "date": name}
     return replace(table, cells=cells), Columns(table.source, cells.columns, given, columns.section)

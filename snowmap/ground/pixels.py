@@ -12,6 +12,7 @@ _RUN = 3  # equal readings above 0, which make two cameras worth comparing
 # Two pixels would not have a series in common by chance if it has so many values, or changes.
 _LEAST_VALUES, _LEAST_CHANGES = 4, 10
 _FURTHEST_METRES = 10_000  # between cameras whose equal series count
+_EARTH_RADIUS = 6_371_000  # metres
 
 Locator = Callable[[Array, Array], tuple[Array, Array]]  # rows and columns of positions
 Link = tuple[int, int]
@@ -36,11 +37,12 @@ def pixel_groups(pairs: pd.DataFrame, readings: pd.DataFrame, grids: Sequence[Lo
     ]
     ends = np.array(links, int).reshape(-1, 2).T
     graph = coo_array((np.ones(len(links)), tuple(ends)), (len(names), len(names)))
-    return np.asarray(connected_components(graph, directed=False)[1][camera])
+    _, group = connected_components(graph, directed=False)
+    return np.asarray(group[camera])
 
 
 def _with_one_key(camera: Array, key: Array) -> set[Link]:
-    """Each camera, with the first that has a key of its."""
+    """Links from each camera to the first camera that shares one of its keys."""
     rows = pd.DataFrame({"camera": camera, "key": key})
     first = rows.groupby("key")["camera"].transform("first")
     other = first != rows["camera"]
@@ -52,7 +54,8 @@ def _in_one_pixel(places: pd.DataFrame, grid: Locator) -> set[Link]:
         return set()
     rows, cols = grid(places["lon"].to_numpy(), places["lat"].to_numpy())
     placed = np.isfinite(rows + cols)
-    return _with_one_key(places["camera"].to_numpy()[placed], rows[placed] * 2**24 + cols[placed])
+    pixel = rows[placed] * 2**24 + cols[placed]  # no grid is that wide
+    return _with_one_key(places["camera"].to_numpy()[placed], pixel)
 
 
 def _at_one_spot(places: pd.DataFrame) -> Iterator[Link]:
@@ -61,17 +64,17 @@ def _at_one_spot(places: pd.DataFrame) -> Iterator[Link]:
 
     places = places.round(4).drop_duplicates()  # a position on every row wanders by a few metres
     lon, lat = np.radians(places[["lon", "lat"]].to_numpy(float)).T
-    points = 6_371_000 * np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+    on_sphere = np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
     camera = places["camera"].to_numpy()
-    for first, second in KDTree(points).query_pairs(ONE_SPOT_METRES):
+    for first, second in KDTree(_EARTH_RADIUS * on_sphere).query_pairs(ONE_SPOT_METRES):
         yield camera[first], camera[second]
 
 
 def _with_one_series(
     readings: pd.DataFrame, names: pd.Index, places: pd.DataFrame
 ) -> Iterator[Link]:
-    index, own = pd.factorize(readings["camera"])
-    rows = readings[["date", "ndsi"]].assign(camera=names.get_indexer(np.asarray(own))[index])
+    index, cameras = pd.factorize(readings["camera"])
+    rows = readings[["date", "ndsi"]].assign(camera=names.get_indexer(np.asarray(cameras))[index])
     rows = rows[(rows["camera"] >= 0) & (rows["ndsi"] <= 100) & rows["date"].notna()]
     rows = rows.drop_duplicates(["camera", "date"]).sort_values(["camera", "date"])
     snowy = rows[rows["ndsi"] > 0]
@@ -87,9 +90,10 @@ def _with_one_series(
         if metres_apart(*position[first], *position[second]) > _FURTHEST_METRES:
             continue
         a, b = (slice(starts[n], starts[n + 1]) for n in (first, second))
-        _, in_a, in_b = np.intersect1d(dates[a], dates[b], True, return_indices=True)
+        _, in_a, in_b = np.intersect1d(dates[a], dates[b], assume_unique=True, return_indices=True)
         series = ndsi[a][in_a]
-        values, changes = len(np.unique(series[series > 0])), np.count_nonzero(np.diff(series))
+        values = len(np.unique(series[series > 0]))
+        changes = np.count_nonzero(np.diff(series))
         distinctive = values >= _LEAST_VALUES or changes >= _LEAST_CHANGES
         if distinctive and (series == ndsi[b][in_b]).all():
             yield first, second

@@ -48,10 +48,10 @@ def points_in(
             columns = Columns(table.source, table.cells.columns, columns.given, "rasters")
         layer = _ndsi_column(columns) or columns.need("ndsi")
         stated = product_in(layer) or product_in(path.name) or product
-        own = stated or product_by_place(path.name, ())
-        if own and own not in PRODUCTS:
+        table_product = stated or product_by_place(path.name, ())
+        if table_product and table_product not in PRODUCTS:
             raise InputError(
-                f"{path}: this is {own}, not daily NDSI.\nUse MOD10A1's NDSI_Snow_Cover."
+                f"{path}: this is {table_product}, not daily NDSI.\nUse MOD10A1's NDSI_Snow_Cover."
             )
         ndsi, unit_scale = ndsi_values(table, layer)
         if unit_scale and not cloud_masked:
@@ -59,7 +59,7 @@ def points_in(
                 f"{path}: NDSI from -1 to 1 has no code for cloud.\n"
                 "If cloudy days are left out or empty, set cloud_masked = true under [rasters]."
             )
-        ndsi = as_seen(table, layer, ndsi, own)
+        ndsi = as_seen(table, layer, ndsi, table_product)
         if max_qa is not None:
             ndsi[~(_companion(table, Role.QA) <= max_qa) & (ndsi <= 100)] = NO_DECISION
         category = None if "camera" in given else columns.named("Category")
@@ -74,7 +74,7 @@ def points_in(
             "by_file": not camera,
             "date": days,
             "ndsi": np.nan_to_num(ndsi, nan=FILL),
-            "rank": rank_of(own),
+            "rank": rank_of(table_product),
             "file": table.source,
         }
         frames.append(pd.DataFrame(frame).dropna())
@@ -84,7 +84,7 @@ def points_in(
                 "Export again with unmask(255). Only if every 0 is truly bare ground, set "
                 "cloud_masked = true under [rasters]."
             )
-        instruments[instrument_of(own)] = table.source
+        instruments[instrument_of(table_product)] = table.source
     return pd.concat(frames, ignore_index=True), instruments
 
 
@@ -96,7 +96,10 @@ def as_seen(table: Table, column: str, ndsi: Array, product: str | None) -> Arra
 
 
 def _never_cloudy(points: pd.DataFrame) -> bool:
-    days = (points["date"].max() - points["date"].min()).days + 1 if len(points) else 0
+    """Whether two weeks or more have NDSI, some of it 0, at nearly every point on every day."""
+    if points.empty:
+        return False
+    days = (points["date"].max() - points["date"].min()).days + 1
     complete = days >= 14 and len(points) >= 0.98 * days * points["camera"].nunique()
     return bool(complete and points["ndsi"].max() <= 100 and (points["ndsi"] == 0).any())
 
@@ -113,7 +116,8 @@ def check_cloud_is_marked(readings: pd.DataFrame, labels: pd.DataFrame, source: 
         ndsi.reindex([camera, days + pd.Timedelta(days=n)], fill_value=FILL).to_numpy()
         for n in (-1, 0, 1)
     )
-    if (dips := Dips.of([Readings.count(before, today, after)])).hide_cloud:
+    dips = Dips.of([Readings.count(before, today, after)])
+    if dips.hide_cloud:
         raise InputError(
             f"{source}: this stores cloud as 0. On days labelled snow, {dips}.\n"
             "Export again with unmask(255). Setting cloud_masked cannot make it usable."
@@ -122,7 +126,8 @@ def check_cloud_is_marked(readings: pd.DataFrame, labels: pd.DataFrame, source: 
 
 def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFrame:
     """One reading for each camera and day, under the ids that the labels use."""
-    known, ids = KnownIds(labelled), {name.casefold() for name in labelled}
+    known = KnownIds(labelled)
+    ids = {name.casefold() for name in labelled}
     files = points["camera"][points["by_file"]].unique()
     points = points.replace({"camera": {name: known.starting(name) or name for name in files}})
     hits = {name: len(ids & set(points[name].str.casefold())) for name in ("camera", "alias")}
@@ -134,8 +139,8 @@ def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFram
         raise InputError(
             f'{first["file"]}: "{first["camera"]}" has two NDSI values on '
             f"{first['date']:%Y-%m-%d}.\n"
-            'Give each point its own id, or name the id column with columns = { camera = "..." '
-            "} under [rasters]."
+            "Give each point its own id, "
+            'or name the id column with columns = { camera = "..." } under [rasters].'
         )
     present = points[points["ndsi"] != FILL]
     if (twice := present.duplicated(["camera", "date", "rank"], keep=False)).any():
@@ -154,12 +159,11 @@ def _ndsi_column(columns: Columns) -> str | None:
     if "ndsi" not in columns.given:
         layers = [name for name in columns.names if plain(name).endswith("ndsisnowcover")]
         layers = [name for name in layers if not layouts.is_dated_band(name)]
-        if daily := [name for name in layers if "cgf" not in plain(name)] or layers:
+        daily = [name for name in layers if "cgf" not in plain(name)] or layers
+        if daily:
             return daily[0] if len(daily) == 1 else columns.need("ndsi")
-    if found := columns.find("ndsi"):
-        return found
     # Earth Engine names a column for its reducer.
-    return columns.named("first") or columns.named("mean")
+    return columns.find("ndsi") or columns.named("first") or columns.named("mean")
 
 
 def _companion(table: Table, role: Role) -> Array:

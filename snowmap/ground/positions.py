@@ -11,6 +11,7 @@ from snowmap.ground.tables import Table
 from snowmap.ground.values import numbers
 
 ONE_SPOT_METRES = 30  # a handheld GPS's error
+METRES_PER_DEGREE = 111_200  # of latitude
 
 
 def parse_crs(crs: Any) -> Any:
@@ -39,9 +40,9 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
     """Each row's longitude and latitude, NaN where it has none."""
     system = parse_crs(crs) if crs else None
     projected = system is not None and not system.is_geographic
-    names = [columns.need(role, projected=projected) for role in "xy"]
+    x_name, y_name = [columns.need(role, projected=projected) for role in "xy"]
     remedy = "Write coordinates as plain decimal numbers."
-    x, y = (numbers(table, name, small=not projected, remedy=remedy) for name in names)
+    x, y = (numbers(table, name, small=not projected, remedy=remedy) for name in (x_name, y_name))
     absent = np.isnan(x + y) | np.isin(x, [-9999, -999]) | ((x == 0) & (y == 0))
     x[absent] = y[absent] = np.nan
 
@@ -49,7 +50,7 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
         if wrong.any():
             row = table.cells.index[wrong.argmax()]
             raise InputError(
-                f'{table.source}: row {row}, columns "{names[0]}" and "{names[1]}": {problem}'
+                f'{table.source}: row {row}, columns "{x_name}" and "{y_name}": {problem}'
             )
 
     where = columns.where
@@ -68,7 +69,7 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
         refuse(
             np.abs(y) > 90,
             "the latitude is beyond 90, so latitude and longitude are swapped.\n"
-            f'Swap them, or name "{names[1]}" as column x and "{names[0]}" as column y {where}.',
+            f'Swap them, or name "{y_name}" as column x and "{x_name}" as column y {where}.',
         )
     if system is not None:
         from pyproj import Transformer
@@ -83,4 +84,4 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
 def metres_apart(lon: Array, lat: Array, other_lon: Array, other_lat: Array) -> Array:
     """Good enough for telling one spot from two."""
     east = ((lon - other_lon + 180) % 360 - 180) * np.cos(np.radians(lat))
-    return np.asarray(111_200 * np.hypot(east, lat - other_lat))
+    return np.asarray(METRES_PER_DEGREE * np.hypot(east, lat - other_lat))

@@ -45,4 +45,4 @@ def is_a_coordinate(values: Array, lon: Array, lat: Array) -> bool:
             values - lon % 360,
         ]
         near = [np.abs(difference) < 0.01 for difference in differences]
-    return any(own.sum() > np.isfinite(values).sum() / 2 for own in near)
+    return any(rows.sum() > np.isfinite(values).sum() / 2 for rows in near)

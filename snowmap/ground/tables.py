@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import pandas as pd
@@ -23,6 +23,12 @@ MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000
 _HEADER_WITHIN = 2000  # station reports start with a comment line for each station
 
 
+class _Header(NamedTuple):
+    score: tuple[int, int, int]  # higher for a row that looks more like a header
+    row: int
+    names: list[str]
+
+
 @dataclass(frozen=True)
 class Table:
     source: str
@@ -35,9 +41,6 @@ class Table:
         cells = pd.DataFrame({n: _as_text(frame.iloc[:, n]) for n in range(frame.shape[1])})
         cells.columns, cells.index = [str(name) for name in frame.columns], range(2, len(frame) + 2)
         return cls(source, cells)
-
-    def rows(self, keep: Any) -> "Table":
-        return replace(self, cells=self.cells[keep])
 
     def error(self, column: str, wrong: Any, problem: str, remedy: str) -> InputError:
         """An error about the first of the rows that are `wrong`."""
@@ -68,9 +71,10 @@ def read_table(
     if "\0" in text:
         raise InputError(f"{path}: the file holds NUL bytes, so it is damaged.\nSave it again.")
     lines = list(islice(io.StringIO(text), _HEADER_WITHIN))
-    mark, start, header = _find_delimiter(lines, names)
-    table = _tidy(path, header, _read_body(path, text, mark, start, len(header)))
-    return replace(table, decimal_comma=mark == ";")
+    delimiter, header = _find_delimiter(lines, names)
+    body = _read_body(path, text, delimiter, header.row, len(header.names))
+    table = _tidy(path, header.names, body)
+    return replace(table, decimal_comma=delimiter == ";")
 
 
 def _too_large(path: Path, limit: str) -> InputError:
@@ -79,59 +83,61 @@ def _too_large(path: Path, limit: str) -> InputError:
     )
 
 
-def _split(line: str, mark: str) -> list[str]:
+def _split(line: str, delimiter: str) -> list[str]:
     try:
-        return next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:  # one enormous field: this is not the delimiter
         return []
 
 
-def _find_delimiter(lines: Sequence[str], named: set[str]) -> tuple[str, int, list[str]]:
-    """The mark that gives the best header, with that header's place and names.
+def _find_delimiter(lines: Sequence[str], named: set[str]) -> tuple[str, _Header]:
+    """The delimiter that gives the best header, and that header.
 
-    Where no name is known, it is the mark that gives the most cells in rows as long as the header.
+    Where no name is known, it is the one that gives the most cells in rows as long as the header.
     """
-    candidates = []
-    for mark in "\t;,|":  # a comma may also be a decimal mark, so it loses a tie
-        rows = [_split(line, mark) for line in lines]
-        score, start, header = _find_header(rows, named)
-        alike = sum(len(row) == len(header) for row in rows[start:])
-        candidates.append(((score, alike * len(header)), mark, start, header))
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    headers, merits = {}, {}
+    for delimiter in "\t;,|":  # a comma may also be a decimal mark, so it loses a tie
+        rows = [_split(line, delimiter) for line in lines]
+        header = headers[delimiter] = _find_header(rows, named)
+        width = len(header.names)
+        cells = sum(width for row in rows[header.row :] if len(row) == width)
+        merits[delimiter] = header.score, cells
+    best = max(merits, key=lambda delimiter: merits[delimiter])
+    return best, headers[best]
 
 
-def _find_header(
-    rows: Sequence[Sequence[str]], named: set[str]
-) -> tuple[tuple[int, ...], int, list[str]]:
-    """The first row that looks most like a header: its score, its place and its names."""
-    best: tuple[tuple[int, ...], int, list[str]] = (0, 0, 0), 0, []
+def _find_header(rows: Sequence[Sequence[str]], named: set[str]) -> _Header:
+    """The first row that looks most like a header."""
+    best = _Header((0, 0, 0), 0, [])
     plain_rows = 0
     for number, row in enumerate(rows):
         names = [normalize("NFC", cell).strip() for cell in row]
         filled = [name for name in names if name]
         known = {name.casefold() for name in filled if name.casefold() in named or is_known(name)}
-        if known == {"snow"} and len(best[2]) == len(names):  # a label, under headings that we lack
-            known = set()
+        if known == {"snow"} and len(best.names) == len(names):
+            known = set()  # a label, under headings that we lack
         comment = bool(filled) and filled[0].startswith("#") and len(filled[0]) > 1
         wide = len(filled) > 1
-        score = len(known) * wide, wide and not comment, len(filled) * bool(known)
-        if score > best[0]:
-            best = score, number, names
-        plain_rows += wide and not comment
+        plain = wide and not comment
+        score = (len(known) if wide else 0), plain, (len(filled) if known else 0)
+        if score > best.score:
+            best = _Header(score, number, names)
+        if plain:
+            plain_rows += 1
         if plain_rows > 50:
             break
     return best
 
 
-def _read_body(path: Path, text: str, mark: str, start: int, width: int) -> pd.DataFrame:
+def _read_body(path: Path, text: str, delimiter: str, start: int, width: int) -> pd.DataFrame:
     if width > MAX_COLUMNS:
         raise _too_large(path, f"{MAX_COLUMNS:,} columns")
     body = "".join(text.split("\n", start + 1)[start + 1 :])
     # A blank first row of spare width, lest pandas take a long row's first cell as an index.
-    spare = mark * (width + 3) + "\n"
+    spare = delimiter * (width + 3) + "\n"
     try:
         cells = pd.read_csv(
-            io.BytesIO((spare + body).encode()), sep=mark, header=None, dtype="category",
+            io.BytesIO((spare + body).encode()), sep=delimiter, header=None, dtype="category",
             na_filter=False, skip_blank_lines=False, skipinitialspace=True,
         )  # fmt: skip
     except pd.errors.ParserError as error:
@@ -159,30 +165,34 @@ def _read_workbook(
             )
         for name in [sheet] if sheet else book.sheet_names:
             page = book.get_sheet_by_name(name)
-            sheets[name] = (
-                [list(map(_cell, row)) for row in page.to_python(skip_empty_area=False)]
-                if page.height
-                else []
-            )
+            rows = page.to_python(skip_empty_area=False) if page.height else []
+            sheets[name] = [list(map(_cell, row)) for row in rows]
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}).\nSave it again.") from None
-    found = {name: _find_header(rows[:_HEADER_WITHIN], named) for name, rows in sheets.items()}
+    headers = {name: _find_header(rows[:_HEADER_WITHIN], named) for name, rows in sheets.items()}
+    best = _likeliest_sheets(headers, named, role)
+    if len(best) > 1:
+        raise InputError(
+            f"{path}: the sheets {some(best)} could each be the table.\n"
+            'Say which with sheet = "..." in the config, or save it as a file of its own.'
+        )
+    header = headers[best[0]]
+    body = pd.DataFrame(sheets[best[0]][header.row + 1 :])
+    body.index += header.row + 2  # a spreadsheet counts from 1
+    return header.names, body
+
+
+def _likeliest_sheets(headers: dict[str, _Header], named: set[str], role: str) -> list[str]:
     tests: list[Callable[[str], bool]] = [
         lambda name: is_known(name, role),
         lambda name: name.casefold() in named,
         lambda name: is_known(name, "date"),  # wide tables have no snow column
         is_known,
     ]
-    fitting = ([own for own in found if any(map(test, found[own][2]))] for test in tests)
-    best = next(filter(None, fitting), [own for own in found if found[own][2]] or list(found)[:1])
-    if len(best) > 1:
-        raise InputError(
-            f"{path}: the sheets {some(best)} could each be the table.\n"
-            'Say which with sheet = "..." in the config, or save it as a file of its own.'
-        )
-    _, start, header = found[best[0]]
-    rows = sheets[best[0]][start + 1 :]
-    return header, pd.DataFrame(rows, index=range(start + 2, start + 2 + len(rows)))
+    for test in tests:
+        if fitting := [sheet for sheet in headers if any(map(test, headers[sheet].names))]:
+            return fitting
+    return [sheet for sheet in headers if headers[sheet].names] or list(headers)[:1]
 
 
 def _cell(value: object) -> str:
@@ -203,10 +213,10 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
     cells = Table.of(body).cells.set_axis(body.index)
     if header and not cells.empty:
         header = [header[0].removeprefix("#").strip() or header[0], *header[1:]]
-        filled, first = cells != "", cells.iloc[:, 0]
-        comment = first.str.startswith("# ") | (
-            first.str.startswith("#") & (filled.sum(axis=1) == 1)
-        )
+        filled = cells != ""
+        first = cells.iloc[:, 0]
+        one_cell = filled.sum(axis=1) == 1
+        comment = first.str.startswith("# ") | (first.str.startswith("#") & one_cell)
         repeat = (first == header[0]) & (cells.iloc[:, 1] == header[1])
         cells = cells[filled.any(axis=1) & ~comment & ~repeat]
     if not header or cells.empty:
@@ -218,7 +228,7 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
     if beyond.any():
         raise InputError(
             f"{path}: row {beyond.idxmax()} has more fields than the header.\n"
-            "Put quotes around values that hold a comma, or save the table again from a "
-            "spreadsheet."
+            "Put quotes around values that hold a comma, "
+            "or save the table again from a spreadsheet."
         )
     return Table(str(path), cells.iloc[:, : len(header)].set_axis(header, axis=1))

@@ -18,7 +18,9 @@ _WORDS = {
         ["no", "n", "false", "no snow", "nosnow", "no_snow", "no-snow", "bare", "absent"], 0.0
     ),
 }
-_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(%|cm|mm|m|in|°)?")
+_NUMBER = re.compile(
+    r"(?P<digits>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?P<unit>%|cm|mm|m|in|°)?"
+)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SPACED = re.compile(r"(?<=\d)[ ']\b(?=\d{3}\b)")  # as in 1 250
 _FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -40,7 +42,7 @@ def matches(column: pd.Series, values: Iterable[object]) -> Array:
 
     def key(value: object) -> object:
         number = _NUMBER.fullmatch(folded(value))
-        return float(number[1].replace(",", ".")) if number else folded(value)
+        return float(number["digits"].replace(",", ".")) if number else folded(value)
 
     wanted = set(map(key, values))
     return each(column, lambda texts: np.array([key(text) in wanted for text in texts], bool))
@@ -59,45 +61,41 @@ def numbers(
     index, distinct = pd.factorize(table.cells[column])
     texts = [_SPACED.sub("", folded(text)) for text in distinct]
     parts = [_NUMBER.fullmatch(text) for text in texts]
+    digits = [part["digits"] if part else "" for part in parts]
+    units = [part["unit"] if part else None for part in parts]
     known = dict.fromkeys(BLANK | _FORMULA_ERRORS, np.nan) | (words or {})
     used = np.ones(len(index), bool) if skip is None else ~skip
-    wrong = np.array(
-        [not (part or text in known) for part, text in zip(parts, texts, strict=True)], bool
-    )
-    if (wrong[index] & used).any():
-        raise table.error(
-            column, wrong[index] & used, "holds a value that is not understood", remedy
-        )
-    if len(units := {part[2] for part in parts if part and part[2]}) > 1:
-        marked = np.array([bool(part and part[2]) for part in parts])
-        raise table.error(
-            column, marked[index], f"mixes units ({some(sorted(units))})", "Use one unit."
-        )
+    understood = [bool(number) or text in known for number, text in zip(digits, texts, strict=True)]
+    wrong = ~np.array(understood, bool)[index] & used
+    if wrong.any():
+        raise table.error(column, wrong, "holds a value that is not understood", remedy)
+    stated_units = sorted({unit for unit in units if unit})
+    if len(stated_units) > 1:
+        has_unit = np.array([bool(unit) for unit in units])[index]
+        raise table.error(column, has_unit, f"mixes units ({some(stated_units)})", "Use one unit.")
     if not small:
-        _check_separators(table, column, index, [part[1] if part else "" for part in parts])
-    values = [
-        known[text] if text in known else float(part[1].replace(",", ".")) if part else np.nan
-        for part, text in zip(parts, texts, strict=True)
-    ]
+        _check_separators(table, column, index, digits)
+    parsed = [float(number.replace(",", ".")) if number else np.nan for number in digits]
+    values = [known.get(text, value) for text, value in zip(texts, parsed, strict=True)]
     return np.where(used, np.array(values, float)[index], np.nan)
 
 
 def _check_separators(table: Table, column: str, index: Array, texts: list[str]) -> None:
-    """Refuse a mark that always has three digits after it, unless it is known to be the decimal."""
+    """Refuse a separator always followed by three digits, unless it is known to be the decimal."""
     point_is_decimal = not table.decimal_comma and not any("," in text for text in texts)
-    for mark, decimal in ((",", table.decimal_comma), (".", point_is_decimal)):
-        marked = [text for text in texts if mark in text]
+    for separator, decimal in ((",", table.decimal_comma), (".", point_is_decimal)):
+        marked = [text for text in texts if separator in text]
         if marked and not decimal and all(map(_THOUSANDS.fullmatch, marked)):
             raise table.error(
                 column,
-                np.array([mark in text for text in texts])[index],
-                f'has a "{mark}" that could mark decimals or thousands',
+                np.array([separator in text for text in texts])[index],
+                f'has a "{separator}" that could mark decimals or thousands',
                 "Save it without thousands separators.",
             )
 
 
 def is_sentinel(values: Array) -> Array:
-    """-9999 and its kin, which stand for a missing value."""
+    """-9999 and the like, which stand for a missing value."""
     return (values <= -99) | np.isin(values, [-9, 999, 9999, 99999, 999.9, 9999.9, 32767, 65535])
 
 
@@ -112,8 +110,10 @@ def amounts(
         "If it means no label, add it to missing under [labels]. "
         "For named classes, list them from least to most snow in classes, and set snow_from."
     )
-    if not classes and (vague := matches(table.cells[column], ["none"]) & ~skip).any():
-        raise table.error(column, vague, "could mean no snow or no label", remedy)
+    if not classes:
+        vague = matches(table.cells[column], ["none"]) & ~skip
+        if vague.any():
+            raise table.error(column, vague, "could mean no snow or no label", remedy)
     values = numbers(table, column, words=words, skip=skip, remedy=remedy)
     percent = "%" in column or "percent" in column.casefold()
     values[is_sentinel(values) | (percent & (values > 100))] = np.nan
@@ -123,9 +123,9 @@ def amounts(
             column,
             other,
             "is not binary",
-            "For depths, percentages or classes, set snow_from under [labels] (or pass "
-            "--snow-from) "
-            "to the least that is snow. If the value means no label, add it to missing.",
+            "For depths, percentages or classes, set snow_from under [labels] "
+            "(or pass --snow-from) to the least that is snow. "
+            "If the value means no label, add it to missing.",
         )
     return values
 
@@ -134,7 +134,8 @@ def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[A
     """NDSI as codes, NaN where absent; and whether it was stored as -1 to 1."""
     values = numbers(table, column, skip=skip, small=True)
     values[np.isin(values, [-999, -9999, -32768, -99999])] = np.nan
-    if (wild := (values > 255) | (values < -100)).any():
+    wild = (values > 255) | (values < -100)
+    if wild.any():
         raise table.error(
             column,
             wild,
@@ -155,7 +156,8 @@ def _check_whole_scale(table: Table, column: str, values: Array) -> None:
             column, size == 1, "holds only 0 and 1, so it is not NDSI", "Check the column names."
         )
     negative = values < 0
-    if len(np.setdiff1d(values[negative] + 256, list(FLAGS))) > MOST_NEGATIVE_CODES:
+    as_bytes = values[negative] + 256  # cloud is -6 in a signed byte
+    if len(np.setdiff1d(as_bytes, list(FLAGS))) > MOST_NEGATIVE_CODES:
         raise table.error(
             column,
             negative,
