@@ -45,9 +45,10 @@ def network(url: str) -> Iterator[None]:
 
 
 def check_status(response: requests.Response) -> None:
-    status, wait = response.status_code, response.headers.get("Retry-After", "")
+    status = response.status_code
+    wait = response.headers.get("Retry-After", "")
     message = f"{urlsplit(response.url).hostname} answered with status {status}."
-    if status in (408, 429) or status >= 500:
+    if status in (408, 429) or status >= 500:  # timed out, too many requests, or the server's fault
         raise PassingError(message, float(wait) if wait.isdigit() else 0)
     if status != 200:
         raise FetchError(message)

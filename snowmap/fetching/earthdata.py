@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -25,6 +25,7 @@ SEARCH = "https://cmr.earthdata.nasa.gov/search/granules.json"
 LOGIN = "https://urs.earthdata.nasa.gov"
 OWN_ORIGINS = r"https://([a-z0-9-]+\.)+(earthdata|earthdatacloud)\.nasa\.gov(:443)?"
 PAGE_SIZE = 2000
+_MOST_REDIRECTS = 10
 
 _HOW_TO_LOG_IN = (
     "Set EARTHDATA_TOKEN, or EARTHDATA_USERNAME and EARTHDATA_PASSWORD, "
@@ -36,18 +37,29 @@ class LoginError(FetchError):
     """No download can succeed."""
 
 
+class Slot(NamedTuple):
+    """What every production of one granule has in common."""
+
+    product: str
+    day: date
+    tile: str
+
+
 @dataclass(frozen=True)
 class Granule:
     name: str
     url: str
-    slot: tuple[str, date, str]  # product, day and tile
+    slot: Slot
     production: str
 
 
-def slot_of(name: str) -> tuple[str, date, str] | None:
-    """The product, day and tile of a granule's own name, which is safe to use as a file's."""
+def slot_of(name: str) -> Slot | None:
+    """None unless the name is a granule's own, which is safe to use as a file's."""
     match = re.fullmatch(r"([A-Z0-9]+)\.A\d{7}\.h\d\dv\d\d\.\d{3}\.\d{13}\.(hdf|h5)", name)
-    return (match[1], day, tile_in(name)) if match and (day := date_in(name)) else None
+    if not match:
+        return None
+    day = date_in(name)
+    return Slot(match[1], day, tile_in(name)) if day else None
 
 
 def _anonymous(request: Any) -> Any:
@@ -80,15 +92,19 @@ def search(product: str, tile: str, start: date, end: date) -> list[Granule]:
                 f"the search gave {len(entries):,} of {hits:,} granules. Run again later."
             )
     links = [link for entry in entries.values() for link in entry.get("links", ())]
-    urls = [
-        k["href"] for k in links if k.get("rel", "").endswith("/data#") and not k.get("inherited")
-    ]
+    urls = [link["href"] for link in links if _is_data(link)]
+    # Reversed, so that the first link to each name wins.
     names = {urlsplit(url).path.rpartition("/")[2]: url for url in reversed(urls)}
-    return [
-        Granule(name, url, slot, production_in(name))
-        for name, url in names.items()
-        if (slot := slot_of(name)) and slot[::2] == (product, tile) and start <= slot[1] <= end
-    ]
+    granules = []
+    for name, url in names.items():
+        slot = slot_of(name)
+        if slot and slot.product == product and slot.tile == tile and start <= slot.day <= end:
+            granules.append(Granule(name, url, slot, production_in(name)))
+    return granules
+
+
+def _is_data(link: dict[str, Any]) -> bool:
+    return link.get("rel", "").endswith("/data#") and not link.get("inherited")
 
 
 def _page(query: dict[str, str], after: str | None) -> tuple[list[Any], int, str | None]:
@@ -98,12 +114,12 @@ def _page(query: dict[str, str], after: str | None) -> tuple[list[Any], int, str
             SEARCH, query, headers=headers, auth=_anonymous, timeout=download.TIMEOUT
         )
     check_status(response)
-    if any(
-        response.headers.get(name, "false") != "false" for name in ("CMR-Timed-Out", "CMR-Time-Out")
-    ):
+    timed_out = (response.headers.get(name, "false") for name in ("CMR-Timed-Out", "CMR-Time-Out"))
+    if any(value != "false" for value in timed_out):
         raise PassingError("the search timed out.")
     try:
-        entries, hits = response.json()["feed"]["entry"], int(response.headers["CMR-Hits"])
+        entries = response.json()["feed"]["entry"]
+        hits = int(response.headers["CMR-Hits"])
     except (ValueError, KeyError, TypeError):
         raise PassingError("the search's answer was not a list of granules.") from None
     return entries, hits, response.headers.get("CMR-Search-After")
@@ -128,7 +144,8 @@ class Login:
 
     def _auth(self, url: str) -> Callable[[Any], Any]:
         """The token goes to Earthdata's hosts only, and the password to its login host only."""
-        origin = "{}://{}".format(*urlsplit(url)[:2])
+        parts = urlsplit(url)
+        origin = f"{parts.scheme}://{parts.netloc}"
 
         def bearer(request: Any) -> Any:
             request.headers["Authorization"] = f"Bearer {self.token}"
@@ -142,10 +159,11 @@ class Login:
 
     def open(self, url: str) -> requests.Response:
         """Follow redirects by hand, deciding at each step whether to send credentials."""
-        session = self._local.__dict__.setdefault("session", requests.Session())
-        for _ in range(10):
+        if not hasattr(self._local, "session"):  # one for each thread
+            self._local.session = requests.Session()
+        for _ in range(_MOST_REDIRECTS):
             with network(url):
-                response: requests.Response = session.get(
+                response: requests.Response = self._local.session.get(
                     url,
                     auth=self._auth(url),
                     stream=True,
