@@ -28,6 +28,7 @@ SINUSOIDAL = (
 
 TURNS = (0, -360, 360)  # longitudes that differ by one of these are the same
 TOLERANCE = 1e-3  # of a pixel
+_NUDGE = 1e-7  # of a pixel, lest a point on an edge fall either way by rounding
 MAX_SIDE, MAX_PIXELS = 200_000, 4_000_000_000
 
 
@@ -109,14 +110,16 @@ class Grid:
             return (west + 180) % 360 - 180, south, math.remainder(east, 360), north
         # Corners of tiles at the map's edge lie off the globe, where PROJ wraps them around.
         left, bottom, right, top = (edge / RADIUS for edge in self.bounds)
-        latitudes = np.clip([bottom, top, min(max(0, bottom), top)], -np.pi / 2, np.pi / 2)
+        nearest_equator = min(max(0, bottom), top)
+        latitudes = np.clip([bottom, top, nearest_equator], -np.pi / 2, np.pi / 2)
         longitudes = np.degrees(np.outer([left, right], 1 / np.cos(latitudes))).clip(-180, 180)
         south, north = np.degrees(latitudes[:2]).tolist()
         return float(longitudes.min()), south, float(longitudes.max()), north
 
     @property
     def latitude(self) -> float:
-        return sum(self.degrees[1::2]) / 2
+        _, south, _, north = self.degrees
+        return (south + north) / 2
 
     def centres(self) -> tuple[Array, Array]:
         """The y of each row and the x of each column, equal to rioxarray's to the last bit."""
@@ -164,7 +167,7 @@ class Grid:
     def strips(self, pixels: int = 6_000_000) -> Iterator[Window]:
         """Full-width windows of about this size, on the row boundaries of tiled files."""
         rows = max(pixels // self.width, 16)
-        if rows < self.height:
+        if rows < self.height:  # down to a multiple of 512, or else to a power of two
             rows = rows // 512 * 512 or 2 ** int(math.log2(rows))
         for row in range(0, self.height, rows):
             yield Window(row, 0, min(rows, self.height - row), self.width)
@@ -176,11 +179,10 @@ class Grid:
             x = np.where(x < self.west - self.dx, x + 360, x)
             west, _, east, _ = self.bounds
             for turn in TURNS[1:]:
-                off = (x < west - 1e-7 * self.dx) | (x >= east)
+                off = (x < west - _NUDGE * self.dx) | (x >= east)
                 x = np.where(off & (west <= x + turn) & (x + turn < east), x + turn, x)
-        # The nudge keeps a point on a pixel's edge from falling either way by rounding.
-        rows = np.floor((self.north - y) / self.dy + 1e-7)
-        cols = np.floor((x - self.west) / self.dx + 1e-7)
+        rows = np.floor((self.north - y) / self.dy + _NUDGE)
+        cols = np.floor((x - self.west) / self.dx + _NUDGE)
         return rows, cols
 
     def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
@@ -212,8 +214,8 @@ def same_crs(first: str, second: str) -> bool:
     """Whether two texts mean one system. Containers spell names and axis order differently."""
     if first == second:
         return True
-    a, b = _parsed(first), _parsed(second)
-    return bool(a == b or (a.to_dict() and a.to_dict() == b.to_dict()))
+    one, other = _parsed(first), _parsed(second)
+    return bool(one == other or (one.to_dict() and one.to_dict() == other.to_dict()))
 
 
 @cache

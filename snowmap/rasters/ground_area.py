@@ -10,6 +10,7 @@ from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
 # Scale changes slowly across a projected grid, so one pixel stands for a patch this wide.
 _PATCH_METRES = 4000
+_KM_PER_DEGREE = 111.2
 
 
 @lru_cache(maxsize=16)
@@ -59,7 +60,8 @@ def pixel_sides_km(grid: Grid) -> tuple[float, float]:
     """About how wide and high the middle pixel is, for a picture's proportions and scale."""
     crs = RasterCRS.from_wkt(grid.crs)
     if crs.is_geographic:
-        return 111.2 * grid.dx * float(np.cos(np.radians(grid.latitude))), 111.2 * grid.dy
+        shrinkage = float(np.cos(np.radians(grid.latitude)))
+        return _KM_PER_DEGREE * grid.dx * shrinkage, _KM_PER_DEGREE * grid.dy
     middle = grid.crop(Window(grid.height // 2, grid.width // 2, 1, 1))
     scale = float(np.sqrt(pixel_km2(middle).mean() / (grid.dx * grid.dy))) or 1e-3
     return scale * grid.dx, scale * grid.dy

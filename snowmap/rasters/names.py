@@ -21,7 +21,7 @@ _MADE_ON = re.compile(
     r"\d{4}[-_.]?(\d\d[-_.]?\d\d|\d{3})",
     re.IGNORECASE,
 )
-_SENSED_FIRST = re.compile(r"L[CETO]0\d_L[12]|S2[A-D]_MSIL")
+_SENSED_FIRST = re.compile(r"L[CETO]0\d_L[12]|S2[A-D]_MSIL")  # Landsat and Sentinel-2
 _TILE = re.compile(r"(?<![a-z])h\d\dv\d\d(?!\d)", re.IGNORECASE)
 _FIELDS = {
     "Y": r"\d{4}",
@@ -49,8 +49,8 @@ def date_in(name: str) -> date | None:
     if len(found) > 1 and not _SENSED_FIRST.search(name):
         raise InputError(
             f"{name}: the name holds two dates, {found[0]} and {found[1]}.\n"
-            "If the raster is of one day, say which with date_pattern under [rasters], such as "
-            '"ndsi_%Y%m%d".'
+            "If the raster is of one day, say which with date_pattern under [rasters], "
+            'such as "ndsi_%Y%m%d".'
         )
     return found[0] if found else None
 

@@ -17,6 +17,8 @@ from snowmap.rasters.formats import GDAL_SUFFIXES
 from snowmap.rasters.grid import TURNS, Grid, true_crs
 from snowmap.rasters.polygons import burn, outline, project, read_polygons, touches
 
+_MOST_CLASSES = 50
+
 
 def is_raster(path: Path) -> bool:
     return path.suffix.lower() in GDAL_SUFFIXES
@@ -26,7 +28,8 @@ class Overlay:
     """A raster on any grid, read at the centres of another grid's pixels. NaN where it has none."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._found = path, set[float]()
+        self.path = path
+        self._classes_seen: set[float] = set()
         try:
             self.file = rasterio.open(require(path), OVERVIEW_LEVEL="NONE")
         except rasterio.RasterioIOError as error:
@@ -47,10 +50,10 @@ class Overlay:
     def touches(self, grid: Grid) -> bool:
         """Tried both ways, since a global outline has no shape in a local CRS."""
         west, south, east, north = self.file.bounds
-        own = Grid(self.crs, west, north, east - west, north - south, 1, 1)
+        extent = Grid(self.crs, west, north, east - west, north - south, 1, 1)
         return any(
             touches(project(outline(one.bounds, one.crs), other.crs), other)
-            for one, other in ((grid, own), (own, grid))
+            for one, other in ((grid, extent), (extent, grid))
         )
 
     def _warped(self, grid: Grid, turn: float) -> Array:
@@ -79,8 +82,10 @@ class Overlay:
         values[(values == nodata) | (values <= -9999)] = np.nan
         if breaks:
             return np.where(np.isnan(values), np.nan, np.digitize(values, breaks))
-        self._found.update(np.unique(values[~np.isnan(values)]).tolist())
-        if len(self._found) > 50 or any(value % 1 for value in self._found):
+        self._classes_seen.update(np.unique(values[~np.isnan(values)]).tolist())
+        if len(self._classes_seen) > _MOST_CLASSES or any(
+            value % 1 for value in self._classes_seen
+        ):
             raise InputError(
                 f"{self.path}: its values are continuous, not classes.\n"
                 "Give breaks between bands beside it in the config, such as [500, 1000, 1500]."

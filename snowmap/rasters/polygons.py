@@ -65,11 +65,13 @@ def project(polygons: Any, crs: str) -> list[Any]:
     shapes = polygons.geometry.reset_index(drop=True)
     if shapes.crs.is_geographic:
         crossing = shapes.map(_crosses_180).astype(bool)
-        shapes[crossing] = shapes[crossing].map(_cut_at_180)
+        shapes[crossing] = shapes[crossing].map(_split_at_180)
         return list(shapes.segmentize(_STEP_DEGREES).to_crs(crs))
     shapes = shapes.segmentize(_STEP_METRES)
     projected = list(shapes.to_crs(crs))
-    for n, shape in enumerate(shapes.to_crs(_DEGREES) if shapes.crs != crs else ()):
+    if shapes.crs == crs:
+        return projected
+    for n, shape in enumerate(shapes.to_crs(_DEGREES)):
         if _crosses_180(shape):
             [projected[n]] = project(geopandas.GeoSeries([shape], crs=_DEGREES), crs)
     return projected
@@ -90,14 +92,16 @@ def _crosses_180(shape: Any) -> bool:
 
 def _jumps(ring: Array) -> Array:
     """The turn that makes each edge go the short way round. One from -180 to 180 does not jump."""
-    steps, (width, height) = np.diff(ring[:, 0]), np.ptp(ring, axis=0)
+    steps = np.diff(ring[:, 0])
+    width, height = np.ptp(ring, axis=0)
+    is_box = len(ring) == 5  # the first corner comes twice
     # A box over much of the world is meant as it is written.
-    if len(ring) == 5 and (height > 45 or width < 270):
+    if is_box and (height > 45 or width < 270):
         return np.zeros(len(steps))
     return np.where((np.abs(steps) > 180) & (np.abs(steps) < 360), -360 * np.sign(steps), 0)
 
 
-def _cut_at_180(shape: Any) -> Any:
+def _split_at_180(shape: Any) -> Any:
     """The same ground, as pieces between -180 and 180."""
     import shapely
     from shapely.affinity import translate
@@ -109,7 +113,8 @@ def _cut_at_180(shape: Any) -> Any:
         if turns[-1]:  # it goes round a pole
             pole = 90 * np.sign(points[:, 1].mean())
             points = np.r_[points, [[points[-1, 0], pole], [points[0, 0], pole]]]
-        whole, world = shapely.make_valid(shapely.Polygon(points)), shapely.box(-180, -90, 180, 90)
+        whole = shapely.make_valid(shapely.Polygon(points))
+        world = shapely.box(-180, -90, 180, 90)
         return shapely.union_all([_polygons_in(translate(whole, turn) & world) for turn in TURNS])
 
     pieces = [
@@ -126,11 +131,13 @@ def bounds_of(shapes: Sequence[Any], middle: float | None) -> list[float]:
     boxes = shapely.bounds(shapely.get_parts(shapes))
     if middle is not None:
         boxes = np.concatenate([boxes + np.array([turn, 0, turn, 0]) for turn in TURNS])
-        boxes[:, ::2] = boxes[:, ::2].clip(middle - 180, middle + 180)
-        boxes = boxes[boxes[:, 0] < boxes[:, 2]]
+        west, south, east, north = boxes.T
+        west, east = np.clip([west, east], middle - 180, middle + 180)
+        boxes = np.c_[west, south, east, north][west < east]
     if not len(boxes):
         return [0, 0, 0, 0]
-    bounds = [*boxes[:, :2].min(0), *boxes[:, 2:].max(0)]
+    west, south, east, north = boxes.T
+    bounds = [west.min(), south.min(), east.max(), north.max()]
     return [float(edge) for edge in np.nan_to_num(bounds, nan=0, posinf=0, neginf=0)]
 
 
@@ -142,7 +149,7 @@ def touches(shapes: Sequence[Any], grid: Grid) -> bool:
     import shapely
 
     return any(
-        shapely.intersects(shapes, shapely.box(*own.bounds)).any() for own in _each_turn(grid)
+        shapely.intersects(shapes, shapely.box(*turned.bounds)).any() for turned in _each_turn(grid)
     )
 
 
@@ -150,9 +157,11 @@ def burn(shapes: Sequence[Any], grid: Grid) -> Array:
     """Which pixels have their centre in any of the shapes."""
     import shapely
 
-    burnt, envelopes = np.zeros(grid.shape, bool), shapely.envelope(shapes)
-    for own in _each_turn(grid):
-        near = np.array(shapes)[shapely.intersects(envelopes, shapely.box(*own.bounds))]
+    burnt = np.zeros(grid.shape, bool)
+    envelopes = shapely.envelope(shapes)
+    for turned in _each_turn(grid):
+        near = np.array(shapes)[shapely.intersects(envelopes, shapely.box(*turned.bounds))]
         if len(near):
-            burnt |= rasterize(list(near), own.shape, transform=own.transform, dtype="uint8") > 0
+            inside = rasterize(list(near), grid.shape, transform=turned.transform, dtype="uint8")
+            burnt |= inside > 0
     return burnt

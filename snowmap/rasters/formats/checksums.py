@@ -4,6 +4,7 @@ libtiff stops inflating once its buffer is full, and never reaches the checksum.
 a hole in it is often read without an error, as plausible wrong values.
 """
 
+import os
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,8 @@ class DeflatedBlocks:
     """The blocks of a DEFLATE GeoTIFF that rasterio has open."""
 
     def __init__(self, file: Any) -> None:
-        self.file, self.checked = file, set[str]()
+        self.file = file
+        self.checked: set[str] = set()  # blocks, by their offset
         structure = file.tags(ns="IMAGE_STRUCTURE") | file.tags(1, ns="IMAGE_STRUCTURE")
         coded = structure.get("PREDICTOR", "1") != "1" or "NBITS" in structure
         self.plain = file.dtypes == ("uint8",) and not coded
@@ -65,16 +67,19 @@ def check_directory(path: str) -> None:
     """libtiff skips a tag that was cut off, and the file then seems to have no CRS or nodata."""
     with Path(path).open("rb") as file:
         head = file.read(16)
-        order, big = "<" if head.startswith(b"II") else ">", b"+" in head[2:4]
+        order = "<" if head.startswith(b"II") else ">"
+        big = b"+" in head[2:4]  # BigTIFF
+        # The layouts of the directory's offset, its number of entries, and an entry.
         start, number, entry = ("8xQ", "Q", "HHQQ") if big else ("4xI", "H", "HHII")
+        inline_bytes = 8 if big else 4  # a value this short lies in its entry
 
         def take(layout: str) -> tuple[int, ...]:
             return struct.unpack(order + layout, file.read(struct.calcsize(order + layout)))
 
-        size = file.seek(0, 2)
+        size = file.seek(0, os.SEEK_END)
         file.seek(struct.unpack_from(order + start, head)[0])
         for _ in range(*take(number)):
             _, kind, count, offset = take(entry)
             length = count * _VALUE_BYTES.get(kind, 1)
-            if length > (8 if big else 4) and offset + length > size:
+            if length > inline_bytes and offset + length > size:
                 raise ValueError("its header runs past its end")

@@ -49,22 +49,25 @@ class Cube:
                 simulated="simulated" in attrs,
             )
 
+    def _is_time(self, name: str) -> bool:
+        return "since" in str(self.file[name].attrs.get("units"))
+
     def _time(self, variable: xr.DataArray) -> str | None:
         others = [str(dim) for dim in variable.dims if dim not in (self.x, self.y)]
-        timed = [dim for dim in others if "since" in str(self.file[dim].attrs.get("units"))][:1]
-        if any(variable.sizes[dim] > 1 for dim in others if dim not in timed):
+        time = next(filter(self._is_time, others), None)
+        if any(variable.sizes[dim] > 1 for dim in others if dim != time):
             raise InputError(
-                f"{self.path}: {variable.name} has the dimensions {', '.join(others)} beside x "
-                "and y.\n"
+                f"{self.path}: {variable.name} has the dimensions {', '.join(others)} "
+                "beside x and y.\n"
                 'Save it with one time axis, in units such as "days since 2000-01-01".'
             )
-        return timed[0] if timed else None
+        return time
 
     def _layers(self, variable: xr.DataArray) -> list[Layer]:
         attrs = variable.attrs
         days: list[date | None] = [None]
         time = self._time(variable) or "time"
-        if time in self.file.variables and "since" in str(self.file[time].attrs.get("units")):
+        if time in self.file.variables and self._is_time(time):
             axis = self.file[time]
             calendar = axis.attrs.get("calendar", "standard")
             values, units = np.ravel(axis.values), axis.attrs["units"]
@@ -83,8 +86,8 @@ class Cube:
         if scale == 1 or variable.dtype.kind != "f":
             return 1
         pixel = np.ptp(self.file[self.x].values[:2])
-        is_nasas = np.isclose(scale, _NASA_SCALES).any() and not np.isclose(scale, pixel, 0.01)
-        return 1 if is_nasas else scale
+        is_nasa_scale = np.isclose(scale, _NASA_SCALES).any() and not np.isclose(scale, pixel, 0.01)
+        return 1 if is_nasa_scale else scale
 
     def _crs(self, variable: xr.DataArray) -> str | None:
         """From CF's grid mapping, or an attribute as R's raster and Xee write it."""
@@ -92,7 +95,7 @@ class Cube:
         mapping = next((self.file[n].attrs for n in names if n in self.file.variables), {})
         # Xee's variables may still name the CRS that they had before it reprojected them.
         holders = mapping, self.file.attrs, variable.attrs
-        texts = [str(own[key]) for own in holders for key in _CRS_ATTRIBUTES if key in own]
+        texts = [str(attrs[key]) for attrs in holders for key in _CRS_ATTRIBUTES if key in attrs]
         try:
             if mapping.keys() & {"crs_wkt", "spatial_ref", "grid_mapping_name"}:
                 return str(pyproj.CRS.from_cf(dict(mapping)).to_wkt())
@@ -115,15 +118,15 @@ class Cube:
             return None
         axes = self._axis(self.x), self._axis(self.y)
         x, y = (axis[::-1] if axis[0] > axis[-1] else axis for axis in axes)
-        steps = [np.ptp(axis) / (len(axis) - 1) for axis in (x, y) if len(axis) > 1]
-        if not steps or any(
-            len(axis) > 1 and np.ptp(np.diff(axis)) > 0.02 * np.diff(axis).mean() for axis in (x, y)
-        ):
+        spaced = [axis for axis in (x, y) if len(axis) > 1]
+        uneven = any(np.ptp(np.diff(axis)) > 0.02 * np.diff(axis).mean() for axis in spaced)
+        if not spaced or uneven:
             raise InputError(
                 f"{self.path}: the coordinates give no regular pixel size.\n"
                 "Export a regular grid of at least two pixels."
             )
-        dx, dy = steps[0], steps[-1]
+        steps = [np.ptp(axis) / (len(axis) - 1) for axis in spaced]
+        dx, dy = steps[0], steps[-1]  # a single row or column has square pixels
         transform = Affine(dx, 0, x[0] - dx / 2, 0, -dy, y[-1] + dy / 2)
         return Grid.of(crs, transform, (len(y), len(x)))
 

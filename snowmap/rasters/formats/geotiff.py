@@ -64,7 +64,8 @@ class GeoTiff:
     def _terra_days(self) -> list[date | None]:
         """Each band's date as R's terra keeps it: beside the file, or in the band's metadata."""
         sidecar = Path(self.path + TERRA_SIDECAR)
-        count, names = self.file.count, [name or "" for name in self.file.descriptions]
+        count = self.file.count
+        names = [name or "" for name in self.file.descriptions]
         # A sidecar can outlive its stack, so a date in a name comes first.
         if count == 1 or (len(set(names)) == count and all(map(has_date, names))):
             return [None] * count
@@ -74,7 +75,8 @@ class GeoTiff:
         return [iso_date(self.file.tags(band).get("DATE_TIME", "")) for band in self.file.indexes]
 
     def _grid(self) -> Grid | None:
-        wkt, transform = self.file.crs.to_wkt() if self.file.crs else "", self.file.transform
+        wkt = self.file.crs.to_wkt() if self.file.crs else ""
+        transform = self.file.transform
         if not wkt or transform.is_identity or wkt.startswith(("LOCAL_CS", "ENGCRS")):
             return None
         if transform.b or transform.d or transform.a <= 0 or transform.e >= 0:

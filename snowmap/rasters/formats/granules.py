@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.codes import FILL, Array
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, iso_date
 from snowmap.rasters.formats.hdf4 import Hdf4File
@@ -43,7 +43,7 @@ class Hdf4:
         grid = _grid(structure)
         self._check_against(structure, grid)
         return Header(
-            [Layer(name, nodata=255) for name in self.file.datasets],
+            [Layer(name, nodata=FILL) for name in self.file.datasets],
             grid,
             product_in(value("SHORTNAME")),
             iso_date(value("RANGEBEGINNINGDATE")),
@@ -54,7 +54,8 @@ class Hdf4:
         datasets = self.file.datasets
         listed = set(re.findall(r'DataFieldName="([^"]*)"', structure))
         # Users may add layers or remove some. Damage keeps a name's length.
-        if {*map(len, listed - datasets.keys())} & {*map(len, datasets.keys() - listed)}:
+        missing, unlisted = listed - datasets.keys(), datasets.keys() - listed
+        if set(map(len, missing)) & set(map(len, unlisted)):
             raise ValueError("a layer's name is not the one in the metadata")
         if grid and grid.shape not in {dataset.shape for dataset in datasets.values()}:
             raise ValueError("its layers do not fit its grid")
@@ -84,9 +85,11 @@ class Hdf5:
 
     def header(self) -> Header:
         with HDF_LOCK:
-            structure, attributes = self.variables.get("StructMetadata.0"), vars(self.file)
+            structure = self.variables.get("StructMetadata.0")
+            attributes = {name: self.file.getncattr(name) for name in self.file.ncattrs()}
+            maps = [name for name, variable in self.variables.items() if variable.ndim == 2]
             return Header(
-                [Layer(name, nodata=255) for name, own in self.variables.items() if own.ndim == 2],
+                [Layer(name, nodata=FILL) for name in maps],
                 None if structure is None else _grid(_text(structure[...])),
                 product_in(str(attributes.get("ShortName", ""))),
                 iso_date(str(attributes.get("RangeBeginningDate", ""))),

@@ -5,12 +5,14 @@ file is a list of elements, each known by a tag and a reference number. Only com
 a checksum, so every other length and reference is checked against the rest of the file.
 """
 
+import math
+import os
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import deflate
 import numpy as np
@@ -54,6 +56,11 @@ class Dataset:
     reference: int | None  # of its pixels, if any were written
 
 
+class _TableHeader(NamedTuple):
+    name: str
+    length: int  # in bytes
+
+
 def _check(sound: object, problem: str) -> None:
     if not sound:
         raise ValueError(problem)
@@ -63,7 +70,8 @@ class _Fields:
     """Reads an element's big-endian fields in turn."""
 
     def __init__(self, data: bytes) -> None:
-        self.data, self.position = data, 0
+        self.data = data
+        self.position = 0
 
     def take(self, layout: str) -> tuple[Any, ...]:
         values = struct.unpack_from(f">{layout}", self.data, self.position)
@@ -77,8 +85,9 @@ class _Fields:
 
 class Hdf4File:
     def __init__(self, path: str) -> None:
-        self.path, self._file = path, Path(path).open("rb")  # noqa: SIM115 (closed by `close`)
-        self._size = self._file.seek(0, 2)
+        self.path = path
+        self._file = Path(path).open("rb")  # noqa: SIM115 (closed by `close`)
+        self._size = self._file.seek(0, os.SEEK_END)
         self._places: dict[tuple[int, int], tuple[int, int]] = {}  # offset and length
         self.datasets: dict[str, Dataset] = {}
         self._attributes: dict[str, int] = {}
@@ -102,7 +111,7 @@ class Hdf4File:
     def read(self, name: str) -> Array:
         """A whole layer."""
         dataset = self.datasets[name]
-        size = dataset.shape[0] * dataset.shape[1] * dataset.dtype.itemsize
+        size = math.prod(dataset.shape) * dataset.dtype.itemsize
         _check(0 < size <= _MAX_LAYER_BYTES, f"{name} has an impossible size")
         if dataset.reference is None:
             raise ValueError(f"{name} has no pixels")
@@ -134,7 +143,7 @@ class Hdf4File:
             position = following
 
     def _references(self, tag: int) -> list[int]:
-        return [reference for own, reference in self._places if own & ~_SPECIAL == tag]
+        return [reference for stored, reference in self._places if stored & ~_SPECIAL == tag]
 
     def _plain(self, tag: int, reference: int) -> bytes:
         _check((tag, reference) in self._places, "a part is missing")
@@ -153,13 +162,14 @@ class Hdf4File:
             members = list(zip(fields.take(f"{count}H"), fields.take(f"{count}H"), strict=True))
             name, kind = fields.text(), fields.text()
             if kind == "Var0.0":
-                claimed += [own for tag, own in members if tag == Tag.PIXELS]
+                claimed += [member for tag, member in members if tag == Tag.PIXELS]
                 self._add_dataset(name, dict(members))
             elif kind == "CDF0.0":
-                tables = [own for tag, own in members if tag == Tag.TABLE_HEADER]
-                self._attributes = {self._table_header(own)[0]: own for own in tables}
-        owned = len(set(claimed)) == len(claimed) and {*self._references(Tag.PIXELS)} <= {*claimed}
-        _check(owned, "its layers do not match their pixels")
+                tables = [member for tag, member in members if tag == Tag.TABLE_HEADER]
+                self._attributes = {self._table_header(table).name: table for table in tables}
+        claimed_once = len(set(claimed)) == len(claimed)
+        all_claimed = set(self._references(Tag.PIXELS)) <= set(claimed)
+        _check(claimed_once and all_claimed, "its layers do not match their pixels")
 
     def _add_dataset(self, name: str, members: dict[int, int]) -> None:
         dimensions = _Fields(self._plain(Tag.DIMENSIONS, members.get(Tag.DIMENSIONS, 0)))
@@ -182,18 +192,17 @@ class Hdf4File:
                     streams.append(stream)
         _check(len(set(streams)) == len(streams), "two layers share their pixels")
 
-    def _table_header(self, reference: int) -> tuple[str, int]:
-        """A table's name, and its length in bytes."""
+    def _table_header(self, reference: int) -> _TableHeader:
         fields = _Fields(self._plain(Tag.TABLE_HEADER, reference))
         _, rows, row_bytes, columns = fields.take("HIHH")
         fields.take(f"{8 * columns}x")  # each column's type, size, offset and order
         for _ in range(columns):
             fields.text()
-        return fields.text(), rows * row_bytes
+        return _TableHeader(fields.text(), rows * row_bytes)
 
     def _table(self, reference: int) -> bytes:
         data = self._stored(Tag.TABLE, reference)
-        _check(len(data) == self._table_header(reference)[1], "a table has the wrong length")
+        _check(len(data) == self._table_header(reference).length, "a table has the wrong length")
         return data
 
     def _stored(self, tag: int, reference: int) -> bytes:
