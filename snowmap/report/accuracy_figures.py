@@ -21,35 +21,30 @@ def _axes(width: float = 5, height: float = 3.8) -> tuple[Figure, Axes]:
     return figure, figure.add_subplot()
 
 
-def _binned(c: Document, step: int) -> tuple[Array, Array, Array]:
+def _binned(calibration: Document, step: int) -> tuple[Array, Array, Array]:
     """Bin edges, and the bare and snow pairs in each bin."""
-    edges, counts = np.arange(0, 101 + step, step), c["counts"]
-    bare, snow = (
-        np.histogram(counts["ndsi"], edges, weights=counts[n])[0] for n in ("bare", "snow")
-    )
+    counts = calibration["counts"]
+    edges = np.arange(0, 101 + step, step)
+    bare, _ = np.histogram(counts["ndsi"], edges, weights=counts["bare"])
+    snow, _ = np.histogram(counts["ndsi"], edges, weights=counts["snow"])
     return edges, bare, snow
 
 
-def _mark_threshold(axes: Axes, c: Document) -> None:
-    axes.axvline(c["threshold"], color=INK, lw=1, ls="--", label=f"Threshold {c['threshold']:g}")
-    if c["threshold_ci"] and not c["fixed"]:
-        axes.axvspan(*c["threshold_ci"], color=FAINT, alpha=0.2, lw=0, label="Its 95% interval")
+def _mark_threshold(axes: Axes, calibration: Document) -> None:
+    threshold, interval = calibration["threshold"], calibration["threshold_ci"]
+    axes.axvline(threshold, color=INK, lw=1, ls="--", label=f"Threshold {threshold:g}")
+    if interval and not calibration["fixed"]:
+        axes.axvspan(*interval, color=FAINT, alpha=0.2, lw=0, label="Its 95% interval")
 
 
-def roc(c: Document) -> Figure:
+def roc(calibration: Document) -> Figure:
     figure, axes = _axes()
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":", label="Chance")
-    table = np.c_[c["counts"]["bare"], c["counts"]["snow"]]
-    axes.plot(*curve(table), color=SNOW, lw=2, label=f"AUC {c['auc']:.3f}")
-    axes.plot(
-        1 - c["specificity"],
-        c["sensitivity"],
-        "o",
-        color=BARE,
-        mec=INK,
-        ms=8,
-        label=f"Threshold {c['threshold']:g}",
-    )
+    table = np.c_[calibration["counts"]["bare"], calibration["counts"]["snow"]]
+    axes.plot(*curve(table), color=SNOW, lw=2, label=f"AUC {calibration['auc']:.3f}")
+    fpr, tpr = 1 - calibration["specificity"], calibration["sensitivity"]
+    label = f"Threshold {calibration['threshold']:g}"
+    axes.plot(fpr, tpr, "o", color=BARE, mec=INK, ms=8, label=label)
     axes.set(
         xlabel="False-positive rate (bare mapped as snow)",
         ylabel="True-positive rate (snow mapped as snow)",
@@ -59,35 +54,31 @@ def roc(c: Document) -> Figure:
     return figure
 
 
-def confusion(c: Document) -> Figure:
+def confusion(calibration: Document) -> Figure:
     figure, axes = _axes()
-    cells = np.array([c["confusion"][name] for name in ("tp", "fn", "fp", "tn")]).reshape(2, 2)
+    counts = calibration["confusion"]
+    cells = np.array([[counts["tp"], counts["fn"]], [counts["fp"], counts["tn"]]])
     shares = cells / cells.sum(1, keepdims=True)
     axes.pcolormesh(shares[::-1], cmap="Blues", vmin=0, vmax=1, edgecolors="white")
     for (row, col), number in np.ndenumerate(cells):
         text = f"{number:,}\n{shares[row, col]:.1%} of row"
-        axes.text(
-            col + 0.5,
-            1.5 - row,
-            text,
-            ha="center",
-            va="center",
-            color="white" if shares[row, col] > 0.55 else INK,
-        )
+        colour = "white" if shares[row, col] > 0.55 else INK
+        axes.text(col + 0.5, 1.5 - row, text, ha="center", va="center", color=colour)
     axes.set_xticks([0.5, 1.5], ["Snow", "Bare"])
     axes.set_yticks([1.5, 0.5], ["Snow", "Bare"])
-    axes.set(xlabel=f"Mapped at threshold {c['threshold']:g}", ylabel="Labelled", aspect=1)
+    threshold = calibration["threshold"]
+    axes.set(xlabel=f"Mapped at threshold {threshold:g}", ylabel="Labelled", aspect=1)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     return figure
 
 
-def distributions(c: Document) -> Figure:
+def distributions(calibration: Document) -> Figure:
     figure, axes = _axes()
-    edges, bare, snow = _binned(c, 2)
+    edges, bare, snow = _binned(calibration, 2)
     axes.stairs(bare, edges, color=BARE, fill=True, alpha=0.7, label="Labelled bare")
     axes.stairs(snow, edges, color=SNOW, lw=1.8, label="Labelled snow")
-    _mark_threshold(axes, c)
+    _mark_threshold(axes, calibration)
     axes.set_yscale("symlog", linthresh=1)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xlabel="NDSI", ylabel="Pairs (log scale)", xlim=(-1, 101))
@@ -95,39 +86,31 @@ def distributions(c: Document) -> Figure:
     return figure
 
 
-def logistic(c: Document) -> Figure:
+def logistic(calibration: Document) -> Figure:
     figure, axes = _axes()
-    edges, bare, snow = _binned(c, 5)
+    edges, bare, snow = _binned(calibration, 5)
     total = bare + snow
-    sums = np.histogram(
-        c["counts"]["ndsi"],
-        edges,
-        weights=np.add(c["counts"]["bare"], c["counts"]["snow"]) * c["counts"]["ndsi"],
-    )[0]
-    middle, seen = sums[total > 0] / total[total > 0], total > 0
-    for level, counts, colour in ((0, bare, BARE), (1, snow, SNOW)):
-        axes.scatter(
-            middle,
-            np.full(len(middle), level),
-            260 * counts[seen] / total.max(),
-            colour,
-            alpha=0.6,
-            lw=0,
-        )
+    seen = total > 0
+    counts = calibration["counts"]
+    weights = np.add(counts["bare"], counts["snow"]) * counts["ndsi"]
+    ndsi_sums, _ = np.histogram(counts["ndsi"], edges, weights=weights)
+    mean_ndsi = ndsi_sums[seen] / total[seen]
+    for level, pairs, colour in ((0, bare, BARE), (1, snow, SNOW)):
+        sizes = 260 * pairs[seen] / total.max()
+        axes.scatter(mean_ndsi, np.full(len(mean_ndsi), level), sizes, colour, alpha=0.6, lw=0)
     ndsi = np.arange(101)
-    axes.plot(
-        ndsi, Logistic(**c["logistic"]).probability(ndsi), color=SNOW, lw=2, label="Logistic fit"
-    )
-    axes.plot(middle, snow[seen] / total[seen], ".", color=INK, label="Share labelled snow")
-    _mark_threshold(axes, c)
+    fit = Logistic(**calibration["logistic"])
+    axes.plot(ndsi, fit.probability(ndsi), color=SNOW, lw=2, label="Logistic fit")
+    axes.plot(mean_ndsi, snow[seen] / total[seen], ".", color=INK, label="Share labelled snow")
+    _mark_threshold(axes, calibration)
     axes.set(xlabel="NDSI", ylabel="Label, and probability of snow", ylim=(-0.1, 1.1))
     figure.legend(loc="outside lower center", ncols=2)
     return figure
 
 
-def months(c: Document) -> Figure:
+def months(calibration: Document) -> Figure:
     figure, axes = _axes(8, 2.8)
-    rows = c["breakdowns"]["month"]
+    rows = calibration["breakdowns"]["month"]
     names = [f"{row['group'][:3]}\n{row['n']:,}" for row in rows]
     bars = axes.bar(names, [row["accuracy"] for row in rows], 0.6, color=SNOW)
     axes.bar_label(bars, [f"{row['accuracy']:.0%}" for row in rows], padding=2)
@@ -138,36 +121,30 @@ def months(c: Document) -> Figure:
     return figure
 
 
-def by_day(c: Document) -> Figure:
+def by_day(calibration: Document) -> Figure:
     figure, axes = _axes(8, 2.8)
-    axes.plot(c["varying"]["by_day"], color=SNOW, lw=2, label="By day")
-    axes.axhline(c["threshold"], color=INK, lw=1, ls="--", label="Single")
+    axes.plot(calibration["varying"]["by_day"], color=SNOW, lw=2, label="By day")
+    axes.axhline(calibration["threshold"], color=INK, lw=1, ls="--", label="Single")
     axes.set_xticks(np.arange(12) * 30.5 + 15, list("JFMAMJJASOND"))
     axes.set(ylabel="Threshold", xlabel="Month", ylim=(0, 100), xlim=(0, 366))
     figure.legend(loc="outside right center")
     return figure
 
 
-def label_classes(c: Document) -> Figure:
-    classes = c["label_classes"]["each"]
+def label_classes(calibration: Document) -> Figure:
+    classes = calibration["label_classes"]["each"]
     figure = Figure((8, 1.9 * len(classes) + 0.5))
-    for own, (left, right) in zip(
-        classes, figure.subplots(len(classes), 2, width_ratios=(1, 2.5)), strict=True
-    ):
-        left.plot(*own["curve"], color=SNOW)
+    panels = figure.subplots(len(classes), 2, width_ratios=(1, 2.5))
+    for row, (left, right) in zip(classes, panels, strict=True):
+        left.plot(*row["curve"], color=SNOW)
         left.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
-        left.set(title=f"Class {own['class']:g}: AUC {own['auc']:.2f}", ylabel="TPR", aspect=1)
-        edges = np.linspace(0, 100, len(own["inside"]) + 1)
-        right.stairs(
-            np.divide(own["outside"], sum(own["outside"])),
-            edges,
-            color=BARE,
-            fill=True,
-            alpha=0.7,
-            label="Outside",
-        )
-        right.stairs(np.divide(own["inside"], own["n"]), edges, color=SNOW, lw=1.8, label="Inside")
-        right.set(title=f"Mean NDSI {own['mean_ndsi']:.0f}", ylabel="Share of pairs")
+        left.set(title=f"Class {row['class']:g}: AUC {row['auc']:.2f}", ylabel="TPR", aspect=1)
+        edges = np.linspace(0, 100, len(row["inside"]) + 1)
+        outside = np.divide(row["outside"], sum(row["outside"]))
+        inside = np.divide(row["inside"], row["n"])
+        right.stairs(outside, edges, color=BARE, fill=True, alpha=0.7, label="Outside")
+        right.stairs(inside, edges, color=SNOW, lw=1.8, label="Inside")
+        right.set(title=f"Mean NDSI {row['mean_ndsi']:.0f}", ylabel="Share of pairs")
     left.set_xlabel("FPR")
     right.set_xlabel("Distance from the class's mean NDSI")
     figure.axes[1].legend()

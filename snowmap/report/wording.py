@@ -26,7 +26,9 @@ def percent(share: float | None, digits: int = 1) -> str:
     """A share as a percentage that never rounds to a perfect score."""
     if share is None:
         return "n/a"
-    return f"{min(share, 1 - 10 ** -(digits + 2)) if share < 1 else share:.{digits}%}"
+    if share < 1:
+        share = min(share, 1 - 10 ** -(digits + 2))
+    return f"{share:.{digits}%}"
 
 
 def between(interval: Sequence[float] | None, style: str = "g") -> str:
@@ -53,121 +55,146 @@ def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def units_of(c: Document, held: Document) -> str:
+def units_of(calibration: Document, held: Document) -> str:
     """What an interval is over, such as "3 winters"."""
-    own = held if "unit" in held else c["intervals"]  # a stored calibration may have only that one
-    unit, units = own["unit"], own["units"]
-    if unit == "camera" and units < c["cameras"]:
+    # A stored calibration may name only the unit of its other intervals.
+    intervals = held if "unit" in held else calibration["intervals"]
+    unit, units = intervals["unit"], intervals["units"]
+    if unit == "camera" and units < calibration["cameras"]:
         return f"{units:,} groups of cameras"
     return f"{units:,} {_UNITS.get(unit, f'{unit}s')}"
 
 
-def varying_verdict(v: Document) -> str:
-    if v["better"]:
+def varying_verdict(varying: Document) -> str:
+    if varying["better"]:
         return "better than"
-    return "not clearly better than" if v["difference"] > 0 else "no better than"
+    return "not clearly better than" if varying["difference"] > 0 else "no better than"
 
 
-def headline(c: Document) -> str:
+def headline(calibration: Document) -> str:
     """One line for a terminal."""
-    interval = "fixed" if c["fixed"] else f"95% interval {between(c['threshold_ci'])}"
-    held = c["held_out"]
-    how = "Accuracy" if c["fixed"] else f"Held-out accuracy (by {held['by']})"
+    held = calibration["held_out"]
+    if calibration["fixed"]:
+        interval, title = "fixed", "Accuracy"
+    else:
+        interval = f"95% interval {between(calibration['threshold_ci'])}"
+        title = f"Held-out accuracy (by {held['by']})"
+    tpr, fpr = calibration["sensitivity"], 1 - calibration["specificity"]
     line = (
-        f"Threshold {c['threshold']:g} ({interval}). TPR {c['sensitivity']:.6f}, FPR "
-        f"{1 - c['specificity']:.6f}, AUC {c['auc']:.3f}.\n{how}: {percent(held['accuracy'])} "
-        f"({between(held['accuracy_ci'], '%')}), over {units_of(c, held)}."
+        f"Threshold {calibration['threshold']:g} ({interval}). "
+        f"TPR {tpr:.6f}, FPR {fpr:.6f}, AUC {calibration['auc']:.3f}.\n"
+        f"{title}: {percent(held['accuracy'])} ({between(held['accuracy_ci'], '%')}), "
+        f"over {units_of(calibration, held)}."
     )
-    return f"{line}\n{_varying(c)}" if "varying" in c else line
+    return f"{line}\n{_varying(calibration)}" if "varying" in calibration else line
 
 
-def findings(c: Document, maps: Document | None = None) -> list[str]:
+def findings(calibration: Document, maps: Document | None = None) -> list[str]:
     """What a reader must know, most important first. `maps` are those made with this threshold."""
-    sentences = [_threshold(c), _varying(c), _accuracy(c), _standard(c), _errors(c), _weakest(c)]
-    sentences += [_date_alone(c), _unlabelled(c, maps["months"] if maps else ())]
-    sentences += [_satellites(c, maps.get("satellites", ()) if maps else ()), _caution(c)]
+    sentences = [
+        _threshold(calibration),
+        _varying(calibration),
+        _accuracy(calibration),
+        _standard(calibration),
+        _errors(calibration),
+        _weakest(calibration),
+        _date_alone(calibration),
+        _unlabelled(calibration, maps["months"] if maps else ()),
+        _satellites(calibration, maps.get("satellites", ()) if maps else ()),
+        _caution(calibration),
+    ]
     return [sentence for sentence in sentences if sentence]
 
 
-def _threshold(c: Document) -> str:
-    rule = f"NDSI of {c['threshold']:g} or more is snow."
-    if "varying" in c:
-        rule = f"The single threshold for the whole region is {c['threshold']:g}."
-    if not c["fixed"]:
+def _threshold(calibration: Document) -> str:
+    rule = f"NDSI of {calibration['threshold']:g} or more is snow."
+    if "varying" in calibration:
+        rule = f"The single threshold for the whole region is {calibration['threshold']:g}."
+    pairs = count(calibration["n"], "pair")
+    if not calibration["fixed"]:
         return (
-            f"{rule} The threshold's 95% interval is {between(c['threshold_ci'])}, from "
-            f"{count(c['n'], 'pair')} of a label and NDSI."
+            f"{rule} The threshold's 95% interval is {between(calibration['threshold_ci'])}, "
+            f"from {pairs} of a label and NDSI."
         )
-    best = c["best"]
-    own = f" would choose {best['threshold']:g} (95% interval {between(best['threshold_ci'])})."
-    return f"{rule} This threshold was fixed in the settings. The {count(c['n'], 'pair')}" + (
-        own if best["threshold"] else " give none."
-    )
+    best = calibration["best"]
+    choice = "give none"
+    if best["threshold"]:
+        interval = between(best["threshold_ci"])
+        choice = f"would choose {best['threshold']:g} (95% interval {interval})"
+    return f"{rule} This threshold was fixed in the settings. The {pairs} {choice}."
 
 
-def _varying(c: Document) -> str:
-    if not (v := c.get("varying")):
+def _varying(calibration: Document) -> str:
+    if not (varying := calibration.get("varying")):
         return ""
-    verdict = varying_verdict(v)
     return (
-        f"The maps use thresholds that vary by {v['by']}. Held out, they are right for "
-        f"{percent(v['held_out']['accuracy'])} of pairs, which is {verdict} the single threshold's "
-        f"{percent(v['single_accuracy'])} ({gain(v)})."
+        f"The maps use thresholds that vary by {varying['by']}. "
+        f"Held out, they are right for {percent(varying['held_out']['accuracy'])} of pairs, "
+        f"which is {varying_verdict(varying)} the single threshold's "
+        f"{percent(varying['single_accuracy'])} ({gain(varying)})."
     )
 
 
-def _accuracy(c: Document) -> str:
-    held, common = c["held_out"], c["baselines"]["commoner_class"]
+def _accuracy(calibration: Document) -> str:
+    held = calibration["held_out"]
+    common = calibration["baselines"]["commoner_class"]
     low, high = held["accuracy_ci"]
-    mark = "meets" if held["accuracy"] >= USUAL_MARK else "falls short of"
+    meets = "meets" if held["accuracy"] >= USUAL_MARK else "falls short of"
     doubt = ", though the interval includes it" if low <= USUAL_MARK <= high else ""
-    where = "On these pairs" if c["fixed"] else f"On {_UNSEEN[held['by']]}"
+    where = "On these pairs" if calibration["fixed"] else f"On {_UNSEEN[held['by']]}"
+    subject = _subject(calibration).lower()
     guess = f"guessing the commoner class, which is right {percent(common['accuracy'])} of the time"
     return (
-        f"{where}, {_subject(c).lower()} is right {percent(held['accuracy'])} of the time (95% "
-        f"interval {between(held['accuracy_ci'], '%')}, over {units_of(c, held)}). That {mark} the "
-        f"usual 80% mark{doubt}. It {_verdict(common)} {guess} ({gain(common)})."
+        f"{where}, {subject} is right {percent(held['accuracy'])} of the time "
+        f"(95% interval {between(held['accuracy_ci'], '%')}, over {units_of(calibration, held)}). "
+        f"That {meets} the usual 80% mark{doubt}. It {_verdict(common)} {guess} ({gain(common)})."
     )
 
 
-def _subject(c: Document) -> str:
-    return "The single threshold" if "varying" in c else "It"
+def _subject(calibration: Document) -> str:
+    return "The single threshold" if "varying" in calibration else "It"
 
 
 def _verdict(comparison: Document) -> str:
     low, high = comparison["difference_ci"]
-    return "beats" if low > 0 else "is less accurate than" if high < 0 else "does not clearly beat"
+    if low > 0:
+        return "beats"
+    return "is less accurate than" if high < 0 else "does not clearly beat"
 
 
-def _standard(c: Document) -> str:
-    if c["fixed"] and c["threshold"] == 40:
+def _standard(calibration: Document) -> str:
+    if calibration["fixed"] and calibration["threshold"] == 40:
         return ""
-    standard = c["baselines"]["fixed_40"]
+    standard = calibration["baselines"]["fixed_40"]
     verdict = _verdict(standard)
     return (
-        f"{_subject(c)} {verdict} the standard threshold of 40, which is right "
+        f"{_subject(calibration)} {verdict} the standard threshold of 40, which is right "
         f"{percent(standard['accuracy'])} of the time ({gain(standard)})."
     )
 
 
-def scored_as_mapped(c: Document) -> bool:
+def scored_as_mapped(calibration: Document) -> bool:
     """Whether the breakdowns are of varying thresholds. A stored calibration's may not be."""
-    rows = [row for groups in c["breakdowns"].values() for row in groups]
-    return "varying" in c and all("thresholds" in row for row in rows)
+    rows = [row for groups in calibration["breakdowns"].values() for row in groups]
+    return "varying" in calibration and all("thresholds" in row for row in rows)
 
 
-def _errors(c: Document) -> str:
-    own = c["varying"] if scored_as_mapped(c) else c
-    subject = "the maps miss" if scored_as_mapped(c) else f"{_subject(c).lower()} misses"
+def _errors(calibration: Document) -> str:
+    measures, subject = calibration, f"{_subject(calibration).lower()} misses"
+    if scored_as_mapped(calibration):
+        measures, subject = calibration["varying"], "the maps miss"
     return (
-        f"Over all pairs, {subject} {percent(1 - own['sensitivity'])} of snow labels, and "
-        f"{percent(1 - own['specificity'])} of bare labels are mapped as snow."
+        f"Over all pairs, {subject} {percent(1 - measures['sensitivity'])} of snow labels, and "
+        f"{percent(1 - measures['specificity'])} of bare labels are mapped as snow."
     )
 
 
-def _weakest(c: Document) -> str:
+def _weakest(calibration: Document) -> str:
     """By each measure, since a month of mostly one label is accurate whatever befalls the other."""
-    months, sentences = c["breakdowns"].get("month", ()), []
+    months = calibration["breakdowns"].get("month", ())
+    if len(months) < 2:
+        return ""
+    sentences = []
     measures = (
         ("accuracy", "Accuracy", "pair", "right", [row["n"] for row in months]),
         ("sensitivity", "Sensitivity", "snow label", "found", [row["snow"] for row in months]),
@@ -179,8 +206,10 @@ def _weakest(c: Document) -> str:
             for row, size in zip(months, sizes, strict=True)
             if size >= _ENOUGH_TO_JUDGE
         ]
-        if judged and len(months) > 1 and min(judged)[0] < 1:
-            share, month, size = min(judged)
+        if not judged:
+            continue
+        share, month, size = min(judged)
+        if share < 1:
             sentences.append(
                 f"{title} is weakest in {month}, with {percent(share)} of {count(size, noun)} "
                 f"{outcome}."
@@ -190,8 +219,8 @@ def _weakest(c: Document) -> str:
     return " ".join(sentences)
 
 
-def _date_alone(c: Document) -> str:
-    if not (alone := c["baselines"].get("date_alone")):
+def _date_alone(calibration: Document) -> str:
+    if not (alone := calibration["baselines"].get("date_alone")):
         return ""
     return (
         f"The date alone, with no satellite, is right {percent(alone['accuracy'])} of the time. "
@@ -199,54 +228,59 @@ def _date_alone(c: Document) -> str:
     )
 
 
-def _unlabelled(c: Document, mapped: Sequence[int]) -> str:
-    labelled = c["labels"]["months"]
+def _unlabelled(calibration: Document, mapped: Sequence[int]) -> str:
+    labelled = calibration["labels"]["months"]
+    if not labelled:
+        return ""
     months = [calendar.month_name[m] for m in mapped or range(1, 13) if m not in labelled]
-    if not labelled or not months:
-        return "Every calendar month with maps has pairs." if labelled and mapped else ""
+    if not months:
+        return "Every calendar month with maps has pairs." if mapped else ""
     those = "that month" if len(months) == 1 else "those months"
     if mapped:
         return f"No pair is from {listed(months)}. There are maps of {those}, of unknown accuracy."
     return f"No pair is from {listed(months)}. Accuracy in {those} is unknown."
 
 
-def _satellites(c: Document, mapped: Sequence[str]) -> str:
-    if not c["satellites"] or not (others := [s for s in mapped if s not in c["satellites"]]):
+def _satellites(calibration: Document, mapped: Sequence[str]) -> str:
+    others = [satellite for satellite in mapped if satellite not in calibration["satellites"]]
+    if not calibration["satellites"] or not others:
         return ""
     return f"The maps use {listed(others)}, which gave no pair. That part's accuracy is unknown."
 
 
-def _caution(c: Document) -> str:
-    unit, units = c["intervals"]["unit"], c["intervals"]["units"]
+def _caution(calibration: Document) -> str:
+    unit, units = calibration["intervals"]["unit"], calibration["intervals"]["units"]
     if unit != "camera":
-        held_out_unit = c["held_out"].get("unit", unit)
+        held_out_unit = calibration["held_out"].get("unit", unit)
         which = "the intervals" if held_out_unit == unit else "the intervals that are not held out"
         cause = "All the cameras share a pixel"
-        if c["cameras"] == 1:
+        if calibration["cameras"] == 1:
             cause = "The labels name only one camera, or hide their ids"
         return (
             f"{cause}, so {which}, the threshold's among them, treat each {unit} as independent. "
             "They are too narrow, and accuracy at a new camera may be lower."
         )
-    sentences, few = [], count(units, "camera")
-    if units < c["cameras"]:
+    sentences = []
+    few = count(units, "camera")
+    if units < calibration["cameras"]:
         few = f"{units:,} groups"
         sentences.append(
-            f"The {c['cameras']:,} cameras count as {few}. Those that share a pixel or a spot are "
-            "not independent, so they are in one group."
+            f"The {calibration['cameras']:,} cameras count as {few}. "
+            "Those that share a pixel or a spot are not independent, so they are in one group."
         )
-    if c["auc_ci"][0] <= 0.5:
+    if calibration["auc_ci"][0] <= 0.5:
         sentences.append(f"With {few}, it is not certain that NDSI beats chance at a new camera.")
     elif units < 10:
         sentences.append(f"With only {few}, the threshold's interval is probably too narrow.")
     return " ".join(sentences)
 
 
-def figures_of(c: Document) -> list[str]:
+def figures_of(calibration: Document) -> list[str]:
     """The figures that a calibration has the data for."""
     optional = {
-        "months": "month" in c["breakdowns"],
-        "by_day": "by_day" in c.get("varying", {}),
-        "label_classes": c.get("label_classes"),
+        "months": "month" in calibration["breakdowns"],
+        "by_day": "by_day" in calibration.get("varying", {}),
+        "label_classes": calibration.get("label_classes"),
     }
-    return ["roc", "confusion", "distributions", "logistic", *filter(optional.get, optional)]
+    available = [name for name, has_data in optional.items() if has_data]
+    return ["roc", "confusion", "distributions", "logistic", *available]
