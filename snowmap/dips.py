@@ -6,7 +6,6 @@ between such views are dips. With cloud stored as 0, 25% to 56% are.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from operator import add
 
 import numpy as np
 
@@ -39,7 +38,11 @@ class Readings:
         return cls(*(int(np.count_nonzero(mask)) for mask in masks))
 
     def __add__(self, other: "Readings") -> "Readings":
-        return Readings(*map(add, vars(self).values(), vars(other).values()))
+        return Readings(
+            self.between_snow + other.between_snow,
+            self.dips + other.dips,
+            self.marked + other.marked,
+        )
 
     @property
     def mark_cloud(self) -> bool:
@@ -72,15 +75,28 @@ class Dips:
     @classmethod
     def _of_unmarked(cls, day: Readings) -> "Dips":
         hiding = day.dips >= max(_LEAST_DIPS_OF_A_DAY, _HIDING_SHARE_OF_A_DAY * day.between_snow)
-        return cls(1, 0, int(day.between_snow > 0), int(hiding), day.between_snow, day.dips)
+        return cls(
+            days=1,
+            tested_days=int(day.between_snow > 0),
+            hiding_days=int(hiding),
+            between_snow=day.between_snow,
+            dips=day.dips,
+        )
 
     def __add__(self, other: "Dips") -> "Dips":
-        return Dips(*map(add, vars(self).values(), vars(other).values()))
+        return Dips(
+            self.days + other.days,
+            self.marking_days + other.marking_days,
+            self.tested_days + other.tested_days,
+            self.hiding_days + other.hiding_days,
+            self.between_snow + other.between_snow,
+            self.dips + other.dips,
+        )
 
     def __str__(self) -> str:
         return (
-            f"{self.dips / self.between_snow:.0%} of the readings between two views of snow are "
-            "0, where sound data has under 1%"
+            f"{self.dips / self.between_snow:.0%} of the readings between two views of snow "
+            "are 0, where sound data has under 1%"
         )
 
     @property

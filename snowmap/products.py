@@ -56,11 +56,11 @@ def product_in(text: str) -> str | None:
 def product_by_place(name: str, folders: Sequence[str]) -> str | None:
     """The snow product that a plain word in a file's name, or one of its folders, stands for."""
     for text in (name, *folders):
-        found = {
-            own for match in _PRODUCT.finditer(text) if (own := product_in(match[0])) in PRODUCTS
-        }
-        plain = words(text) if text is name else words(text) * text.isalpha()
-        found = found or {f"{key}10A1" for key, word in SATELLITES.items() if words(word) in plain}
+        found = {product_in(match[0]) for match in _PRODUCT.finditer(text)} & set(PRODUCTS)
+        # A folder counts only if it is the word alone.
+        if not found and (text is name or text.isalpha()):
+            plain = words(text)
+            found = {f"{key}10A1" for key, word in SATELLITES.items() if words(word) in plain}
         if len(found) == 1:
             return found.pop()
     return None
@@ -87,4 +87,6 @@ def satellite_at(rank: int) -> str:
 
 
 def instrument_of(product: str | None) -> str | None:
-    return None if product is None else "MODIS" if product.startswith("M") else "VIIRS"
+    if product is None:
+        return None
+    return "MODIS" if product.startswith("M") else "VIIRS"

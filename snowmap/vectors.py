@@ -16,9 +16,8 @@ def read_vector(path: Path, layer: str | None = None) -> Any:
     try:
         source = _in_archive(path) if require(path).suffix.lower() == ".zip" else path
         layers = geopandas.list_layers(source).dropna()["name"].tolist()
-        frames = {
-            name: geopandas.read_file(source, layer=name) for name in ([layer] if layer else layers)
-        }
+        wanted = [layer] if layer else layers
+        frames = {name: geopandas.read_file(source, layer=name) for name in wanted}
     except (DataSourceError, DataLayerError, BadZipFile) as error:
         raise InputError(
             f"{path}: not a readable vector file ({error}).\nSave it as a GeoPackage or GeoJSON."
@@ -47,4 +46,5 @@ def _in_archive(path: Path) -> str:
             f"{path}: the zip holds several datasets ({some(sorted(datasets))}).\n"
             "Unpack it, and give the one that you mean."
         )
-    return "/".join([f"/vsizip/{path.absolute()}", *next(iter(datasets), PurePosixPath()).parts])
+    inside = datasets.pop().parts if datasets else ()
+    return "/".join([f"/vsizip/{path.absolute()}", *inside])

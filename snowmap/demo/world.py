@@ -9,6 +9,9 @@ from scipy import ndimage
 
 from snowmap.codes import CLOUD, LAKE, NO_DECISION, Array
 
+_WARMEST_DAY = 202  # of the year
+_LAPSE_RATE = 0.0062  # degrees a metre
+
 
 @dataclass(frozen=True)
 class Land:
@@ -49,16 +52,15 @@ def simulate(
     warmth = storm = 0.0
 
     def patch(field: Array, row: int, col: int) -> Array:
-        return field.take(range(row, row + shape[0]), 0, mode="wrap").take(
-            range(col, col + shape[1]), 1, mode="wrap"
-        )
+        rows = field.take(range(row, row + shape[0]), 0, mode="wrap")
+        return rows.take(range(col, col + shape[1]), 1, mode="wrap")
 
     for n, day in enumerate(days):
         warmth = 0.8 * warmth + random.normal(0, 1.7)
         storm = 0.55 * storm + random.normal(0, 0.85)
-        summer = np.cos(2 * np.pi * (day.timetuple().tm_yday - 202) / 365)
-        air = np.float32(6.5 + 10.5 * summer + warmth) - 0.0062 * land.elevation
-        clouds = patch(sky, 23 * n, -61 * n) * 0.8 + np.float32(storm + 0.1)
+        summer = np.cos(2 * np.pi * (day.timetuple().tm_yday - _WARMEST_DAY) / 365)
+        air = np.float32(6.5 + 10.5 * summer + warmth) - _LAPSE_RATE * land.elevation
+        clouds = patch(sky, 23 * n, -61 * n) * 0.8 + np.float32(storm + 0.1)  # blown along each day
         snowfall = 6 * (clouds - 0.4).clip(0, None) * drift * (air < 1)
         melt = (3.2 - land.shade) * air.clip(0, None)
         water = (water + snowfall - melt).clip(0, None)
