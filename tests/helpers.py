@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import shutil
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -201,3 +202,42 @@ class Region:
             self.folder / "labels.csv", index=False
         )
         return "[cameras]\npath = 'cameras.csv'\n[labels]\npath = 'labels.csv'\n"
+
+
+ALL = "[gaps]\nmax_days = 3\n[season]\nmin_run = 2\n"
+
+# A real process that dies by SIGKILL just before its nth step that changes the disk.
+_KILLED = """
+import os, signal, sys
+from snowmap.build import builder
+from snowmap.cli import main
+from snowmap.stages import figures
+figures._Figures.targets = lambda _: ()
+builder.COMMIT_SECONDS = 0
+steps = int(sys.argv.pop(1))
+def hook(event, arguments):
+    global steps
+    if event in ("os.rename", "os.remove") and (steps := steps - 1) < 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(hook)
+main()
+"""
+
+
+def killed_run(config, steps):
+    command = [sys.executable, "-c", _KILLED, str(steps), "run", config, "--quiet"]
+    return subprocess.run(command, check=False).returncode
+
+
+def any_run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).exit_code
+
+
+def copy_elsewhere(region, folder):
+    """As `cp -r` does it, so every file gets a new time."""
+    return Region(shutil.copytree(region.folder, folder, copy_function=shutil.copyfile))
+
+
+def merged(*scenes):
+    """The first view of the ground, or else the first scene's flag."""
+    return np.select([(s <= 100) | np.isin(s, (237, 239)) for s in scenes], scenes, scenes[0])

@@ -1,5 +1,6 @@
 """The README, the manual, the configs and the notebooks say what the code does."""
 
+import inspect
 import os
 import re
 import shutil
@@ -12,8 +13,9 @@ import nbformat
 import pytest
 
 import snowmap
+from snowmap import stages
 from snowmap.config import read_config, sections
-from tests.helpers import ROOT, SHARED, refusal
+from tests.helpers import ROOT, SHARED, cli, refusal, table
 
 README = (ROOT / "README.md").read_text()
 
@@ -101,6 +103,30 @@ def test_every_config_key_is_documented():
 def test_every_public_name_is_in_the_manual():
     page = (ROOT / "docs/python.md").read_text()
     assert [name for name in snowmap.__all__ if f"`{name}" not in page] == []
+
+
+def test_public_functions_give_their_parameters_result_and_an_example():
+    for name in snowmap.__all__:
+        value = getattr(snowmap, name)
+        assert value.__doc__
+        if inspect.isfunction(value):
+            described, _ = value.__doc__.split("Parameters")[1].split("Returns")
+            headings = " ".join(re.findall(r"^    (\S.*)", described, re.MULTILINE))
+            assert set(inspect.signature(value).parameters) <= set(re.findall(r"\w+", headings))
+            assert ">>>" in value.__doc__
+
+
+def test_the_architectures_example_is_a_whole_new_output(region, tmp_path, monkeypatch):
+    [example] = blocks((ROOT / "docs/architecture.md").read_text(), "python")
+    (tmp_path / "snowy_days.py").write_text(example)
+    monkeypatch.setattr(stages, "__path__", [*stages.__path__, str(tmp_path)])
+    cli("run", config := region.add(0, 1).settings())
+    assert len(table(region.out / "snowy_days.csv")) == 2
+    cli("run", region.add(2).config)
+    areas, days = table(region.out / "snow_area.csv"), table(region.out / "snowy_days.csv")
+    assert days["snow_km2"].tolist() == pytest.approx(areas["snow_km2"].tolist(), abs=1e-3)
+    (region.out / "snowy_days.csv").unlink()
+    assert cli("run", config, "--dry-run")["snowy_days_to_make"] == 1
 
 
 def test_links_lead_somewhere():

@@ -30,7 +30,7 @@ class Calibration:
     --------
     >>> result = snowmap.calibrate("demo/out/pairs.csv")
     >>> result.held_out["by"], list(result.breakdown("month").index[:2])
-    ('camera', ['January', 'February'])
+    ('camera', ['September', 'October'])
     """
 
     document: dict[str, Any]

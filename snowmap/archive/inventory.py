@@ -1,6 +1,7 @@
 """The scenes that a region has now, and which of its earlier inputs it has lost."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
@@ -44,10 +45,12 @@ class Inventory:
         remember_mounts(self._paths, builder)
         self._files = self._describe()
         self._withdrawn = self._no_longer_listed()
+        self._reject(_misdated(self._files.values()))
         self.scenes = self._assemble()
-        self._reject(_misdated(self.scenes))
         vouched = self.settings.cloud_masked
-        self._reject(screening.hidden_cloud(builder, self._files, self.scenes, vouched=vouched))
+        if failing := screening.hidden_cloud(builder, self._files, self.scenes, vouched=vouched):
+            self._reject(failing)
+            self.scenes = self._assemble()
         screening.check_twins(builder, self.scenes)
         self.by_date: dict[date, list[Scene]] = {}
         for scene in self.scenes:
@@ -109,8 +112,6 @@ class Inventory:
         """For files that can be read but mislead, so that what was made from them is wrong too."""
         self._unusable |= causes
         self._withdrawn |= {identity(path, self._files.pop(path).version) for path in causes}
-        if causes:
-            self.scenes = self._assemble()
 
     def _tell(self, summary: Summary, request: Request) -> None:
         for path, cause in self._unusable.items():
@@ -194,12 +195,21 @@ def _tomorrow() -> date:
     return date.today() + timedelta(1)
 
 
-def _misdated(scenes: Iterable[Scene]) -> dict[str, str]:
+def _misdated(files: Iterable[RasterFile]) -> dict[str, str]:
     """One mistyped year would stretch the series, and its filled maps, over decades."""
-    causes, tomorrow = {}, _tomorrow()
-    for scene in scenes:
-        if scene.date > tomorrow:
-            causes[scene.path] = f"it is dated {scene.date}, in the future. Mend its name."
-        elif scene.date.year < (_FIRST_MODIS_YEAR if scene.product else _FIRST_LANDSAT_YEAR):
-            causes[scene.path] = f"it is dated {scene.date}, before its satellite. Mend its name."
+    causes, tomorrow, undated, dated = {}, _tomorrow(), [], Counter[str]()
+    for file in files:
+        days = [layer.day for layer in file.snow if layer.day]
+        earliest = _FIRST_MODIS_YEAR if file.description.product else _FIRST_LANDSAT_YEAR
+        if not days:
+            undated += [file] if file.snow else []
+        elif max(days) > tomorrow:
+            causes[file.path] = f"it is dated {max(days)}, in the future. Mend its date."
+        elif min(days).year < earliest:
+            causes[file.path] = f"it is dated {min(days)}, before its satellite. Mend its date."
+        dated[file.series] += bool(days)
+    # Where most of a series has no date, it is the naming that is not understood.
+    in_series = Counter(file.series for file in undated)
+    for file in (file for file in undated if in_series[file.series] < dated[file.series]):
+        causes[file.path] = "its name holds no date, as those of the files like it do. Mend it."
     return causes

@@ -110,7 +110,8 @@ def _download(session: Session, granules: list[Granule], folder: Path) -> int:
     try:
         login = Login.find()
         futures = {
-            pool.submit(login.download, g, folder, partial(_verify, g.slot[0])): g for g in granules
+            pool.submit(login.download, g, folder, partial(_verify, g.slot.product)): g
+            for g in granules
         }
         with session.builder.runner.progress("Downloading", len(granules)) as advance:
             for future in as_completed(futures):

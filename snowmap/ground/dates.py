@@ -169,6 +169,8 @@ def _split(text: str) -> _Parts:
         return _Parts(text)
     hour, minute, am_pm, utc, offset_hours, offset_minutes = time.groups()
     hours = int(hour)
+    if int(minute) > 59 or (hours, int(minute)) > (24, 0):
+        return _Parts(text)  # which is then no date, rather than a later one
     if am_pm:
         hours = hours % 12 + (12 if am_pm == "pm" else 0)
     offset = 0 if utc else np.nan

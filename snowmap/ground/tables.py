@@ -211,7 +211,7 @@ def _as_text(column: pd.Series) -> pd.Categorical:
 def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
     """Name the columns, and leave out empty rows, comments and repeats of the header."""
     cells = Table.of(body).cells.set_axis(body.index)
-    if header and not cells.empty:
+    if len(header) > 1 and not cells.empty:
         header = [header[0].removeprefix("#").strip() or header[0], *header[1:]]
         filled = cells != ""
         first = cells.iloc[:, 0]
@@ -219,7 +219,7 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
         comment = first.str.startswith("# ") | (first.str.startswith("#") & one_cell)
         repeat = (first == header[0]) & (cells.iloc[:, 1] == header[1])
         cells = cells[filled.any(axis=1) & ~comment & ~repeat]
-    if not header or cells.empty:
+    if len(header) < 2 or cells.empty:
         raise InputError(
             f"{path}: no table was found.\n"
             "It needs a row of two or more column names, and rows under it."

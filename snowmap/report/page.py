@@ -39,7 +39,7 @@ def _environment() -> Environment:
 
 def render(page: Page, pictures: Mapping[str, bytes], today: date) -> str:
     calibration, maps = page.calibration, None if page.maps_are_outdated else page.maps
-    assessed = vars(maps) if page.maps_are_assessed else None
+    assessed = maps if page.maps_are_assessed else None
     context = {
         "name": page.name,
         "stale": page.stale,

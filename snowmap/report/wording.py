@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from snowmap.errors import count
+from snowmap.report.overview import Overview
 
 Document = Mapping[str, Any]
 USUAL_MARK = 0.8
@@ -89,7 +90,7 @@ def headline(calibration: Document) -> str:
     return f"{line}\n{_varying(calibration)}" if "varying" in calibration else line
 
 
-def findings(calibration: Document, maps: Document | None = None) -> list[str]:
+def findings(calibration: Document, maps: Overview | None = None) -> list[str]:
     """What a reader must know, most important first. `maps` are those made with this threshold."""
     sentences = [
         _threshold(calibration),
@@ -99,8 +100,8 @@ def findings(calibration: Document, maps: Document | None = None) -> list[str]:
         _errors(calibration),
         _weakest(calibration),
         _date_alone(calibration),
-        _unlabelled(calibration, maps["months"] if maps else ()),
-        _satellites(calibration, maps.get("satellites", ()) if maps else ()),
+        _unlabelled(calibration, maps.months if maps else ()),
+        _satellites(calibration, maps.satellites if maps else ()),
         _caution(calibration),
     ]
     return [sentence for sentence in sentences if sentence]

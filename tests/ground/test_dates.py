@@ -75,3 +75,9 @@ def test_old_records():
     ]
     with pytest.raises(InputError, match="not a date"):
         days("21103")
+
+
+@pytest.mark.parametrize("time", ["25:99", "99:00", "24:01", "12:60"])
+def test_an_impossible_time_does_not_move_the_date(time):
+    with pytest.raises(InputError, match=time):
+        days("2021-03-14 12:00", f"2021-03-14 {time}")

@@ -115,3 +115,9 @@ def test_a_typeset_minus_sign_in_utf_8(tmp_path):
     ]
     text = "\n".join(["Station,Year,Month,Day,Time [Local time],Snow depth [cm]", *rows, ""])
     assert labels(written(tmp_path, text), snow_from=1)["amount"].tolist() == [25] * 6 + [-1] * 4
+
+
+def test_one_column_is_no_table(tmp_path):
+    (path := tmp_path / "labels.csv").write_text("snow\n1\n0\n")
+    with pytest.raises(InputError, match="two or more column names"):
+        read_table(path)

@@ -1,8 +1,12 @@
+import shutil
 from datetime import date
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
+import snowmap
 from tests.helpers import SHARED, Region, cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -37,8 +41,16 @@ def region(tmp_path):
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The first winter of the demo, after a whole run. Tests must not change it."""
-    from snowmap import write_demo
-
-    config = write_demo(tmp_path_factory.mktemp("demo"), last=date(2022, 7, 15))
+    config = snowmap.write_demo(tmp_path_factory.mktemp("demo"), last=date(2022, 7, 15))
     cli("run", config)
     return config
+
+
+@pytest.fixture(autouse=True)
+def _examples(request, doctest_namespace, monkeypatch):
+    """The examples in docstrings run beside a folder named demo, with the usual imports."""
+    if isinstance(request.node, pytest.DoctestItem):
+        doctest_namespace.update(snowmap=snowmap, np=np, pd=pd)
+        monkeypatch.chdir(request.getfixturevalue("tmp_path"))
+        if "demo/" in request.node.dtest.docstring:
+            shutil.copytree(request.getfixturevalue("demo").parent, "demo")

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+import shutil
 import socket
 import threading
 import time
@@ -256,3 +257,18 @@ def test_a_public_table_is_downloaded_once_and_checked(tmp_path, nasa):
 def test_a_first_run_that_cannot_fetch_exits_1(region, nasa):
     nasa.faults["search"] = [500] * 4
     assert cli("run", region.settings(FETCH), status=1)["failed"][0]["file"] == "Earthdata search"
+
+
+def test_a_fresh_runner_needs_no_rasters_but_a_vanished_drive_gets_no_downloads(region, nasa):
+    nasa.offer(183)
+    cli("run", config := region.settings(FETCH))
+    shutil.rmtree(region.folder / "ndsi")
+    assert cli("run", config)["maps_frozen"] == 1
+    (drive := region.folder / "drive").mkdir()
+    (region.folder / "ndsi").symlink_to(drive)
+    nasa.offer(184)
+    cli("run", config)
+    shutil.rmtree(drive)
+    nasa.offer(185)
+    assert "leads nowhere" in cli("run", config, status=1)["failed"][0]["cause"]
+    assert len(nasa.downloads()) == 2

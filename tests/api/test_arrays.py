@@ -1,12 +1,12 @@
 import dask
 import dask.array
-import geopandas
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
 import snowmap
-from tests.helpers import plain_map, scene, table
+from tests.helpers import cli, plain_map, read, scene, write_tif
 
 
 def test_classify_keeps_the_kind_of_its_input(demo):
@@ -63,38 +63,16 @@ def test_eager_and_lazy_filling_agree_across_blocks_and_missing_days(region, mon
     xr.testing.assert_equal(snowmap.fill_gaps(cube.where(cube <= 100), 40).compute(), eager)
 
 
-def test_from_frames_and_cubes_to_the_same_calibration_as_the_config(demo, capfd):
-    cameras = table(demo.with_name("cameras.csv"))
-    points = geopandas.GeoDataFrame(
-        cameras[["camera"]],
-        geometry=geopandas.points_from_xy(cameras["lon"], cameras["lat"]),
-        crs=4326,
-    ).to_crs(25832)
-    readings = snowmap.extract(snowmap.open_ndsi(demo), points)
-    assert readings.astype(str).equals(table(demo.parent / "out/extracted.csv").astype(str))
-    result = snowmap.calibrate(table(demo.with_name("labels.csv")), ndsi=readings)
-    assert result.pairs.astype(str).equals(table(demo.parent / "out/pairs.csv").astype(str))
-    assert "simulated" in result._repr_html_() and f"Threshold {result.threshold}" in repr(result)
-    assert capfd.readouterr() == ("", "")
-
-
-def test_make_maps_and_run_return_summaries(region):
-    summary = snowmap.make_maps(
-        region.add(0, 1).folder / "ndsi", threshold=40, out=region.out, end="2021-01-01"
-    )
-    assert (summary.status, summary.facts["maps"]) == (0, 1)
-    assert snowmap.run(region.settings()).facts["maps_made"] == 1
-
-
-def test_every_exported_name_is_documented():
-    assert all(getattr(snowmap, name).__doc__ for name in snowmap.__all__)
-
-
-def test_cubes_line_up_with_rioxarrays(demo):
-    import rioxarray
-
-    theirs = rioxarray.open_rasterio(demo.parent / "out/maps/snow_2022-02-01.tif").squeeze(
-        drop=True
-    )
-    ours = snowmap.open_maps(demo).sel(time="2022-02-01", drop=True)
-    assert (ours == theirs).shape == theirs.shape and (ours == theirs).all()
+@pytest.mark.parametrize("threshold", [40, 40.5, 41])
+def test_a_file_an_array_and_a_table_are_classed_alike(region, threshold):
+    odd = np.float32([40.7, 40.2, 39.99, 41, -20, -6, np.nan, 100.5, 0, 250])
+    values = np.vstack([np.tile(odd, 3), scene()[1:]])
+    write_tif(region.raster(0), values, nodata=None)
+    cli("map", region.settings(threshold=threshold))
+    mapped = read(region.map(0))
+    between = int(threshold == 40)
+    assert mapped[0, :10].tolist() == [between, between, 0, 1, 255, 255, 255, 1, 0, 255]
+    assert np.array_equal(snowmap.classify(values, threshold), mapped)
+    pairs = pd.DataFrame({"ndsi": values.ravel(), "snow": mapped.ravel() == 1})
+    confusion = snowmap.calibrate(pairs, threshold=threshold).confusion
+    assert confusion == {"tp": (mapped == 1).sum(), "fp": 0, "fn": 0, "tn": (mapped == 0).sum()}

@@ -1,0 +1,114 @@
+import shutil
+
+import numpy as np
+import pytest
+from affine import Affine
+
+import snowmap
+from tests.helpers import (
+    ALL,
+    DEGREES,
+    cli,
+    day,
+    merged,
+    outputs,
+    plain_map,
+    read,
+    scene,
+    table,
+    write_tif,
+)
+
+
+def test_frozen_days_feed_filling_and_calibration_and_yield_only_to_force(region):
+    config = region.add(*range(8)).settings(region.ground(range(8)) + ALL, None)
+    threshold = cli("run", config)["threshold"]
+    old, pairs = region.map(7).read_bytes(), (region.out / "pairs.csv").read_text()
+    for number in range(8):
+        region.raster(number).unlink()
+    assert cli("run", config)["maps_frozen"] == 8
+    assert (
+        cli("calibrate", config)["threshold"] == threshold
+        and (region.out / "pairs.csv").read_text() == pairs
+    )
+    write_tif(region.raster(8), np.full((24, 30), 250, "u1"))
+    cli("run", config)
+    age = read(region.map(8, "filled/age"))
+    assert np.array_equal(age == 1, scene(7) <= 100) and (age[0, 3:5] == 255).all()
+    cli("run", region.settings(threshold=70), "--force")
+    assert list((region.out / "maps").iterdir()) == [region.map(8)]
+    [attic] = (region.out / "superseded").iterdir()
+    assert (attic / "maps" / region.map(7).name).read_bytes() == old
+    assert str(day(7)) in (attic / "snow_area.csv").read_text()
+
+
+def test_a_late_raster_joins_a_frozen_day_and_a_restored_one_thaws_it(region):
+    cli("run", config := region.add(0, 1).settings(ALL))
+    terra = region.raster(0).rename(region.folder / "aside")
+    region.add(0, seed=1, prefix="MYD10A1")
+    cli("run", config)
+    merged = read(region.map(0))
+    terra.rename(region.raster(0))
+    cli("run", config)
+    cli("run", region.settings(ALL, output="scratch"))
+    assert outputs(region.out) == outputs(region.folder / "scratch")
+    assert np.array_equal(merged, read(region.map(0))) and not np.array_equal(
+        merged, plain_map(scene(0), 40)
+    )
+
+
+def test_a_frozen_map_stands_only_for_its_deleted_tile(region):
+    snow, east = np.full((24, 30), 80, "u1"), DEGREES @ Affine.translation(30, 0)
+    west = write_tif(region.folder / "ndsi/MOD10A1.A2021001.h18v02.tif", snow)
+    write_tif(region.folder / "ndsi/MOD10A1.A2021001.h19v02.tif", snow, east)
+    cli("run", config := region.settings("[region]\nbbox = [10, 60.76, 10.6, 61]"))
+    west.unlink()
+    write_tif(region.folder / "ndsi/MOD10A1.A2021001.h19v02.tif", snow + 170, east)
+    cli("run", config)
+    assert read(region.map(0))[0].tolist() == [1] * 30 + [255] * 30
+
+
+@pytest.mark.parametrize(("lost", "corrected"), [("MOD10A1", "MYD10A1"), ("MYD10A1", "MOD10A1")])
+def test_no_pixel_of_a_corrected_raster_stands_on_a_frozen_day(region, lost, corrected):
+    region.add(0).add(0, seed=1, prefix="MYD10A1").ground([0])
+    cli("run", config := region.settings("[cameras]\npath = 'cameras.csv'"))
+    terra, aqua = scene(0), scene(1000)
+    region.raster(0, lost).unlink()
+    write_tif(region.raster(0, corrected), np.full((24, 30), 250, "u1"))
+    cli("run", config)
+    # The map shows Aqua only where Terra saw nothing, but the readings keep both whole.
+    mapped = terra if lost == "MOD10A1" else np.where(merged(terra, aqua) != terra, aqua, 250)
+    assert np.array_equal(read(region.map(0)), plain_map(mapped, 40))
+    readings = table(region.out / "extracted.csv").set_index("camera")["ndsi"]
+    kept = (terra if lost == "MOD10A1" else aqua)[3::6, [4, 14, 26]].ravel()
+    assert [readings[f"c{n}"] for n in range(12)] == kept.tolist()
+
+
+@pytest.mark.parametrize("by", ["hand", "force"])
+def test_frozen_maps_that_are_put_back_rejoin_the_series(region, by):
+    cli("run", config := region.add(*range(5)).settings(ALL))
+    region.raster(0).unlink()
+    maps, areas = read(region.map(0)), table(region.out / "snow_area.csv").iloc[:, :13]
+    if by == "hand":
+        aside = region.map(0).rename(region.folder / "aside")
+        assert "will rejoin" in cli("run", config)["notes"][0]
+    else:
+        cli("run", region.settings(ALL, 60), "--force")
+        [aside] = region.out.glob("superseded/*/maps/*")
+    assert cli("run", region.settings(ALL))["maps"] == 4
+    shutil.copyfile(aside, region.map(0))
+    summary = cli("run", config)
+    assert (summary["maps"], summary["maps_frozen"], summary["notes"]) == (5, 1, [])
+    assert np.array_equal(snowmap.open_maps(config)[0], maps)
+    assert table(region.out / "snow_area.csv").iloc[:, :13].equals(areas)
+
+
+def test_new_zones_are_counted_on_frozen_days_whatever_the_dates(region):
+    cli("run", region.add(0, 1).settings())
+    write_tif(region.folder / "zones.tif", np.indices((24, 30), "u1")[1] // 15)
+    zones = "[region]\nzone_raster = 'zones.tif'"
+    cli("run", region.settings(zones, output="scratch"))
+    region.raster(0).unlink()
+    cli("run", region.settings(zones), "--start", day(1))
+    ours, whole = (table(region.folder / name / "snow_area.csv") for name in ("out", "scratch"))
+    assert ours.iloc[:, :8].equals(whole.iloc[:, :8]) and ours.iloc[0].equals(whole.iloc[0])

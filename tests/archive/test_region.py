@@ -1,0 +1,50 @@
+import geopandas
+import numpy as np
+import shapely
+from affine import Affine
+from pytest import approx
+
+import snowmap
+from tests.helpers import DEGREES, cli, plain_map, read, refusal, scene, table, write_tif
+
+
+def test_a_region_is_cut_by_pixel_centre_across_tiles_with_zones_and_a_mask(region):
+    ndsi = scene(4)
+    write_tif(region.folder / "ndsi/MOD10A1.A2021001.h18v02.tif", ndsi[:, :13])
+    write_tif(
+        region.folder / "ndsi/MOD10A1.A2021001.h19v02.tif",
+        ndsi[:, 13:],
+        DEGREES @ Affine.translation(13, 0),
+    )
+    cli("map", region.settings())
+    assert sorted(p.name for p in (region.out / "maps").iterdir()) == ["h18v02", "h19v02"]
+    assert np.array_equal(snowmap.open_maps(region.config)[0], plain_map(ndsi, 40))
+
+    outer, inner, lake = (
+        shapely.Point(x, 60.881).buffer(r) for x, r in ((10.151, 0.1), (10.12, 0.04), (10.2, 0.021))
+    )
+    geopandas.GeoDataFrame(
+        {"basin": ["=outer", "inner"]}, geometry=[outer, inner], crs=4326
+    ).to_file(region.folder / "b.gpkg")
+    geopandas.GeoDataFrame(geometry=[lake], crs=4326).to_crs(32632).to_file(
+        region.folder / "lake.shp"
+    )
+    cli(
+        "map",
+        region.settings(
+            "[region]\nboundary = 'b.gpkg'\nzone_column = 'Basin'", rasters="mask = 'lake.shp'"
+        ),
+    )
+    x, y = np.meshgrid(10.005 + 0.01 * np.arange(30), 60.995 - 0.01 * np.arange(24))
+    kept = shapely.contains_xy(outer, x, y) & ~shapely.contains_xy(lake, x, y)
+    assert list((region.out / "maps").iterdir()) == [region.map(0)]
+    assert np.array_equal(read(region.map(0)), np.where(kept, plain_map(ndsi, 40), 255)[2:22, 5:25])
+    areas = table(region.out / "snow_area.csv", index_col="zone")
+    land = areas[["snow_km2", "bare_km2", "unknown_km2"]].sum(axis=1) / 0.605
+    assert land.to_dict() == approx(
+        {"all": kept.sum(), "'=outer": kept.sum(), "inner": shapely.contains_xy(inner, x, y).sum()},
+        rel=3e-3,
+    )
+    assert "off the rasters" in refusal(
+        "map", region.settings("[region]\nbbox = [60.8, 10, 61, 10.2]")
+    )

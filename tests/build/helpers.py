@@ -1,0 +1,68 @@
+"""A stage that knows no snow."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from snowmap.build.builder import Builder
+from snowmap.build.stage import Batch, Kind, Made, Stage, Target
+from snowmap.build.state import Key
+from snowmap.build.store import open_store
+from snowmap.build.tasks import Runner
+from snowmap.errors import UnreadableError
+from snowmap.summary import Summary
+from snowmap.years import Span
+from tests.helpers import DAY, day
+
+
+@dataclass
+class Diary(Stage[int]):
+    """A text file for each day. A day whose text starts with "bad" cannot be read."""
+
+    kind = Kind("diary", int)
+    noun = "page"
+    patterns = ("pages/*.txt",)
+
+    texts: dict[int, str]
+    ink: str = "blue"
+    lacks: frozenset[str] = frozenset()
+
+    def targets(self):
+        for number, text in self.texts.items():
+            files = {"page": f"pages/{number}.txt"}
+            yield Target(Key(period=day(number)), text + self.ink, files, self.ink, self.lacks)
+
+    def batches(self, due):
+        for start in range(0, len(due), 3):
+            targets = due[start : start + 3]
+            yield Batch(targets, _write, [target.made_from for target in targets])
+
+
+def _write(texts, scratch):
+    for text in texts:
+        if text.startswith("bad"):
+            raise UnreadableError(text, "torn")
+        if text.startswith("stop"):
+            raise KeyboardInterrupt
+        yield Made(len(text), {"page": scratch.text(text)})
+
+
+@contextmanager
+def building(root, **options):
+    runner = Runner(1)
+    try:
+        with open_store(root, lambda _: None, **options) as store:
+            yield Builder(store, runner, Summary("", ""))
+    finally:
+        runner.close()
+
+
+def build(root, stage, span=None, **options):
+    """The numbers of the days that were made."""
+    with building(root, **options) as builder:
+        builder.span = span or Span()
+        builder.build(stage)
+        return sorted((key.day - DAY).days for key in builder.compare(stage).made)
+
+
+def pages(root, folder="pages"):
+    return {int(path.stem): path.read_text() for path in root.glob(f"{folder}/*.txt")}

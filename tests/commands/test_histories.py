@@ -1,0 +1,186 @@
+"""Random winters of accidents. SNOWMAP_HISTORIES sets how many."""
+
+import json
+import os
+import shutil
+import signal
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import snowmap
+from snowmap.stages.filled import Filled
+from snowmap.stages.maps import Maps
+from snowmap.stages.readings import Readings
+from snowmap.stages.seasons import Seasons
+from tests.helpers import (
+    ALL,
+    Region,
+    any_run,
+    cli,
+    copy_elsewhere,
+    day,
+    killed_run,
+    merged,
+    outputs,
+    plain_map,
+    read,
+    refusal,
+    scene,
+    snapshot,
+    table,
+)
+
+HISTORIES = os.environ.get("SNOWMAP_HISTORIES")
+
+
+def random_settings(random):
+    gaps = random.choice(["", "[gaps]\nmax_days = 3\n", "[gaps]\nfill = 'past'\nmax_days = 2\n"])
+    season = random.choice(
+        ["", "[season]\nmin_run = 2\n", "[season]\nstart = '01-06'\nmin_run = 1\n"]
+    )
+    return gaps + season + random.choice(["", "", "[region]\nbbox = [10.02, 60.8, 10.2, 60.97]\n"])
+
+
+def passing_accident(region, random):
+    """One that must be reported and change nothing, and that is then put right."""
+    any_run("run", region.config)
+    before, command = snapshot(region.out), random.choice(["run", "map", "calibrate"])
+    rasters, state = region.folder / "ndsi", region.out / ".snowmap/state"
+    match random.integers(4):
+        case 0:
+            drive = rasters.rename(region.folder / "drive")
+            assert any_run(command, region.config, "--force") == 1
+            drive.rename(rasters)
+        case 1:
+            drive = rasters.rename(region.folder / "drive")
+            rasters.symlink_to(region.folder / "unmounted")
+            assert any_run(command, region.config) == 1
+            rasters.unlink()
+            drive.rename(rasters)
+        case 2:
+            whole = state.read_bytes()
+            state.write_bytes(whole[: -random.integers(1, len(whole))])
+            assert "damaged" in refusal(command, region.config, "--force")
+            state.write_bytes(whole)
+        case 3:
+            readings = table(region.out / "extracted.csv")
+            halved = readings["ndsi"].mask(readings["ndsi"] <= 100, readings["ndsi"] // 2)
+            snowmap.calibrate(region.config, ndsi=readings.assign(ndsi=halved))
+    assert snapshot(region.out) == before
+
+
+def corrupt(path):
+    path.write_bytes(path.read_bytes()[:-200])
+
+
+@pytest.mark.parametrize("seed", range(int(HISTORIES or 8)))
+def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
+    random, region = np.random.default_rng(seed), Region(tmp_path / "first")
+    ground, more, corrupted = region.add(*range(3, 9)).ground(range(3, 9)), ALL, set()
+    cli("run", region.settings(ground + more, None))
+    for step in range(1, 15):
+        number = random.choice([0, 1, 2, *range(7, 14)])
+        match random.integers(13):
+            case 0 | 1 | 2:
+                region.add(number, seed=step, prefix=random.choice(["MOD10A1", "MYD10A1"]))
+            case 3:
+                corrupt(region.add(number).raster(number))
+                corrupted.add(number)
+            case 4:
+                region.ground(range(3, 7), cut=random.integers(30, 60))
+                if random.random() < 0.5:
+                    any_run("calibrate", region.config)
+            case 5 | 6:
+                more = random_settings(random)
+                region.settings(ground + more, random.choice([None, 30, 55]))
+            case 7:
+                passing_accident(region, random)
+            case 8:
+                region = copy_elsewhere(region, tmp_path / f"{step}" / "deeper")
+            case 9:
+                region.add(30_000)
+            case 10:
+                shutil.rmtree(region.out / ".snowmap/arrays", ignore_errors=True)
+            case 11:
+                shutil.rmtree(region.out / ".snowmap")
+                region.settings(ground + more, random.choice([None, 30, 55]))
+                assert any_run("run", region.config, "--force") in (0, 1)
+            case 12:
+                stage = random.choice([Maps, Filled, Seasons, Readings])
+                monkeypatch.setattr(stage, "kind", replace(stage.kind, version=1 + step))
+        match random.integers(5):
+            case 0:
+                start, end = day(random.integers(6)), day(random.integers(6, 12))
+                any_run("run", region.config, "--start", start, "--end", end)
+            case 1:
+                assert killed_run(region.config, random.integers(60)) in (0, 1, 2, -signal.SIGKILL)
+            case 2:
+                any_run(random.choice(["run", "map", "season"]), region.config)
+    region.add(*corrupted, seed=99)
+    status = int(region.raster(30_000).exists())
+    cli("run", region.config, status=status)
+    chosen = json.loads((region.out / "calibration.json").read_text())["threshold"]
+    scratch = region.settings(f"[cameras]\npath = 'cameras.csv'\n{more}", chosen, output="scratch")
+    cli("run", scratch, status=status)
+    assert outputs(region.out) == outputs(region.folder / "scratch")
+
+
+@pytest.mark.parametrize("seed", range(int(HISTORIES or 6)))
+def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
+    random, region = np.random.default_rng(seed), Region(tmp_path / "first")
+    sections = region.add(*range(4)).ground(range(4)) + ALL
+    cli("run", region.settings(sections))
+    (region.out / "maps/notes.txt").write_text("mine")
+    frozen, aqua, days = set(), {}, 4
+    for step in range(1, 13):
+        number = int(random.integers(days))
+        match random.integers(9):
+            case 0 | 1 if number not in frozen:
+                frozen.add(number)
+                random.choice([Path.unlink, corrupt])(region.raster(number))
+            case 2:
+                region.add(days)
+                days += 1
+                killed_run(region.config, random.integers(30))
+            case 3 if frozen:
+                before = snapshot(region.out)
+                bbox = random.choice(["", "[region]\nbbox = [10, 60.8, 10.2, 61]"])
+                command = random.choice(["run", "map", "calibrate"])
+                assert str(day(min(frozen))) in refusal(
+                    command, region.settings(sections + bbox, 50)
+                )
+                assert snapshot(region.out) == before
+                region.settings(sections)
+            case 4:
+                region.add(number, seed=step, prefix="MYD10A1")
+                aqua[number] = scene(1000 * step + number)
+            case 5:
+                passing_accident(region, random)
+            case 6:
+                before = outputs(region.out)
+                region = copy_elsewhere(region, tmp_path / f"{step}" / "deeper")
+                any_run("run", region.config)
+                assert outputs(region.out) == before
+            case 7 if number in frozen:
+                aside = region.map(number).rename(region.folder / "aside")
+                any_run("run", region.config)
+                aside.replace(region.map(number))
+            case _:
+                any_run("run", region.config, random.choice(["--force", f"--start={day(2)}"]))
+        assert any_run("run", region.config) in (0, 1)
+        extracted, areas = table(region.out / "extracted.csv"), table(region.out / "snow_area.csv")
+        for number in range(days):
+            ndsi = merged(scene(number), aqua.get(number, scene(number)))
+            assert np.array_equal(read(region.map(number)), plain_map(ndsi, 40))
+            readings = extracted[extracted["date"] == str(day(number))].set_index("camera")["ndsi"]
+            assert [readings[f"c{n}"] for n in range(12)] == ndsi[
+                3::6, [4, 14, 26]
+            ].ravel().tolist()
+            assert areas["snow_km2"][number] == approx(
+                0.6 * (plain_map(ndsi, 40) == 1).sum(), rel=0.02
+            )
+        assert (region.out / "maps/notes.txt").read_text() == "mine"

@@ -1,0 +1,85 @@
+import pytest
+
+import snowmap
+from snowmap.errors import OutputError
+from tests.helpers import cli, day, refusal, snapshot, table
+
+
+def test_only_calibrate_moves_a_running_threshold(region):
+    config = region.add(*range(8)).settings(region.ground(range(8)), None)
+    old = cli("run", config)["threshold"]
+    region.ground(range(8), cut=60)
+    summary = cli("run", config)
+    assert summary["threshold"] == old and "newer labels" in summary["notes"][0]
+    summary = cli("calibrate", config, "--criterion", "f1")
+    assert summary["previous_threshold"] == old and summary["threshold"] >= 60
+    assert "out of date" in (region.out / "report.html").read_text()
+    for source in (config, region.out):
+        with pytest.raises(OutputError, match="another threshold"):
+            snowmap.open_maps(source)
+    assert cli("map", config, "--end", day(1))["threshold"] == summary["threshold"]
+    assert len(snowmap.open_maps(config)) == 2
+    assert len(list(region.out.glob("superseded/*/maps/*"))) == 6
+
+
+def test_a_quiet_run_still_hears_of_a_new_threshold(region):
+    sections = region.add(*range(8)).ground(range(8)) + "[schedule]\nstale_after_days = 5\n"
+    cli("run", region.settings(sections, None), status=3)
+    region.ground(range(8), cut=65)
+    notes = " ".join(
+        cli("run", region.settings(sections + "[calibration]\nseed = 1", None), status=3)["notes"]
+    )
+    assert "with them the threshold" in notes
+
+
+def test_a_stored_calibration_of_the_first_release_opens_and_its_faults_are_named(
+    region, monkeypatch
+):
+    from snowmap.stages.calibration import document
+
+    def as_first_released(pairs, method, assess=document.assess):
+        result, roc = assess(pairs, method)
+        for held in (result["held_out"], *result["held_out_by"].values()):
+            del held["unit"], held["units"]
+        for row in (row for rows in result["breakdowns"].values() for row in rows):
+            del row["thresholds"]
+        result["varying"]["by_day"] = [10] * 31 + [41] * 335
+        result["breakdowns"]["winter"][0]["group"] = "61.2345 10.4321"
+        return result, roc
+
+    sections = region.add(*range(8)).ground(range(8))
+    config = region.settings(f"{sections}[calibration]\nvary = 'season'", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(document, "assess", as_first_released)
+        cli("run", config)
+    notes = " ".join(cli("run", config)["notes"])
+    assert "false snowfalls" in notes and "gives positions away" in notes
+    assert "over 12 cameras" in (region.out / "report.html").read_text()
+    cli("calibrate", config)
+    assert cli("run", config)["notes"] == []
+
+
+def test_inputs_in_memory_never_move_a_regions_threshold(region):
+    config = region.add(*range(8)).settings(region.ground(range(8)), None)
+    threshold = cli("run", config)["threshold"]
+    before, readings = snapshot(region.out), table(region.out / "extracted.csv")
+    halved = readings.assign(
+        ndsi=readings["ndsi"].mask(readings["ndsi"] <= 100, readings["ndsi"] // 2)
+    )
+    assert snowmap.calibrate(config, ndsi=halved).threshold == threshold // 2
+    with pytest.raises(OutputError, match="only its config"):
+        snowmap.calibrate(table(region.folder / "labels.csv"), ndsi=halved, out=region.out)
+    assert snapshot(region.out) == before
+    summary = cli("run", config)
+    assert (summary["threshold"], summary["maps_made"]) == (threshold, 0)
+
+
+def test_nothing_but_calibrate_takes_in_newer_labels(region):
+    config = region.add(*range(8)).settings(region.ground(range(8)), None)
+    threshold = cli("run", config)["threshold"]
+    region.ground(range(8), cut=60)
+    (region.out / "pairs.csv").unlink()
+    assert cli("map", config, "--threshold", 20)["threshold"] == 20
+    assert cli("run", config, "--force")["threshold"] == threshold
+    (region.out / "calibration.json").write_text("{}")
+    assert "changed after snowmap wrote it" in refusal("run", config)

@@ -1,0 +1,139 @@
+"""Folders that snowmap 0.1.0 wrote. fixtures/write_first_release.py says what this one holds."""
+
+import json
+import shutil
+import signal
+import tarfile
+
+import numpy as np
+import pytest
+
+import snowmap
+from tests.helpers import (
+    ROOT,
+    Region,
+    cli,
+    killed_run,
+    read,
+    refusal,
+    table,
+    write_tif,
+)
+
+JOURNAL, THRESHOLD = ".snowmap/journal.jsonl", 42
+
+
+@pytest.fixture
+def old(tmp_path):
+    with tarfile.open(ROOT / "tests/fixtures/first_release.tar.gz") as archive:
+        archive.extractall(tmp_path / "project", filter="data")
+    return Region(tmp_path / "project")
+
+
+def stored(region):
+    """All that must come through unchanged, with the time at which each map was written."""
+    rasters = [path for path in region.out.rglob("*.tif") if ".snowmap" not in path.parts]
+    tables = [region.out / name for name in ("extracted.csv", "calibration.json", "pairs.csv")]
+    kept = {path.relative_to(region.out): path.read_bytes() for path in (*rasters, *tables)}
+    areas = table(region.out / "snow_area.csv").filter(regex="^date|^zone|_km2$|^seen|^thresh")
+    return kept, [path.stat().st_mtime_ns for path in sorted(rasters)], areas.to_dict("list")
+
+
+def assert_opens_whole(region, before):
+    summary = cli("run", region.config)
+    counts = [summary[name] for name in ("maps", "maps_frozen", "maps_made", "filled_made")]
+    assert counts == [8, 3, 0, 0]
+    assert (summary["threshold"], summary["seasons_made"]) == (THRESHOLD, 0)
+    [note] = summary["notes"]
+    assert "newer labels" in note
+    assert stored(region) == before and not (region.out / "superseded").exists()
+
+
+def test_it_opens_whole_and_keeps_its_threshold_despite_newer_labels(old):
+    assert_opens_whole(old, before := stored(old))
+    assert_opens_whole(old, before)
+    assert len((old.out / "runs.jsonl").read_text().splitlines()) == 4
+    cli("sample", old.config, old.folder / "points.csv", "--out", old.folder / "sampled.csv")
+    assert "cannot follow the threshold" in refusal("calibrate", old.config)
+
+
+def test_it_is_read_without_being_changed(old):
+    before = {path: path.read_bytes() for path in old.folder.rglob("*") if path.is_file()}
+    assert cli("run", old.config, "--dry-run")["maps_to_make"] == 0
+    for source in (old.config, old.out):
+        assert np.array_equal(snowmap.open_maps(source)[0], read(old.map(0)))
+        assert snowmap.open_maps(source, "filled").ndsi_threshold == THRESHOLD
+        assert snowmap.open_seasons(source)["partial"].all()
+    assert {path: path.read_bytes() for path in old.folder.rglob("*") if path.is_file()} == before
+
+
+def test_its_frozen_readings_give_the_same_pairs(old):
+    pairs = (old.out / "pairs.csv").read_text()
+    old.ground(range(8))
+    assert cli("calibrate", old.config)["threshold"] == THRESHOLD
+    assert (old.out / "pairs.csv").read_text() == pairs
+    assert "8 maps at threshold" in (old.out / "report.html").read_text()
+
+
+@pytest.mark.parametrize("steps", range(6))
+def test_a_kill_in_mid_migration_loses_nothing(old, steps):
+    before = stored(old)
+    assert killed_run(old.config, steps) == -signal.SIGKILL
+    assert_opens_whole(old, before)
+
+
+def test_the_moves_that_a_killed_run_of_the_first_release_left_are_made(old):
+    before, staged = stored(old), ".snowmap/staging/1/2"
+    (old.out / staged).parent.mkdir(parents=True)
+    old.map(0).rename(old.out / staged)
+    line = {"format_version": 1, "records": {}, "moves": [[staged, f"maps/{old.map(0).name}"]]}
+    with (old.out / JOURNAL).open("a") as journal:
+        journal.write(json.dumps(line) + '\n{"format_version":1,"rec')
+    assert_opens_whole(old, before)
+
+
+def test_a_journal_of_one_line_needs_no_last_newline_and_damage_is_reported(old):
+    before, lines = stored(old), (old.out / JOURNAL).read_text().splitlines()
+    records = {key: value for line in lines for key, value in json.loads(line)["records"].items()}
+    line = json.dumps({"format_version": 1, "records": records, "moves": []})
+    (old.out / JOURNAL).write_text(line[:-1])
+    assert "damaged" in refusal("run", old.config, "--force")
+    assert (old.out / JOURNAL).read_text() == line[:-1]
+    (old.out / JOURNAL).write_text(line)
+    assert_opens_whole(old, before)
+    (old.out / ".snowmap/state").unlink()
+    assert "damaged" in refusal("run", old.config)
+
+
+def test_an_absolute_raster_path_survives_a_copy_to_another_depth(old, tmp_path):
+    rasters = old.folder / "ndsi"
+    copy = Region(shutil.copytree(old.folder, tmp_path / "a/b/copy"))
+    copy.config.write_text(copy.config.read_text().replace("'ndsi'", f"'{rasters}'"))
+    assert_opens_whole(copy, stored(copy))
+
+
+def test_changed_settings_are_not_taken_for_the_old_ones(old):
+    text = old.config.read_text()
+    old.config.write_text(f"{text}[calibration]\ncriterion = 'f1'")
+    assert "cannot follow the threshold" in refusal("run", old.config)
+    old.config.write_text(text)
+    assert_opens_whole(old, stored(old))
+
+
+def test_a_corrected_raster_leaves_no_pixel_in_an_old_frozen_map(old):
+    frozen = old.map(1).read_bytes()
+    write_tif(old.raster(1, "MYD10A1"), np.full((24, 30), 250, "u1"))
+    assert "cannot be parted" in " ".join(cli("run", old.config)["notes"])
+    assert (read(old.map(1)) == 255).all()
+    assert [p.read_bytes() for p in old.out.glob(f"superseded/*/maps/{old.map(1).name}")] == [
+        frozen
+    ]
+
+
+def test_maps_of_rasters_with_negative_values_are_made_again(old):
+    journal = (old.out / JOURNAL).read_text()
+    start = journal.index(f"file/../ndsi/{old.raster(7).name}")
+    marked = journal[start:].replace('"negative":false', '"negative":true', 1)
+    (old.out / JOURNAL).write_text(journal[:start] + marked)
+    summary = cli("run", old.config)
+    assert (summary["maps_made"], summary["filled_made"]) == (1, 8)
