@@ -8,21 +8,21 @@ import json
 import os
 import re
 from base64 import b64decode
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import convert, msgpack
 
+from snowmap.archive import Input, MapFacts
 from snowmap.archive.listing import FileFacts, identity
-from snowmap.archive.records import Input, MapFacts
 from snowmap.bands import SEASON
-from snowmap.build.builder import Builder
+from snowmap.build import Builder, File, Key
 from snowmap.build.moves import Move
-from snowmap.build.state import FOLDER, File, Key, Record, State, damaged, too_new
+from snowmap.build.state import FOLDER, Record, State, damaged, too_new
 from snowmap.build.store import ARRAYS, STATE, Found
 from snowmap.codes import FILL
 from snowmap.config import Config
@@ -56,7 +56,7 @@ def migrate(root: Path) -> Found | None:
         raise damaged(root / STATE)
     try:
         records, moves = _read_journal(path, text)
-        state = _Converter(records).state()
+        state = _Converter(records).new
     except (ValueError, LookupError, TypeError):
         raise damaged(path) from None
     return Found(state, CACHE, [*moves, Move(CACHE, ARRAYS)], {JOURNAL: _SIGNPOST})
@@ -77,104 +77,73 @@ def _read_journal(path: Path, text: bytes) -> tuple[dict[str, _Old], list[Move]]
     return {key: _Old(*value) for key, value in records.items() if value}, moves
 
 
-@dataclass
 class _Converter:
-    """An empty `made_from` has an output made again. What is only a cache is left behind."""
+    """What has no `made_from` is made again. What was only a cache is left behind."""
 
-    old: dict[str, _Old]
+    def __init__(self, old: dict[str, _Old]) -> None:
+        self.old, self.new = old, State()
+        self.versions: dict[str, Stamp] = {}
+        self.misread: set[str] = set()  # 0.1.0 took negative marks of cloud for bare ground
+        for name, record in old.items():
+            if name.startswith("file/"):
+                self._file(name.removeprefix("file/"), record)
+        for name, record in old.items():
+            self._convert(name, record)
 
-    def __post_init__(self) -> None:
-        self.new = State()
-        files = {key[5:]: file for key, file in self.old.items() if key.startswith("file/")}
-        self.versions = {
-            path: Stamp(*map(int, re.findall(r"\d+", file.fingerprint)[:2]))
-            for path, file in files.items()
-        }
-        # 0.1.0 took negative marks of cloud for bare ground.
-        self.misread = {
-            p for p, file in files.items() if file.data.get("survey", {}).get("negative")
-        }
-
-    def state(self) -> State:
-        for name, old in self.old.items():
-            match name.split("/"):
-                case ["map", tile, day]:
-                    self._map(Key(tile, date.fromisoformat(day)), old)
-                case ["filled" | "two-sided" as kind, tile, day]:
-                    self._add(
-                        kind, Key(tile, date.fromisoformat(day)), old, old.data, ["filled", "age"],
-                        made_from="" if self.misread else old.fingerprint,
-                        basis=old.data["basis"], lacked=frozenset(old.data["from_maps"]),
-                    )  # fmt: skip
-                case ["season", tile, year]:
-                    self._add(
-                        "seasons", Key(tile, int(year)), old, old.data, list(SEASON),
-                        made_from=old.fingerprint, basis=old.data["settings"],
-                    )  # fmt: skip
-                case ["extract", day]:
-                    readings = {"scenes": self._readings(old.data)}
-                    self._add("readings", Key(period=date.fromisoformat(day)), old, readings)
-                case ["calibration"]:
-                    facts = {
-                        "document": old.data["document"],
-                        "days_without_rasters": old.data["unseen"],
-                    }
-                    made_from = _UNADOPTED + old.fingerprint
-                    self._add(
-                        "calibration", Key(), old, facts, list(old.files), made_from=made_from
-                    )
-                case ["check", "hidden", tile, month] if not self.misread:
-                    key, scores = (
-                        Key(tile, date.fromisoformat(f"{month}-01")),
-                        HiddenScores(**old.data),
-                    )
-                    self._add("hidden pixels", key, old, scores, made_from=old.fingerprint)
-                case ["file", *path]:
-                    self._file("/".join(path), old)
-                case ["stac", item]:
-                    _, day, *tiles = item.split("_")
-                    key = Key("".join(tiles), date.fromisoformat(day))
-                    self._add("catalogue items", key, old, {}, ["item"])
-                case ["figure", group, figure]:
-                    figures = "map figures" if group == "maps" else "accuracy figures"
-                    self._add(figures, Key(figure), old, {}, ["png", "svg"])
-                case ["roster", roster]:
-                    self._add("site lists", Key(roster), old, old.data)
-                case ["sample", *path]:
-                    self._add("samples", Key("/".join(path)), old, old.data)
-                case ["flagged"]:
-                    self._add("sound series", Key(), old, old.data)
-                case ["overview"]:
-                    self._add("overview", Key(), old, _overview(old.data))
-                case ["areas"]:
-                    self._add("snow area", Key(), old, {"days": []}, ["table"])
-                case ["extracted"]:
-                    self._add("extracted", Key(), old, old.data, ["table"])
-                case ["stac"]:
-                    self._add("catalogue", Key(), old, {}, ["collection"])
-                case ["report"]:
-                    self._add("report", Key(), old, {}, ["page"])
-                case ["demo"]:
-                    self._add("demo", Key(), old, None, list(old.files))
-        return self.new
+    def _convert(self, name: str, old: _Old) -> None:
+        data, made_from = old.data, "" if self.misread else old.fingerprint
+        add = partial(self._add, old)
+        match name.split("/"):
+            case ["map", tile, day]:
+                self._map(_key(tile, day), old)
+            case ["filled" | "two-sided" as kind, tile, day]:
+                more = {"basis": data["basis"], "lacked": frozenset(data["from_maps"])}
+                add(kind, _key(tile, day), data, ["filled", "age"], made_from, **more)
+            case ["season", tile, year]:
+                add(
+                    "seasons", Key(tile, int(year)), data, SEASON, made_from, basis=data["settings"]
+                )
+            case ["extract", day]:
+                add("readings", _key("", day), {"scenes": self._readings(data)})
+            case ["calibration"]:
+                facts = {"document": data["document"], "days_without_rasters": data["unseen"]}
+                add("calibration", Key(), facts, old.files, _UNADOPTED + old.fingerprint)
+            case ["check", "hidden", tile, month]:
+                add("hidden pixels", _key(tile, f"{month}-01"), HiddenScores(**data), [], made_from)
+            case ["stac", item]:
+                _, day, *tiles = item.split("_")
+                add("catalogue items", _key("".join(tiles), day), {}, ["item"])
+            case ["figure", group, figure]:
+                figures = "map figures" if group == "maps" else "accuracy figures"
+                add(figures, Key(figure), {}, ["png", "svg"])
+            case ["roster", roster]:
+                add("site lists", Key(roster), data)
+            case ["sample", *path]:
+                add("samples", Key("/".join(path)), data)
+            case ["overview"]:
+                add("overview", Key(), _overview(data))
+            case ["demo"]:
+                add("demo", Key(), None, old.files)
+            case ["flagged"]:
+                add("sound series", Key(), data)
+            case ["areas"]:
+                add("snow area", Key(), {"days": []}, ["table"])
+            case ["extracted"]:
+                add("extracted", Key(), data, ["table"])
+            case ["stac"]:
+                add("catalogue", Key(), {}, ["collection"])
+            case ["report"]:
+                add("report", Key(), {}, ["page"])
 
     def _add(
-        self,
-        kind: str,
-        key: Key,
-        old: _Old,
-        facts: object,
-        roles: list[str] | None = None,
-        made_from: str = "",
-        **more: Any,
-    ) -> None:
-        files = {
-            role: File(name, Stamp(size, changed), digest)
-            for role, (name, (size, changed, digest)) in zip(
-                roles or [], old.files.items(), strict=True
-            )
-        }
-        record = Record(made_from, files=files, facts=msgpack.encode(facts), **more)
+        self, old: _Old, kind: str, key: Key, facts: object,
+        roles: Iterable[str] = (), made_from: str = "", **more: Any,
+    ) -> None:  # fmt: skip
+        files = [
+            File(name, Stamp(size, time), sha) for name, (size, time, sha) in old.files.items()
+        ]
+        by_role = dict(zip(roles, files, strict=True))
+        record = Record(made_from, files=by_role, facts=msgpack.encode(facts), **more)
         self.new.records.setdefault(kind, {})[key] = record
 
     def _grid(self, name: str) -> Grid:
@@ -200,10 +169,12 @@ class _Converter:
             shares={},
         )
         misread = any(path in self.misread for _, path, *_ in data["inputs"])
+        # One made from a frozen map is renewed once any raster that it lacked is back.
+        lacked = (data["lost"] or ["one that is back"]) if data["from_map"] else []
         self._add(
-            "maps", key, old, facts, ["snow"], "" if misread else old.fingerprint,
+            old, "maps", key, facts, ["snow"], "" if misread else old.fingerprint,
             basis=data["recipe"],
-            lacked=frozenset(data["lost"] or ["?"] if data["from_map"] else []),
+            lacked=frozenset(lacked),
             arrays=tuple(filter(None, (facts.water, facts.fill))),
         )  # fmt: skip
 
@@ -225,7 +196,15 @@ class _Converter:
             UsefulLayer(Role[role], day and date.fromisoformat(day), *place)
             for role, day, *place in old.data["layers"]
         ]
-        self._add("files", Key(path), old, FileFacts(self.versions[path], "", Description(layers)))
+        size, time, *_ = re.findall(r"\d+", old.fingerprint)
+        self.versions[path] = Stamp(int(size), int(time))
+        self._add(old, "files", Key(path), FileFacts(self.versions[path], "", Description(layers)))
+        if old.data.get("survey", {}).get("negative"):
+            self.misread.add(path)
+
+
+def _key(tile: str, day: str) -> Key:
+    return Key(tile, date.fromisoformat(day))
 
 
 def _overview(data: dict[str, Any]) -> Overview:
@@ -236,9 +215,8 @@ def _overview(data: dict[str, Any]) -> Overview:
             "hidden_months": filling["hidden"]["months"],
             "labels": [list(row.values()) for row in filling.get("labels", [])],
         }
-    return convert(
-        {"satellites": []} | data | {"same_date": same_date, "filling": filling}, Overview
-    )
+    changed = {"same_date": same_date, "filling": filling}
+    return convert({"satellites": []} | data | changed, Overview)
 
 
 def adopt_calibration(request: Request, builder: Builder) -> None:
@@ -277,6 +255,5 @@ def _old_fingerprints(config: Config, source: str) -> Iterator[str]:
     yield fingerprint(spelt(settings, config.output), digest, config.year_start)
     for shared in {folder for path in absolute for folder in path.parents}:
         for depth in range(_DEEPEST):
-            yield fingerprint(
-                spelt(settings, shared.joinpath(*"?" * depth)), digest, config.year_start
-            )
+            root = shared.joinpath(*["any folder"] * depth)
+            yield fingerprint(spelt(settings, root), digest, config.year_start)

@@ -121,9 +121,8 @@ def classify(ndsi: Data, threshold: float) -> Data:
     data: Any = ndsi.data if isinstance(ndsi, xr.DataArray) else ndsi
     if isinstance(data, pd.Series | pd.DataFrame):
         data = data.to_numpy(float, na_value=np.nan)
-    snow: Any = (
-        data.map_blocks(apply, dtype=np.uint8) if isinstance(data, da.Array) else apply(data)
-    )
+    is_lazy = isinstance(data, da.Array)
+    snow: Any = data.map_blocks(apply, dtype=np.uint8) if is_lazy else apply(data)
     if isinstance(ndsi, xr.DataArray):
         check_ndsi(ndsi)
         return _like(ndsi, snow, MAP, ndsi_threshold=threshold)

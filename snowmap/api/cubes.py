@@ -16,10 +16,9 @@ import xarray as xr
 
 from snowmap.api.arrays import band_attributes
 from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, nowhere, result_of
-from snowmap.archive.plan import Plan
+from snowmap.archive import Plan
 from snowmap.bands import DAILY, MAP, NDSI, SEASON, Band
-from snowmap.build.state import File
-from snowmap.build.wiring import StageClass
+from snowmap.build import File, StageClass
 from snowmap.codes import FILL, Array
 from snowmap.commands.opening import Opened, current_outputs, with_ndsi
 from snowmap.commands.session import Job
@@ -204,9 +203,9 @@ def _read_scenes(
         if not Path(path).exists() or stamp(path) != as_opened:
             raise InputError(f"{path}: it has changed since it was opened.\nOpen the NDSI again.")
     codes = mosaic(map(reader.piece, scenes), grid, window)
-    return (
-        codes if exclusions is None else np.where(exclusions[window.slices], np.uint8(FILL), codes)
-    )
+    if exclusions is None:
+        return codes
+    return np.where(exclusions[window.slices], np.uint8(FILL), codes)
 
 
 def _read_block(

@@ -12,7 +12,7 @@ import xarray as xr
 
 from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, refuse_cloud_as_zero
 from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, result_of
-from snowmap.build.wiring import Wiring
+from snowmap.build import Wiring
 from snowmap.commands import regions
 from snowmap.commands.sample import PointSettings, points_of, sample_table
 from snowmap.commands.session import Job, Session, carry_out

@@ -25,12 +25,12 @@ class _Source(NamedTuple):
     name: str  # of the newest file
 
     def is_continued_by(self, other: "_Source") -> bool:
+        same_satellite = self.rank == other.rank or UNNAMED in (self.rank, other.rank)
+        if not same_satellite or other.newest <= self.newest:
+            return False
         place = self.grid.place(other.grid)
         middle = Window(self.grid.height // 2, self.grid.width // 2, 1, 1)
-        same_satellite = self.rank == other.rank or UNNAMED in (self.rank, other.rank)
-        return bool(
-            same_satellite and other.newest > self.newest and place and place.overlap(middle)
-        )
+        return bool(place and place.overlap(middle))
 
 
 def check_arrivals(plan: Plan, schedule: ScheduleSettings, summary: Summary) -> None:

@@ -11,7 +11,7 @@ from snowmap.archive import screening
 from snowmap.archive.listing import FILES, Describe, identity, key_of, list_rasters, path_of
 from snowmap.archive.records import MAPS, Input
 from snowmap.archive.vanished import check_reachable, remember_mounts
-from snowmap.build.builder import Builder
+from snowmap.build import Builder
 from snowmap.config import Config
 from snowmap.errors import InputError, count, some
 from snowmap.files import expand
@@ -33,7 +33,8 @@ class Inventory:
         if not (config.rasters and config.rasters.images):
             raise request.missing("rasters in the paths of a [rasters] section", "this command")
         self.settings, self._builder, self._root = config.rasters, builder, config.output
-        check_reachable(config, request, builder)
+        if request.command != "open":  # maps can be read where their rasters cannot
+            check_reachable(config, request, builder)
         self._paths, self._unusable = list_rasters(config), dict[str, str]()
         absent = [entry for entry in self.settings.images if not expand(entry)]
         if self._paths and absent:

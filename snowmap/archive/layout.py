@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind
+from snowmap.build import Kind, Scratch
 from snowmap.codes import MASKED, OUTSIDE, Array
 from snowmap.config import Config, RegionSettings
 from snowmap.errors import InputError, some

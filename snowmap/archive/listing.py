@@ -8,10 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from snowmap.build.builder import Builder
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Batch, Kind, Made, Stage, Target
-from snowmap.build.state import FOLDER, Key
+from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Stage, Target
+from snowmap.build.state import FOLDER
 from snowmap.config import Config, RasterSettings
 from snowmap.errors import UnreadableError
 from snowmap.files import Stamp, content_hash, stamp

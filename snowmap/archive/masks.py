@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from zlib_ng import zlib_ng
 
-from snowmap.build.scratch import Scratch
+from snowmap.build import Scratch
 from snowmap.codes import Array
 from snowmap.rasters.grid import Grid, Window
 

@@ -12,9 +12,7 @@ from snowmap.archive.records import MAPS, Input, MapFacts
 from snowmap.archive.region import Region
 from snowmap.archive.sheets import Sheet
 from snowmap.bands import MAP
-from snowmap.build.builder import Builder
-from snowmap.build.outputs import Output
-from snowmap.build.state import Key
+from snowmap.build import Builder, Key, Output
 from snowmap.errors import InputError, OutputError, count, some
 from snowmap.files import fingerprint
 from snowmap.mapping.thresholds import Thresholds
@@ -53,7 +51,7 @@ class Plan:
         while stuck := [key for key in lost if not self._can_follow(key)]:
             if not self._store.force:
                 raise self._stuck_error(stuck)
-            builder.keep_outputs_of(key.day for key in stuck)
+            builder.given_up.update(key.day for key in stuck)
             for key in stuck:
                 del lost[key]
             self.series = self._series(lost)
@@ -94,7 +92,7 @@ class Plan:
                     "days have left the series, and will rejoin it if the maps are put back."
                 )
             elif self._holds_outdated_pixels(output, lost):
-                builder.keep_outputs_of([key.day])
+                builder.given_up.add(key.day)
                 summary.note(
                     f"The map of {key.day} cannot be parted between a raster that is lost and one "
                     "that has changed. It moves to superseded/, and the day keeps only the latter."

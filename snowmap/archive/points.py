@@ -7,9 +7,7 @@ import numpy as np
 
 from snowmap.archive.plan import Plan
 from snowmap.bands import Band
-from snowmap.build.outputs import Output, Outputs
-from snowmap.build.state import Key
-from snowmap.build.tasks import Runner, Task
+from snowmap.build import Key, Output, Outputs, Runner, Task
 from snowmap.codes import Array
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Address

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from snowmap.build.stage import Kind
+from snowmap.build import Kind
 from snowmap.mapping.areas import ClassAreas
 from snowmap.rasters.grid import Grid
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from snowmap.archive.layout import LAYOUTS, Layout, make_layout, region_polygons
 from snowmap.archive.sheets import Sheet
-from snowmap.build.builder import Builder
-from snowmap.build.stage import Kind, Made
-from snowmap.build.state import Key
+from snowmap.build import Builder, Key, Kind, Made
 from snowmap.config import Config
 from snowmap.errors import InputError
 from snowmap.files import fingerprint, require, stamp

@@ -7,10 +7,7 @@ from datetime import timedelta
 from functools import cache
 from operator import attrgetter
 
-from snowmap.build.builder import Builder
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Batch, Kind, Made, Stage, Target
-from snowmap.build.state import Key
+from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Stage, Target
 from snowmap.codes import CLOUD
 from snowmap.dips import Dips
 from snowmap.files import fingerprint

@@ -4,9 +4,7 @@ import os
 from pathlib import Path
 
 from snowmap.archive.listing import FILES, download_folder, folder_of, path_of
-from snowmap.build.builder import Builder
-from snowmap.build.stage import Kind, Made
-from snowmap.build.state import Key
+from snowmap.build import Builder, Key, Kind, Made
 from snowmap.config import Config
 from snowmap.errors import VanishedError
 from snowmap.request import Request

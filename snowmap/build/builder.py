@@ -33,7 +33,7 @@ class Builder:
         self.failed: dict[str, str] = {}  # inputs that could not be read, with the cause
         self._outputs: dict[str, Outputs[Any]] = {}
         self._made: dict[str, set[Key]] = defaultdict(set)
-        self._irreplaceable: set[date] = set()
+        self.given_up: set[date] = set()  # days whose outputs can never be made again
         self._all_at_once = False
         self._next_commit = time.monotonic() + COMMIT_SECONDS
 
@@ -42,9 +42,10 @@ class Builder:
             self._outputs[kind.name] = Outputs(self.store, kind)
         return self._outputs[kind.name]
 
-    def keep_outputs_of(self, days: Iterable[date]) -> None:
-        """Move aside, not overwrite, these days' files and those that span many days."""
-        self._irreplaceable.update(days)
+    def holds_a_day_given_up(self, key: Key) -> bool:
+        """Such an output is moved aside, not overwritten. One of no single day may hold any."""
+        is_of_a_day = isinstance(key.period, date)
+        return key.period in self.given_up if is_of_a_day else bool(self.given_up)
 
     def compare(self, stage: Stage[Any]) -> Outcome:
         """Set a stage's targets beside the store. A dry run stops here."""
@@ -162,11 +163,9 @@ class Builder:
             tuple(filter(None, made.arrays)),
             msgpack.encode(made.facts),
         )
-        old, period = self.store.records(kind.name).get(target.key), target.key.period
-        holds_lost_day = period in self._irreplaceable or (
-            bool(self._irreplaceable) and not isinstance(period, date)
-        )
-        keep_old = holds_lost_day or (old is not None and old.version != kind.version)
+        old = self.store.records(kind.name).get(target.key)
+        is_of_old_method = old is not None and old.version != kind.version
+        keep_old = is_of_old_method or self.holds_a_day_given_up(target.key)
         self.store.put(
             kind.name, target.key, record, staged,
             note=kind.note, keep_old=keep_old and not kind.disposable,

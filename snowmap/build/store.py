@@ -164,9 +164,7 @@ class Store:
 
     def _moves(self, kind: str, key: Key, keep_old: bool) -> Iterator[Move]:
         old, new = self._saved.records.get(kind, {}).get(key), self.records(kind).get(key)
-        old_files, new_files = (
-            {f.name: f for f in r.files.values()} if r else {} for r in (old, new)
-        )
+        old_files, new_files = _by_name(old), _by_name(new)
         ours = {name for name, file in old_files.items() if self._is_on_disk(file)}
         if old and old.files and (keep_old or not ours):
             self._saved.away.setdefault(kind, {})[key] = old
@@ -198,6 +196,10 @@ class Store:
             if path.name not in needed:
                 path.unlink()
                 self._saved.arrays.pop(path.name, None)
+
+
+def _by_name(record: Record | None) -> dict[str, File]:
+    return {file.name: file for file in record.files.values()} if record else {}
 
 
 def _set(records: dict[Key, Record], key: Key, record: Record | None) -> None:

@@ -24,8 +24,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from snowmap.build.progress import Progress, logged
 from snowmap.errors import ConfigError, SnowmapError, missing_extra
+from snowmap.progress import Progress, logged
 from snowmap.summary import log
 
 T = TypeVar("T")

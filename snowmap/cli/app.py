@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from snowmap.build.progress import Progress
 from snowmap.cli import options as o
 from snowmap.cli.console import console, show
 from snowmap.errors import ConfigError
+from snowmap.progress import Progress
 from snowmap.summary import Summary
 from snowmap.version import __version__
 from snowmap.years import Span

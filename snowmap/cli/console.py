@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from snowmap.build.progress import Advance, Progress, logged
 from snowmap.errors import SnowmapError
+from snowmap.progress import Advance, Progress, logged
 from snowmap.summary import Summary, log
 
 

@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
 
+from snowmap.archive import MAPS
 from snowmap.archive.layout import region_polygons
 from snowmap.archive.listing import download_folder
-from snowmap.archive.records import MAPS
 from snowmap.archive.vanished import check_reachable
 from snowmap.commands.session import Session
 from snowmap.config import FetchSettings

@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MAPS, MapFacts
-from snowmap.build.outputs import Output
-from snowmap.build.wiring import StageClass, Wiring
+from snowmap.archive import MAPS, MapFacts, Plan
+from snowmap.build import Output, StageClass, Wiring
 from snowmap.commands.session import Done, Job, Session, carry_out
 from snowmap.errors import OutputError, some
 from snowmap.mapping.thresholds import Thresholds

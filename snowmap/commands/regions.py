@@ -7,19 +7,24 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from snowmap.archive import MAPS, Plan
 from snowmap.archive.listing import list_rasters
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MAPS
-from snowmap.build.state import Key
-from snowmap.build.wiring import StageClass, Wiring
+from snowmap.build import Key, StageClass, Wiring
 from snowmap.commands.session import Done, Job, Session, carry_out
 from snowmap.commands.update import stages_to_run, update_region
 from snowmap.errors import SnowmapError, count
+from snowmap.mapping.thresholds import Thresholds
 from snowmap.stages.calibration import Calibrate
+from snowmap.stages.catalogue import Collection, Items
 from snowmap.stages.extracted import Extracted
 from snowmap.stages.figures import AccuracyFigures
+from snowmap.stages.filled import Filled
+from snowmap.stages.maps import Maps
+from snowmap.stages.overview import DescribeMaps
 from snowmap.stages.readings import Readings
 from snowmap.stages.report import Report
+from snowmap.stages.seasons import Seasons
+from snowmap.stages.snow_area import SnowArea
 from snowmap.summary import Summary
 from snowmap.version import __version__
 
@@ -28,6 +33,7 @@ if TYPE_CHECKING:
 
 LOG_VERSION = 1
 _CALIBRATION_STAGES: list[StageClass] = [Readings, Extracted, Calibrate, AccuracyFigures, Report]
+_OF_THE_DAYS: list[StageClass] = [Maps, Filled, Seasons, SnowArea, Items, Collection]
 
 
 def fetch(job: Job) -> Summary:
@@ -76,11 +82,21 @@ def calibrate(job: Job) -> Done["Calibrated"]:
 def _calibrate(session: Session, wiring: Wiring) -> "Calibrated":
     wiring.update(Calibrate)
     if not session.job.unstored:
-        maps, rasters = session.builder.outputs(MAPS), session.config.rasters
-        if maps and rasters and rasters.images:
-            wiring.get(Plan)  # which refuses a threshold that frozen days cannot follow
+        _check_frozen_days(session, wiring)
         wiring.update(Report)
     return wiring.get(Calibrate).result
+
+
+def _check_frozen_days(session: Session, wiring: Wiring) -> None:
+    """Refuse a threshold that they cannot follow or, with force, move their outputs aside."""
+    builder, rasters = session.builder, session.config.rasters
+    overview = builder.outputs(DescribeMaps.kind).single
+    thresholds = Thresholds.of(wiring.get(Calibrate).result.document)
+    if overview and overview.thresholds != thresholds.fingerprint and rasters and rasters.images:
+        wiring.get(Plan)
+        for stage in _OF_THE_DAYS:
+            for key in filter(builder.holds_a_day_given_up, builder.outputs(stage.kind)):
+                builder.remove(stage.kind, key)
 
 
 def make_maps(job: Job) -> Summary:

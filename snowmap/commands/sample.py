@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from snowmap.archive import MAPS, Plan
 from snowmap.archive.listing import key_of
-from snowmap.archive.plan import Plan
 from snowmap.archive.points import Lookup, by_day, values_at
-from snowmap.archive.records import MAPS
 from snowmap.bands import AGE, FILLED, MAP, SEASON
+from snowmap.build import Kind, Made, Wiring
 from snowmap.build.moves import rename
-from snowmap.build.stage import Kind, Made
-from snowmap.build.wiring import Wiring
 from snowmap.codes import UNKNOWN, Array
 from snowmap.commands.regions import get_labels
 from snowmap.commands.session import Job, Session, carry_out
@@ -81,10 +79,9 @@ def sample_table(table: Table, settings: PointSettings, session: Session) -> dic
     plan = session.build(update)
     grids = [series.sheet.grid for series in plan.series.values()]
     if not any(len(grid.locate(lon, lat)[0]) for grid in grids):
-        swapped = any(len(grid.locate(lat, lon)[0]) for grid in grids)
-        cause = (
-            "latitude and longitude look swapped" if swapped else "check their coordinates and CRS"
-        )
+        cause = "check their coordinates and CRS"
+        if any(len(grid.locate(lat, lon)[0]) for grid in grids):
+            cause = "latitude and longitude look swapped"
         raise InputError(f"{table.source}: no point lies on the maps: {cause}.")
     if not session.request.seasons:
         session.summary.note("days_since_snow_off is empty. It needs a [season] section.")

@@ -5,17 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from snowmap.build.builder import Builder
-from snowmap.build.progress import Progress, logged
-from snowmap.build.stage import Outcome
+from snowmap.build import Builder, Outcome, Runner, StageClass, Wiring
 from snowmap.build.store import Store, open_store
-from snowmap.build.tasks import Runner
-from snowmap.build.wiring import StageClass, Wiring
 from snowmap.config import Config, make_config, read_config
 from snowmap.errors import ConfigError, OutputError, SnowmapError, VanishedError, count, some
 from snowmap.ground.fieldwork import Fieldwork, InMemory
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.migration import adopt_calibration, migrate
+from snowmap.progress import Progress, logged
 from snowmap.request import Request
 from snowmap.stages import all_stages
 from snowmap.stages.calibration import thresholds_for_maps

@@ -2,11 +2,9 @@
 
 from datetime import date
 
+from snowmap.archive import Inventory, Plan
 from snowmap.archive.arrivals import check_arrivals
-from snowmap.archive.inventory import Inventory
-from snowmap.archive.plan import Plan
-from snowmap.build.state import Key
-from snowmap.build.wiring import StageClass, Wiring
+from snowmap.build import Key, StageClass, Wiring
 from snowmap.commands.session import Session
 from snowmap.errors import CalibrationError, ConfigError, InputError, count
 from snowmap.stages import all_stages
@@ -18,11 +16,10 @@ from snowmap.years import Span
 
 
 def update_region(session: Session, wiring: Wiring) -> None:
-    builder, config = session.builder, session.config
+    builder, config, inventory = session.builder, session.config, wiring.get(Inventory)
     if not (config.labels or config.calibration.threshold):
         needed = "[labels] to calibrate on, or a threshold under [calibration]"
         raise session.request.missing(needed, "mapping")
-    inventory = wiring.get(Inventory)
     builder.span = Span()  # a calibration uses every day, whichever are to be mapped
     _calibrate_if_due(session, wiring)
     builder.span = session.request.span

@@ -12,7 +12,8 @@ import numpy as np
 from rasterio.warp import transform
 
 from snowmap.bands import NDSI, Band
-from snowmap.build.state import File, Key, Record
+from snowmap.build import File, Key
+from snowmap.build.state import Record
 from snowmap.build.store import open_store
 from snowmap.codes import Array
 from snowmap.demo.world import Land, make_land, simulate
@@ -86,17 +87,13 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
     )
     names = [f"simulated-{n + 1:02}" for n in range(_CAMERAS)]
     # A camera's spot holds more or less snow than its pixel, and one camera's labels are careless.
-    exposure, slips = (
-        np.exp(random.normal(0, 0.8, _CAMERAS)),
-        np.r_[0.2, np.full(_CAMERAS - 1, 0.015)],
-    )
+    exposure = np.exp(random.normal(0, 0.8, _CAMERAS))
+    slips = np.r_[0.2, np.full(_CAMERAS - 1, 0.015)]
     labels: list[Any] = []
     for day, (water, codes) in zip(days_from(first, last), days, strict=True):
         for tile, window in _TILES.items():
-            yield (
-                f"ndsi/MOD10A1.A{day:%Y%j}.{tile}.simulated.tif",
-                _raster(codes[window.slices], GRID.crop(window), NDSI),
-            )
+            raster = _raster(codes[window.slices], GRID.crop(window), NDSI)
+            yield f"ndsi/MOD10A1.A{day:%Y%j}.{tile}.simulated.tif", raster
         snow = (water[rows, cols] * exposure >= SNOW_FROM_MM) ^ (random.random(_CAMERAS) < slips)
         for name, label, luck in zip(names, snow, random.random(_CAMERAS), strict=True):
             if day.month not in (7, 8) and luck > 0.1:
@@ -106,21 +103,14 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
     )
     habitat = np.where(land.canopy[rows, cols] > 0.3, "forest", "open")
     cameras = zip(names, lon, lat, habitat, strict=True)
-    yield (
-        "cameras.csv",
-        partial(write_csv, header=["camera", "lon", "lat", "habitat"], rows=cameras),
-    )
-    yield "labels.csv", partial(write_csv, header=["camera", "date", "snow"], rows=labels)
+    yield "cameras.csv", lambda path: write_csv(path, ["camera", "lon", "lat", "habitat"], cameras)
+    yield "labels.csv", lambda path: write_csv(path, ["camera", "date", "snow"], labels)
     yield "canopy.tif", _raster(land.canopy * 100, GRID, Band("canopy", "canopy cover, percent"))
-    yield (
-        "elevation.tif",
-        _raster(land.elevation, GRID, Band("dem", "elevation, metres", "int16", -9999)),
-    )
-    yield "region.geojson", partial(Path.write_text, data=json.dumps(_boundary()))
-    yield (
-        "demo.toml",
-        partial(Path.write_text, data=files(__package__).joinpath("demo.toml").read_text()),
-    )
+    metres = Band("elevation", "elevation, metres", "int16", -9999)
+    yield "elevation.tif", _raster(land.elevation, GRID, metres)
+    yield "region.geojson", lambda path: path.write_text(json.dumps(_boundary()))
+    config = files(__package__).joinpath("demo.toml").read_text()
+    yield "demo.toml", lambda path: path.write_text(config)
 
 
 def _raster(values: Array, grid: Grid, band: Band) -> Writer:

@@ -4,8 +4,7 @@ import pkgutil
 from importlib import import_module
 from inspect import isabstract
 
-from snowmap.build.stage import Stage
-from snowmap.build.wiring import StageClass
+from snowmap.build import Stage, StageClass
 
 
 def all_stages() -> list[StageClass]:

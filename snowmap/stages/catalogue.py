@@ -8,13 +8,9 @@ from typing import Any
 
 from rasterio.crs import CRS
 
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MapFacts
+from snowmap.archive import MapFacts, Plan
 from snowmap.bands import DAILY, Band
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Stage, Target
-from snowmap.build.state import File, Key
+from snowmap.build import File, Key, Kind, Made, Outputs, Scratch, Stage, Target
 from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.rasters.grid import SINUSOIDAL, Grid

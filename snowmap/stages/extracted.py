@@ -11,12 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from snowmap.archive.inventory import Inventory
-from snowmap.archive.records import Input
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Stage, Target
-from snowmap.build.state import Key
+from snowmap.archive import Input, Inventory
+from snowmap.build import Key, Kind, Made, Outputs, Scratch, Stage, Target
 from snowmap.codes import FILL, Array, says_more
 from snowmap.errors import InputError, count, some
 from snowmap.files import as_text, fingerprint, write_csv

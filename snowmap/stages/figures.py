@@ -8,14 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snowmap.archive.days import read_day
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MapFacts
+from snowmap.archive import MapFacts, Plan, read_day
 from snowmap.bands import FILLED, MAP
-from snowmap.build.outputs import Output, Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Stage, Target
-from snowmap.build.state import Key
+from snowmap.build import Key, Kind, Made, Output, Outputs, Scratch, Stage, Target
 from snowmap.codes import OUTSIDE, Array
 from snowmap.files import fingerprint
 from snowmap.mapping.areas import LEAST_SEEN

@@ -9,16 +9,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from snowmap.archive.days import Day, read_day
-from snowmap.archive.plan import Plan, Series
-from snowmap.archive.records import MapFacts
-from snowmap.archive.sheets import Sheet
+from snowmap.archive import Day, MapFacts, Plan, Series, Sheet, read_day
 from snowmap.bands import AGE, FILLED
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Batch, Kind, Made, Outcome, Stage, Target
-from snowmap.build.state import FOLDER, Key
-from snowmap.build.tasks import Runner
+from snowmap.build import Batch, Key, Kind, Made, Outcome, Outputs, Runner, Scratch, Stage, Target
+from snowmap.build.state import FOLDER
 from snowmap.codes import BARE, SNOW, Array
 from snowmap.config import Config, GapSettings
 from snowmap.files import fingerprint
@@ -149,9 +143,8 @@ def _runs(targets: Sequence[Target]) -> Iterator[list[Target]]:
 
 
 def _days_a_task(grid: Grid) -> int:
-    held_a_day = (
-        grid.size // 3 + 512 * grid.width
-    )  # two compressed files, and their unfinished rows
+    # A day holds two compressed files, and their unfinished rows.
+    held_a_day = grid.size // 3 + 512 * grid.width
     return min(366, _HELD_BYTES // held_a_day)
 
 

@@ -8,15 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive.days import Day, read_day
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MapFacts
-from snowmap.archive.sheets import Sheet
+from snowmap.archive import Day, MapFacts, Plan, Sheet, read_day
 from snowmap.bands import MAP
-from snowmap.build.outputs import Output, Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Batch, Kind, Made, Stage, Target
-from snowmap.build.state import Key
+from snowmap.build import Batch, Key, Kind, Made, Output, Outputs, Scratch, Stage, Target
 from snowmap.codes import BARE, MISSING, SNOW
 from snowmap.config import Config
 from snowmap.files import fingerprint

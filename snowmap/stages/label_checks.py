@@ -7,15 +7,10 @@ from datetime import date
 
 import numpy as np
 
-from snowmap.archive.plan import Plan
+from snowmap.archive import Plan
 from snowmap.archive.points import Lookup, by_day, values_at
 from snowmap.bands import AGE, FILLED, NO_DATE, SEASON
-from snowmap.build.builder import Builder
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Stage, Target
-from snowmap.build.state import Key
-from snowmap.build.tasks import Runner
+from snowmap.build import Builder, Key, Kind, Made, Outputs, Runner, Scratch, Stage, Target
 from snowmap.codes import UNKNOWN
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError

@@ -8,18 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive.days import Day, read_day
-from snowmap.archive.inventory import Inventory
+from snowmap.archive import MAPS, Day, Input, Inventory, MapFacts, Plan, Sheet, read_day
 from snowmap.archive.masks import MaskWriter
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MAPS, Input, MapFacts
-from snowmap.archive.sheets import Sheet
 from snowmap.bands import MAP
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Batch, Made, Outcome, Stage, Target
-from snowmap.build.state import Key
-from snowmap.build.tasks import Runner, days_a_task
+from snowmap.build import Batch, Key, Made, Outcome, Outputs, Runner, Scratch, Stage, Target
+from snowmap.build.tasks import days_a_task
 from snowmap.codes import FILL, is_water
 from snowmap.errors import some
 from snowmap.mapping.areas import ClassAreas, class_areas

@@ -6,12 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MapFacts
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Outcome, Stage, Target
-from snowmap.build.state import Key
+from snowmap.archive import MapFacts, Plan
+from snowmap.build import Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
 from snowmap.codes import UNKNOWN
 from snowmap.config import Config
 from snowmap.files import fingerprint

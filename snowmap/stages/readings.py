@@ -9,13 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive.inventory import Inventory, beside
-from snowmap.archive.records import Input
-from snowmap.build.builder import Builder
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Batch, Kind, Made, Stage, Target
-from snowmap.build.state import Key
+from snowmap.archive import Input, Inventory
+from snowmap.archive.inventory import beside
+from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Stage, Target
 from snowmap.build.tasks import days_a_task
 from snowmap.codes import Array
 from snowmap.errors import some

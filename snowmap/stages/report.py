@@ -7,10 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snowmap.build.outputs import Output, Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Outcome, Stage, Target
-from snowmap.build.state import Key
+from snowmap.build import Key, Kind, Made, Outcome, Output, Outputs, Scratch, Stage, Target
 from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.report.overview import Overview, Page

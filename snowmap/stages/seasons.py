@@ -10,14 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.archive.plan import Plan
-from snowmap.archive.sheets import Sheet
+from snowmap.archive import Plan, Sheet
 from snowmap.bands import AGE, FILLED, SEASON
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch, Staged
-from snowmap.build.stage import Kind, Made, Outcome, Stage, Target
-from snowmap.build.state import Key
-from snowmap.build.tasks import Runner, Task
+from snowmap.build import (
+    Key,
+    Kind,
+    Made,
+    Outcome,
+    Outputs,
+    Runner,
+    Scratch,
+    Stage,
+    Staged,
+    Target,
+    Task,
+)
 from snowmap.config import Config, SeasonSettings
 from snowmap.files import fingerprint
 from snowmap.mapping.seasons import Season, SeasonRule

@@ -9,16 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from snowmap.archive import MapFacts, Plan, Sheet
 from snowmap.archive.layout import ALL
 from snowmap.archive.masks import read_mask, unpack
-from snowmap.archive.plan import Plan
-from snowmap.archive.records import MapFacts
-from snowmap.archive.sheets import Sheet
-from snowmap.build.builder import Builder
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Outcome, Stage, Target
-from snowmap.build.state import Key
+from snowmap.build import Builder, Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
 from snowmap.codes import Array
 from snowmap.config import Config
 from snowmap.files import as_text, fingerprint, write_csv

@@ -112,3 +112,15 @@ def test_new_zones_are_counted_on_frozen_days_whatever_the_dates(region):
     cli("run", region.settings(zones), "--start", day(1))
     ours, whole = (table(region.folder / name / "snow_area.csv") for name in ("out", "scratch"))
     assert ours.iloc[:, :8].equals(whole.iloc[:, :8]) and ours.iloc[0].equals(whole.iloc[0])
+
+
+def test_a_forced_calibration_moves_frozen_days_aside_so_that_runs_go_on(region):
+    cli("run", config := region.add(*range(8)).settings(region.ground(range(8)) + ALL, None))
+    region.raster(0).unlink()
+    region.ground(range(8), cut=60)
+    threshold = cli("calibrate", config, "--force")["threshold"]
+    [attic] = (region.out / "superseded").iterdir()
+    assert [path.name for path in (attic / "maps").iterdir()] == [region.map(0).name]
+    assert str(day(0)) in (attic / "snow_area.csv").read_text()
+    summary = cli("run", config)
+    assert (summary["threshold"], summary["maps"]) == (threshold, 7)

@@ -22,7 +22,7 @@ def test_a_vanished_folder_is_a_failure_and_an_emptied_one_is_not(region, paths)
     shutil.rmtree(region.folder / "ndsi")
     assert_fails_and_keeps_all(region, "ndsi")
     assert_fails_and_keeps_all(region, "ndsi", "--force")
-    assert snowmap.run(config).status == 1
+    assert snowmap.run(config).status == 1 and len(snowmap.open_maps(config)) == 2
     (region.folder / "ndsi").mkdir()
     assert cli("run", config)["maps_frozen"] == 2
 

@@ -3,11 +3,8 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from snowmap.build.builder import Builder
-from snowmap.build.stage import Batch, Kind, Made, Stage, Target
-from snowmap.build.state import Key
+from snowmap.build import Batch, Builder, Key, Kind, Made, Runner, Stage, Target
 from snowmap.build.store import open_store
-from snowmap.build.tasks import Runner
 from snowmap.errors import UnreadableError
 from snowmap.summary import Summary
 from snowmap.years import Span

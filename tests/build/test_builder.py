@@ -3,9 +3,8 @@ from functools import partial
 
 import pytest
 
+from snowmap.build import Key, Kind, Made
 from snowmap.build import builder as builder_module
-from snowmap.build.stage import Kind, Made
-from snowmap.build.state import Key
 from snowmap.years import Span
 from tests.build.helpers import Diary, build, building, pages
 from tests.helpers import day, snapshot

@@ -2,8 +2,7 @@ import os
 
 import pytest
 
-from snowmap.build.stage import Kind, Made
-from snowmap.build.state import Key
+from snowmap.build import Key, Kind, Made
 from snowmap.errors import OutputError
 from tests.build.helpers import Diary, build, building, pages
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from snowmap.build.tasks import Runner, Task
+from snowmap.build import Runner, Task
 from snowmap.errors import SnowmapError
 from tests.helpers import cli, outputs, refusal, spawn
 

@@ -1,8 +1,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from snowmap.build.outputs import Outputs
-from snowmap.build.wiring import Wiring
+from snowmap.build import Outputs, Wiring
 from snowmap.summary import Summary
 from tests.build.helpers import Diary, building
 

@@ -6,12 +6,8 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from snowmap.archive.inventory import Inventory
-from snowmap.build.builder import Builder
-from snowmap.build.outputs import Outputs
-from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Kind, Made, Outcome, Stage, Target
-from snowmap.build.state import Key
+from snowmap.archive import Inventory
+from snowmap.build import Builder, Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
 from snowmap.config import Config
 from snowmap.errors import InputError, OutputError, count, some
 from snowmap.files import fingerprint, sha256, stamp

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snowmap.build.scratch import Scratch, Staged
+from snowmap.build import Scratch, Staged
 from snowmap.calibration.assess import Method, assess, plain, thresholds_used
 from snowmap.calibration.breakdowns import disagreeing
 from snowmap.calibration.criteria import Criterion
@@ -75,11 +75,8 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
     worst_cameras = disagreeing(pairs, mapped, camera, public_names(list(names), camera))
     simulated = pairing.simulated or all(name.startswith("simulated") for name in names)
     files = [*fieldwork.label_files, *([Path(cameras.source)] if cameras else [])]
-    files += (
-        [path for entry in config.rasters.tables for path in expand(entry)]
-        if config.rasters
-        else []
-    )
+    for entry in config.rasters.tables if config.rasters else ():
+        files += expand(entry)
     names_of_files = short_names(path for path in files if path.is_file())
     document = {
         "format_version": FORMAT_VERSION,

@@ -6,9 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from snowmap.build.builder import Builder
-from snowmap.build.stage import Kind, Made
-from snowmap.build.state import Key
+from snowmap.build import Builder, Key, Kind, Made
 from snowmap.errors import some
 from snowmap.files import expand, fingerprint, sha256
 from snowmap.ground.fieldwork import Fieldwork

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snowmap.archive.region import Region
-from snowmap.build.outputs import Outputs
+from snowmap.build import Outputs
 from snowmap.codes import Array
 from snowmap.config import Config
 from snowmap.errors import InputError, some
