@@ -100,9 +100,8 @@ class _Converter:
                 more = {"basis": data["basis"], "lacked": frozenset(data["from_maps"])}
                 add(kind, _key(tile, day), data, ["filled", "age"], made_from, **more)
             case ["season", tile, year]:
-                add(
-                    "seasons", Key(tile, int(year)), data, SEASON, made_from, basis=data["settings"]
-                )
+                key = Key(tile, int(year))
+                add("seasons", key, data, SEASON, made_from, basis=data["settings"])
             case ["extract", day]:
                 add("readings", _key("", day), {"scenes": self._readings(data)})
             case ["calibration"]:
@@ -139,9 +138,7 @@ class _Converter:
         self, old: _Old, kind: str, key: Key, facts: object,
         roles: Iterable[str] = (), made_from: str = "", **more: Any,
     ) -> None:  # fmt: skip
-        files = [
-            File(name, Stamp(size, time), sha) for name, (size, time, sha) in old.files.items()
-        ]
+        files = [File(name, Stamp(*stamp), sha) for name, (*stamp, sha) in old.files.items()]
         by_role = dict(zip(roles, files, strict=True))
         record = Record(made_from, files=by_role, facts=msgpack.encode(facts), **more)
         self.new.records.setdefault(kind, {})[key] = record

@@ -44,9 +44,7 @@ def _open(stage: StageClass, tile: str | None, session: Session) -> Opened:
         raise OutputError(f"{root}: {some(damaged)} changed or went missing.\nRun snowmap run.")
     overview = builder.outputs(DescribeMaps.kind).single
     grids = {key.part: output.facts.grid for key, output in maps.items()}
-    opened = Opened(
-        chosen, grids, next(iter(maps.values())).facts, bool(overview and overview.simulated)
-    )
+    a_map = next(iter(maps.values())).facts
     outdated = False
     if session.job.as_written:
         outdated = session.build(partial(_is_outdated, session, stage))
@@ -57,7 +55,7 @@ def _open(stage: StageClass, tile: str | None, session: Session) -> Opened:
             f"{root}: these outputs were made with another threshold, other settings or other "
             "rasters.\nRun snowmap map to renew them."
         )
-    return opened
+    return Opened(chosen, grids, a_map, bool(overview and overview.simulated))
 
 
 def _is_outdated(session: Session, stage: StageClass, wiring: Wiring) -> bool:
@@ -67,11 +65,12 @@ def _is_outdated(session: Session, stage: StageClass, wiring: Wiring) -> bool:
         if not calibration or session.compared[Calibrate].due:
             return True
     wiring.update(stage)
-    return any(
-        outcome.leaving or any(t.key in session.builder.outputs(s.kind) for t in outcome.due)
-        for s, outcome in session.compared.items()
-        if s is not Calibrate
-    )
+    for compared, outcome in session.compared.items():
+        existing = session.builder.outputs(compared.kind)
+        changing = outcome.leaving or any(target.key in existing for target in outcome.due)
+        if changing and compared is not Calibrate:
+            return True
+    return False
 
 
 def with_ndsi(job: Job, use: Callable[[Plan], T]) -> Done[T]:

@@ -17,6 +17,8 @@ from snowmap.years import Span
 
 def update_region(session: Session, wiring: Wiring) -> None:
     builder, config, inventory = session.builder, session.config, wiring.get(Inventory)
+    if not (inventory.scenes or builder.outputs(Maps.kind)):
+        raise inventory.nothing_found()
     if not (config.labels or config.calibration.threshold):
         needed = "[labels] to calibrate on, or a threshold under [calibration]"
         raise session.request.missing(needed, "mapping")
