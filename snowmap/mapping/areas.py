@@ -14,15 +14,15 @@ LEAST_SEEN = 0.8
 class ClassAreas(NamedTuple):
     """Of one day's map, in square kilometres."""
 
-    snow: float = 0
-    bare: float = 0
-    cloud: float = 0
-    night: float = 0
-    fill: float = 0  # no data at all, which may be padding
-    water: float = 0
-    masked: float = 0
-    outside: float = 0
-    other: float = 0  # every remaining flag
+    snow: float = 0.0
+    bare: float = 0.0
+    cloud: float = 0.0
+    night: float = 0.0
+    fill: float = 0.0  # no data at all, which may be padding
+    water: float = 0.0
+    masked: float = 0.0
+    outside: float = 0.0
+    other: float = 0.0  # every remaining flag
 
     @property
     def unknown(self) -> float:
@@ -36,9 +36,9 @@ class ClassAreas(NamedTuple):
 class FilledAreas(NamedTuple):
     """Of one day's filled map, in square kilometres."""
 
-    snow: float = 0
-    bare: float = 0
-    water: float = 0
+    snow: float = 0.0
+    bare: float = 0.0
+    water: float = 0.0
 
 
 class Surface(NamedTuple):
@@ -104,7 +104,7 @@ def snow_fraction(snow: float, bare: float, land: float) -> float | None:
 
 def without_a_raster(typical: ClassAreas, water: float) -> ClassAreas:
     """The areas of a day on which a sheet has no raster: all its land is unknown."""
-    land = max(typical.land + typical.water - water, 0)
+    land = max(typical.land + typical.water - water, 0.0)
     return ClassAreas(fill=land, water=water, masked=typical.masked)
 
 

@@ -165,7 +165,7 @@ def _has_ground(tally: _Tally) -> bool:
 
 
 def _km2(**areas: float) -> Row:
-    return {f"{name}_km2": round(float(value), 4) for name, value in areas.items()}
+    return {f"{name}_km2": round(value, 4) for name, value in areas.items()}
 
 
 def _share(part: float, land: float) -> float | None:
