@@ -82,7 +82,8 @@ class _Converter:
 
     def __init__(self, old: dict[str, _Old]) -> None:
         self.old, self.new = old, State()
-        self.versions: dict[str, Stamp] = {}
+        self.stamps: dict[str, Stamp] = {}
+        self.looks: dict[object, str] = {}  # with the first file that had each
         self.misread: set[str] = set()  # 0.1.0 took negative marks of cloud for bare ground
         for name, record in old.items():
             if name.startswith("file/"):
@@ -148,7 +149,7 @@ class _Converter:
 
     def _input(self, row: list[Any]) -> Input:
         scene, path, rank, production, grid, instrument, simulated = row
-        file = identity(path, self.versions.get(path, Stamp(0, 0)))
+        file = identity(path, self.stamps.get(path, Stamp(0, 0)))
         name = path.rpartition("/")[2]
         return Input(scene, name, file, rank, production, self._grid(grid), instrument, simulated)
 
@@ -166,12 +167,11 @@ class _Converter:
             shares={},
         )
         misread = any(path in self.misread for _, path, *_ in data["inputs"])
-        # One made from a frozen map is renewed once any raster that it lacked is back.
-        lacked = (data["lost"] or ["one that is back"]) if data["from_map"] else []
+        was_thawed = data["from_map"] and not data["lost"]
         self._add(
-            old, "maps", key, facts, ["snow"], "" if misread else old.fingerprint,
+            old, "maps", key, facts, ["snow"], "" if misread or was_thawed else old.fingerprint,
             basis=data["recipe"],
-            lacked=frozenset(lacked),
+            lacked=frozenset(data["lost"] if data["from_map"] else []),
             arrays=tuple(filter(None, (facts.water, facts.fill))),
         )  # fmt: skip
 
@@ -194,8 +194,12 @@ class _Converter:
             for role, day, *place in old.data["layers"]
         ]
         size, time, *_ = re.findall(r"\d+", old.fingerprint)
-        self.versions[path] = Stamp(int(size), int(time))
-        self._add(old, "files", Key(path), FileFacts(self.versions[path], "", Description(layers)))
+        stamp = self.stamps[path] = Stamp(int(size), int(time))
+        # A stamp stood for a file's content, which fails for two files of one name, day and stamp.
+        look = path.rpartition("/")[2], stamp, tuple(layer.day for layer in layers)
+        content = "" if self.looks.setdefault(look, path) != path else fingerprint(stamp)
+        description = Description(layers, product=old.data.get("product"))
+        self._add(old, "files", Key(path), FileFacts(description, stamp, content, stamp))
         if old.data.get("survey", {}).get("negative"):
             self.misread.add(path)
 
@@ -224,7 +228,7 @@ def adopt_calibration(request: Request, builder: Builder) -> None:
     if old.made_from.removeprefix(_UNADOPTED) in _old_fingerprints(config, request.source):
         made_from = settings_fingerprint(config, builder)
         record = Record(made_from, basis=made_from, files=old.files, facts=old.facts)
-        builder.store.put("calibration", Key(), record, note=True)
+        builder.store.put("calibration", Key(), record, at_once=True)
 
 
 def _old_fingerprints(config: Config, source: str) -> Iterator[str]:

@@ -12,9 +12,13 @@ class Request:
     command: str
     source: str  # the config file or the inputs, for messages
     span: Span = field(default_factory=Span)
-    # The config file without the options. With none, each command adds to the folder.
-    as_written: Config | None = None
+    as_written: Config | None = None  # the config file, without the options
     seasons: bool = False  # whether it makes them
+
+    @property
+    def has_config(self) -> bool:
+        """Without one, each command adds to the folder."""
+        return self.as_written is not None
 
     def missing(self, section: str, purpose: str) -> ConfigError:
         return ConfigError(

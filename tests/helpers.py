@@ -213,7 +213,7 @@ from snowmap.build import builder
 from snowmap.cli import main
 from snowmap.stages import figures
 figures._Figures.targets = lambda _: ()
-builder.COMMIT_SECONDS = 0
+builder.COMMIT_SECONDS = builder.WORK_PER_COMMIT = 0
 steps = int(sys.argv.pop(1))
 def hook(event, arguments):
     global steps

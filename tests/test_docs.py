@@ -15,7 +15,7 @@ import pytest
 import snowmap
 from snowmap import stages
 from snowmap.config import read_config, sections
-from tests.helpers import ROOT, SHARED, cli, refusal, table
+from tests.helpers import ROOT, SHARED, cli, plain_map, read, refusal, scene
 
 README = (ROOT / "README.md").read_text()
 
@@ -118,15 +118,14 @@ def test_public_functions_give_their_parameters_result_and_an_example():
 
 def test_the_architectures_example_is_a_whole_new_output(region, tmp_path, monkeypatch):
     [example] = blocks((ROOT / "docs/architecture.md").read_text(), "python")
-    (tmp_path / "snowy_days.py").write_text(example)
+    (tmp_path / "times_snowy.py").write_text(example)
     monkeypatch.setattr(stages, "__path__", [*stages.__path__, str(tmp_path)])
-    cli("run", config := region.add(0, 1).settings())
-    assert len(table(region.out / "snowy_days.csv")) == 2
-    cli("run", region.add(2).config)
-    areas, days = table(region.out / "snow_area.csv"), table(region.out / "snowy_days.csv")
-    assert days["snow_km2"].tolist() == pytest.approx(areas["snow_km2"].tolist(), abs=1e-3)
-    (region.out / "snowy_days.csv").unlink()
-    assert cli("run", config, "--dry-run")["snowy_days_to_make"] == 1
+    path, config = region.out / "counts/times_snowy.tif", region.add(0).settings()
+    for days in (2, 3):
+        cli("run", region.add(days - 1).config)
+        assert (read(path) == sum(plain_map(scene(n), 40) == 1 for n in range(days))).all()
+    path.unlink()
+    assert cli("run", config, "--dry-run")["times_snowy_to_make"] == 1
 
 
 def test_links_lead_somewhere():

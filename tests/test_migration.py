@@ -121,6 +121,8 @@ def test_changed_settings_are_not_taken_for_the_old_ones(old):
 
 
 def test_a_corrected_raster_leaves_no_pixel_in_an_old_frozen_map(old):
+    write_tif(old.folder / "zones.tif", np.indices((24, 30), "u1")[0] // 12)
+    cli("run", old.config)  # which counts the new zones from the frozen maps
     frozen = old.map(1).read_bytes()
     write_tif(old.raster(1, "MYD10A1"), np.full((24, 30), 250, "u1"))
     assert "cannot be parted" in " ".join(cli("run", old.config)["notes"])

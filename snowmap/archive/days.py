@@ -1,6 +1,6 @@
 """One day of one sheet, read from its scenes and, where those are lost, from its map."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -30,7 +30,7 @@ class FrozenMap:
     path: str
     water: Path | None
     fill: Path | None
-    shares: Mapping[str, Path | None]
+    shares: Mapping[str, Path] | None  # None if its inputs overlap, and their shares are not known
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +52,14 @@ class Day:
         return any(needs_process(scene.path) for scene in self.scenes)
 
     @property
-    def has_overlap(self) -> bool:
-        return any(overlap(a.grid, b.grid) for a, b in combinations(self.sources, 2))
+    def has_shares(self) -> bool:
+        """Whether its map should say which source gave each pixel, and can."""
+        can_tell = not self.frozen_map or self.frozen_map.shares is not None
+        return can_tell and any_overlap(self.sources)
+
+
+def any_overlap(sources: Sequence[Scene | Input]) -> bool:
+    return any(overlap(a.grid, b.grid) for a, b in combinations(sources, 2))
 
 
 def overlap(first: Grid, second: Grid) -> bool:
@@ -91,6 +97,9 @@ def _from_map(reader: Reader, grid: Grid, day: Day, lost: Input, window: Window)
     for mask, code in ((frozen.water, LAKE), (frozen.fill, FILL)):
         if mask:
             codes[unpack(read_mask(mask, grid), on_map)] = code
-    if share := frozen.shares.get(lost.id):
-        codes[~unpack(read_mask(share, grid), on_map)] = FILL
+    if frozen.shares and lost.id in frozen.shares:
+        codes[~unpack(read_mask(frozen.shares[lost.id], grid), on_map)] = FILL
+    # A raster of the same satellite corrects it, even with cloud.
+    corrections = [reader.piece(scene) for scene in day.scenes if scene.rank == lost.rank]
+    codes[mosaic(corrections, grid, on_map) != FILL] = FILL
     return codes

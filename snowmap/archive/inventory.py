@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 
+import numpy as np
+
 from snowmap.archive import screening
 from snowmap.archive.listing import FILES, Describe, identity, key_of, list_rasters, path_of
 from snowmap.archive.records import MAPS, Input
@@ -39,9 +41,9 @@ class Inventory:
         absent = [entry for entry in self.settings.images if not expand(entry)]
         if self._paths and absent:
             summary.note(f"Nothing was found at {some(absent)}.")
-        if not (self._paths or request.as_written):
+        if not (self._paths or request.has_config):
             raise self.nothing_found()
-        self._carried = set() if request.as_written else self._earlier_files()
+        self._carried = set() if request.has_config else self._earlier_files()
         self._paths += sorted(self._carried)
         remember_mounts(self._paths, builder)
         self._files = self._describe()
@@ -65,7 +67,7 @@ class Inventory:
         paths = [
             path_of(key, self._root)
             for key, file in self._builder.outputs(FILES).items()
-            if identity(key.part, file.facts.version) in mapped
+            if identity(key.part, file.facts.edition) in mapped
             or not file.facts.description.snow_layers
         ]
         return set(filter(os.path.exists, paths)) - set(self._paths)
@@ -81,15 +83,20 @@ class Inventory:
                 facts = stage.known[key].facts
                 if grid := facts.description.grid:
                     grid = grids.setdefault(grid, grid)
-                    files[path] = RasterFile(path, facts.version, grid, facts.description)
+                    files[path] = RasterFile(path, facts.edition, grid, facts.description)
         return files
 
     def _no_longer_listed(self) -> set[str]:
-        listed, unlisted = set[str](), set[str]()
-        keys = {key_of(path, self._root) for path in self._paths}
-        for key, file in self._builder.outputs(FILES).items():
-            (listed if key in keys else unlisted).add(identity(key.part, file.facts.version))
-        return unlisted - listed
+        """The files that are there but not asked for, or that now have another name or date."""
+        keys, known = {key_of(p, self._root) for p in self._paths}, self._builder.outputs(FILES)
+        identities = {key: identity(key.part, file.facts.edition) for key, file in known.items()}
+        listed = {identities[key] for key in keys & identities.keys()}
+        withdrawn = {earlier for file in known.values() for earlier in file.facts.replaces}
+        for key in identities.keys() - keys:
+            withdrawn.add(identities[key])
+            if identities[key] in listed:  # a copy has taken its place, and may be deleted in turn
+                self._builder.remove(FILES, key)
+        return withdrawn - listed
 
     def _assemble(self) -> list[Scene]:
         scenes = assemble(
@@ -112,7 +119,7 @@ class Inventory:
     def _reject(self, causes: dict[str, str]) -> None:
         """For files that can be read but mislead, so that what was made from them is wrong too."""
         self._unusable |= causes
-        self._withdrawn |= {identity(path, self._files.pop(path).version) for path in causes}
+        self._withdrawn |= {identity(path, self._files.pop(path).edition) for path in causes}
 
     def _tell(self, summary: Summary, request: Request) -> None:
         for path, cause in self._unusable.items():
@@ -145,7 +152,7 @@ class Inventory:
         )
 
     def as_input(self, scene: Scene) -> Input:
-        file = identity(scene.path, self._files[scene.path].version)
+        file = identity(scene.path, self._files[scene.path].edition)
         return Input(
             scene.id, scene.name, file, scene.rank, scene.production, scene.grid,
             scene.instrument, scene.simulated,
@@ -166,7 +173,7 @@ class Inventory:
             for old in earlier
             if old.id in gone
             and old.file not in self._withdrawn
-            and not any(_succeeds(new, old) for new in newcomers)
+            and not _is_succeeded(old, newcomers)
         ]
 
 
@@ -184,11 +191,18 @@ def _precedes(new: Scene, old: Input) -> bool:
     return earlier_production and _same_satellite(new, old) and old.grid.agrees(new.grid)
 
 
-def _succeeds(new: Scene, old: Input) -> bool:
-    place = old.grid.place(new.grid)
-    exported_again = new.name == old.name and (place is None or place.overlap(old.grid.whole))
-    same_place = bool(exported_again or place == old.grid.whole)
-    return same_place and _same_satellite(new, old) and not _precedes(new, old)
+def _is_succeeded(old: Input, newcomers: Sequence[Scene]) -> bool:
+    """Whether its file was exported again, or new ones of its satellite cover all its ground."""
+    covered = np.zeros(old.grid.shape, bool)
+    for new in newcomers:
+        if _same_satellite(new, old) and not _precedes(new, old):
+            place = old.grid.place(new.grid)
+            shared = place and place.overlap(old.grid.whole)
+            if new.name == old.name and (shared or not place):
+                return True
+            if shared:
+                covered[shared.slices] = True
+    return bool(newcomers) and bool(covered.all())
 
 
 def _tomorrow() -> date:

@@ -33,7 +33,7 @@ class Layout:
         return self.left_out, self.class_thresholds, self.patches
 
 
-LAYOUTS = Kind("layouts", Layout, note=True)
+LAYOUTS = Kind("layouts", Layout, memo=True)
 
 
 def region_polygons(region: RegionSettings) -> Any:

@@ -3,16 +3,17 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Stage, Target
+from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Stage, Target
 from snowmap.build.state import FOLDER
 from snowmap.config import Config, RasterSettings
 from snowmap.errors import UnreadableError
-from snowmap.files import Stamp, content_hash, stamp
+from snowmap.files import Stamp, content_hash, fingerprint, stamp
+from snowmap.rasters.assemble import Edition
 from snowmap.rasters.describe import Description, describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.formats import needs_process
@@ -24,17 +25,19 @@ _CRASHED = "corrupt: reading it crashed the HDF5 or NetCDF library. Download it 
 
 @dataclass(frozen=True)
 class FileFacts:
-    version: Stamp  # its stamp when this content was first seen, so that a copy is no change
-    content: str
     description: Description
+    stamp: Stamp
+    content: str  # a fingerprint of its bytes, or else of its stamp
+    edition: Edition
+    replaces: frozenset[str] = frozenset()  # its identities under earlier names or dates
 
 
-FILES = Kind("files", FileFacts, note=True)
+FILES = Kind("files", FileFacts, memo=True)
 
 
-def identity(path: str, version: Stamp) -> str:
-    """Names one content of one file, wherever that is moved or copied."""
-    return f"{os.path.basename(path)} {version.size} {version.changed}"  # noqa: PTH119
+def identity(path: str, edition: Edition) -> str:
+    """Names one edition of one file, wherever that is moved or copied."""
+    return fingerprint(os.path.basename(path), edition)  # noqa: PTH119
 
 
 def key_of(path: str, root: Path) -> Key:
@@ -79,7 +82,6 @@ def list_rasters(config: Config) -> list[str]:
 class _Job(NamedTuple):
     path: str
     stamp: Stamp
-    versions: dict[str, Stamp]  # of the files of this name that were seen before, by content
     settings: RasterSettings
 
 
@@ -110,28 +112,59 @@ class Describe(Stage[FileFacts]):
                 yield Target(key, self.known[key].record.made_from, lacks=frozenset([path]))
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[FileFacts]]:
-        versions: dict[str, dict[str, Stamp]] = defaultdict(dict)
-        for key, file in self.known.items():
-            versions[os.path.split(key.part)[1]][file.facts.content] = file.facts.version
+        recognise = _Recogniser(self.known, self.builder.store.root)
 
-        def job(target: Target) -> _Job:
-            path = self.listed[target.key]
-            return _Job(path, self.stamps[target.key], versions[Path(path).name], self.settings)
+        def batch(targets: Sequence[Target], crashed: UnreadableError | None) -> Batch[FileFacts]:
+            jobs = [_Job(self.listed[t.key], self.stamps[t.key], self.settings) for t in targets]
+            return Batch(targets, _describe, jobs, bool(crashed), crashed, then=recognise)
 
-        risky = {target.key for target in due if needs_process(target.key.part)}
         for target in due:
-            if target.key in risky:
-                crashed = UnreadableError(self.listed[target.key], _CRASHED)
-                yield Batch([target], _describe, [job(target)], isolate=True, if_crashed=crashed)
-        safe = [target for target in due if target.key not in risky]
+            if needs_process(target.key.part):
+                yield batch([target], UnreadableError(self.listed[target.key], _CRASHED))
+        safe = [target for target in due if not needs_process(target.key.part)]
         small = sum(self.stamps[target.key].size for target in due) < _SMALL_FILE * len(due)
         for targets in self.builder.runner.batches(safe, 64 if small else 8):
-            yield Batch(targets, _describe, list(map(job, targets)))
+            yield batch(targets, None)
 
 
 def _describe(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[FileFacts]]:
-    for path, current, versions, settings in jobs:
+    for path, current, settings in jobs:
         description = describe(path, settings.product, settings.date_pattern)
-        # A VRT's pixels are in other files, so touching it is how a user says that they changed.
-        content = str(current) if path.lower().endswith(".vrt") else content_hash(Path(path))
-        yield Made(FileFacts(versions.get(content, current), content, description))
+        # A VRT's pixels are in other files, so only its stamp can stand for them.
+        content = (
+            fingerprint(current) if path.lower().endswith(".vrt") else content_hash(Path(path))
+        )
+        edition = fingerprint(content, _taken_for(description))
+        yield Made(FileFacts(description, current, content, edition))
+
+
+def _taken_for(description: Description) -> tuple[object, ...]:
+    """Its product and dates, which its name, its folder and the settings also decide."""
+    return description.product, *(layer.day for layer in description.layers)
+
+
+class _Recogniser:
+    """Knows a file again when it is copied, moved, renamed or dated afresh."""
+
+    def __init__(self, known: Outputs[FileFacts], root: Path) -> None:
+        self._known = {key: file.facts for key, file in known.items()}
+        self._by_look = {self._look(key, f, f.content): f for key, f in self._known.items()}
+        self._gone: dict[Stamp, list[Key]] = defaultdict(list)
+        for key, facts in self._known.items():
+            if not os.path.lexists(path_of(key, root)):
+                self._gone[facts.stamp].append(key)
+
+    @staticmethod
+    def _look(key: Key, facts: FileFacts, content: str) -> object:
+        return key.part.rpartition("/")[2], content, _taken_for(facts.description)
+
+    def __call__(self, target: Target, facts: FileFacts) -> FileFacts:
+        contents = facts.content, fingerprint(facts.stamp)  # some are known by their stamp
+        for content in contents:
+            if same := self._by_look.get(self._look(target.key, facts, content)):
+                return replace(facts, edition=same.edition, replaces=same.replaces)
+        replaces = set[str]()
+        for key in [target.key] if target.key in self._known else self._gone[facts.stamp]:
+            if (earlier := self._known[key]).content in contents:
+                replaces |= {identity(key.part, earlier.edition), *earlier.replaces}
+        return replace(facts, replaces=frozenset(replaces))

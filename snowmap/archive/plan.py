@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
-from snowmap.archive.days import Day, FrozenMap, overlap
+from snowmap.archive.days import Day, FrozenMap, any_overlap, overlap
 from snowmap.archive.inventory import Inventory, beside
 from snowmap.archive.records import MAPS, Input, MapFacts
 from snowmap.archive.region import Region
@@ -34,7 +34,10 @@ class Series:
 
 
 class Plan:
-    """`series` has each sheet's days, by tile. `calendar` is every day from first to last."""
+    """`series` has each sheet's days, by tile. `calendar` is every day from first to last.
+
+    Making a plan refuses settings that frozen days cannot follow or, with force, gives those up.
+    """
 
     def __init__(
         self,
@@ -46,7 +49,15 @@ class Plan:
     ) -> None:
         self.thresholds, self._inventory, self._region = thresholds, inventory, region
         self._store, self._maps = builder.store, builder.outputs(MAPS)
-        lost = self._lost_inputs(builder, summary)
+        lost = self._lost_inputs(summary)
+        self._check_masks(lost)
+        for key in [key for key in lost if self._holds_outdated_pixels(key, lost[key])]:
+            del lost[key]
+            builder.given_up.add(key.day)
+            summary.note(
+                f"The map of {key.day} cannot be parted between a raster that is lost and one "
+                "that has changed. It moves to superseded/, and the day keeps only the latter."
+            )
         self.series = self._series(lost)
         while stuck := [key for key in lost if not self._can_follow(key)]:
             if not self._store.force:
@@ -57,7 +68,6 @@ class Plan:
             self.series = self._series(lost)
         if not self.series:
             raise self._empty_error()
-        self._check_masks(lost)
         days = [day for series in self.series.values() for day in series.days]
         self.frozen = len(lost)
         self.calendar = days_from(min(days), max(days))
@@ -76,39 +86,37 @@ class Plan:
             return self._store.array(name) if name and self._store.has_array(name) else None
 
         output = self._maps[key]
-        shares = {source: mask(name) for source, name in output.facts.shares.items()}
         water, fill = mask(output.facts.water), mask(output.facts.fill)
-        return replace(day, frozen_map=FrozenMap(output.path(MAP.name), water, fill, shares))
+        return replace(
+            day, frozen_map=FrozenMap(output.path(MAP.name), water, fill, self._shares(output))
+        )
 
-    def _lost_inputs(self, builder: Builder, summary: Summary) -> Lost:
+    def _shares(self, output: Output[MapFacts]) -> dict[str, Path] | None:
+        names = output.facts.shares
+        if names and all(map(self._store.has_array, names.values())):
+            return {source: self._store.array(name) for source, name in names.items()}
+        return None if any_overlap(output.facts.inputs) else {}
+
+    def _lost_inputs(self, summary: Summary) -> Lost:
         frozen = {}
         for key, output in self._maps.items():
             lost = self._inventory.lost(key.day, output.facts.inputs)
-            if not lost:
-                continue
-            if not self._store.has_file(output.record.files[MAP.name]):
+            if lost and self._store.has_file(output.record.files[MAP.name]):
+                frozen[key] = lost
+            elif lost:
                 summary.note(
                     "Some maps were removed or changed after their rasters were deleted. Their "
                     "days have left the series, and will rejoin it if the maps are put back."
                 )
-            elif self._holds_outdated_pixels(output, lost):
-                builder.given_up.add(key.day)
-                summary.note(
-                    f"The map of {key.day} cannot be parted between a raster that is lost and one "
-                    "that has changed. It moves to superseded/, and the day keeps only the latter."
-                )
-            else:
-                frozen[key] = lost
         return frozen
 
-    def _holds_outdated_pixels(self, output: Output[MapFacts], lost: list[Input]) -> bool:
-        """Only a map without `shares` can."""
-        standing = {
-            source.id for source in (*lost, *self._inventory.by_date.get(output.key.day, ()))
-        }
+    def _holds_outdated_pixels(self, key: Key, lost: list[Input]) -> bool:
+        """Whether pixels from a raster that has since changed would pass for a lost one's."""
+        output = self._maps[key]
+        standing = {source.id for source in (*lost, *self._inventory.by_date.get(key.day, ()))}
         outdated = [source for source in output.facts.inputs if source.id not in standing]
         overlapping = any(overlap(a.grid, b.grid) for a in outdated for b in lost)
-        return overlapping and not output.facts.shares
+        return overlapping and self._shares(output) is None
 
     def _series(self, lost: Lost) -> dict[str, Series]:
         region, touches = self._region, cache(self._region.touches)
@@ -147,14 +155,15 @@ class Plan:
 
     def _stuck_error(self, stuck: list[Key]) -> OutputError:
         days, theirs = sorted({key.day for key in stuck}), self._maps[stuck[0]].facts.rule
-        change = "the new region, grid, mask or thresholds"
+        change, undo = "the new region, grid, mask or thresholds", "go back to the old settings"
         if theirs != str(self.thresholds):
             change = f"the threshold {self.thresholds} (theirs is {theirs})"
+            undo = "go back to their threshold (which may be set under [calibration])"
         return OutputError(
             f"{self._store.root}: {count(len(days), 'frozen day')} cannot follow {change}, because "
             f"their rasters were deleted or cannot be read: {some(days, 12)}.\n"
-            "Restore the rasters, go back to the old settings, or pass --force to move those "
-            "days' outputs to superseded/."
+            f"Restore the rasters, {undo}, or pass --force to move those days' outputs to "
+            "superseded/."
         )
 
     def _check_masks(self, lost: Lost) -> None:

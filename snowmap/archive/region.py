@@ -16,8 +16,8 @@ from snowmap.rasters.overlays import Mask
 from snowmap.rasters.polygons import bounds_of, project
 from snowmap.request import Request
 
-BOUNDS = Kind("region bounds", list[float], note=True)
-MASK_CHECK = Kind("mask check", bool, note=True)
+BOUNDS = Kind("region bounds", list[float], memo=True)
+MASK_CHECK = Kind("mask check", bool, memo=True)
 
 
 @dataclass(frozen=True)

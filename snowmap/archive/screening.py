@@ -19,7 +19,7 @@ from snowmap.rasters.grid import Grid
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 
-SOUND_SERIES = Kind("sound series", list[str], note=True)
+SOUND_SERIES = Kind("sound series", list[str], memo=True)
 _BATCH = 64
 
 
@@ -47,7 +47,7 @@ def hidden_cloud(
 class _CountDips(Stage[Dips]):
     """For each file without the cloud flag."""
 
-    kind = Kind("dips", Dips, note=True)
+    kind = Kind("dips", Dips, memo=True)
     noun = "test for cloud"
     activity = "Looking for cloud"
 
@@ -119,7 +119,7 @@ def check_twins(builder: Builder, scenes: Sequence[Scene]) -> None:
 
 
 class _CompareTwins(Stage[bool]):
-    kind = Kind("twins", bool, note=True)
+    kind = Kind("twins", bool, memo=True)
     noun = "comparison"
     activity = "Comparing overlaps"
 

@@ -9,7 +9,7 @@ from snowmap.config import Config
 from snowmap.errors import VanishedError
 from snowmap.request import Request
 
-MOUNTS = Kind("mounts", list[str], note=True)
+MOUNTS = Kind("mounts", list[str], memo=True)
 _KEPT = "Nothing was changed. Mount its drive, or mend the path."
 
 
@@ -26,17 +26,23 @@ def check_reachable(config: Config, request: Request, builder: Builder) -> None:
         if any(map(folder.is_relative_to, tops))
         for place in (folder, *folder.parents)
     }
-    for mount in builder.outputs(MOUNTS).single or []:
-        if Path(mount) in places and not os.path.ismount(mount) and _is_empty(Path(mount)):
-            raise VanishedError(mount, f"no drive is mounted here any more. {_KEPT}")
+    for folder in sorted(folders & places):
+        try:
+            os.scandir(folder).close()
+        except FileNotFoundError:
+            continue  # a folder within the rasters' own may be deleted with them
+        except OSError as error:
+            cause = f"cannot be read ({error.strerror})."
+            raise VanishedError(str(folder), f"{cause} {_KEPT}") from None
+    for mount in places & set(map(Path, builder.outputs(MOUNTS).single or [])):
+        if mount.is_dir() and not os.path.ismount(mount) and not any(mount.iterdir()):
+            raise VanishedError(str(mount), f"no drive is mounted here any more. {_KEPT}")
     for place in sorted(places):
         if os.path.islink(place) and not os.path.exists(place):  # noqa: PTH110, PTH114
             raise VanishedError(str(place), f"this link leads nowhere. {_KEPT}")
-    for folder in sorted(folders & places):
-        _is_empty(folder)
     for top in sorted(tops):
         # By name, since the project may have been moved as well.
-        held_rasters = any(top.name in folder.parts for folder in folders)
+        held_rasters = any(top.name in folder.parts and not folder.exists() for folder in folders)
         if held_rasters and not top.exists() and not (top == downloads and _is_local(top, request)):
             raise VanishedError(
                 str(top),
@@ -51,17 +57,6 @@ def remember_mounts(paths: list[str], builder: Builder) -> None:
     places = {place for folder in folders for place in (folder, *folder.parents)}
     mounts = sorted(str(place) for place in places if os.path.ismount(place))
     builder.remember(MOUNTS, Key(), str(mounts), lambda: Made(mounts))
-
-
-def _is_empty(folder: Path) -> bool:
-    """Raises if it is there but cannot be listed."""
-    try:
-        with os.scandir(folder) as entries:
-            return next(entries, None) is None
-    except FileNotFoundError:
-        return False
-    except OSError as error:
-        raise VanishedError(str(folder), f"cannot be read ({error.strerror}). {_KEPT}") from None
 
 
 def _is_local(downloads: Path, request: Request) -> bool:

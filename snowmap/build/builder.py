@@ -1,9 +1,11 @@
 """The one place that decides what is out of date, and brings it up to date."""
 
 import glob
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -20,7 +22,9 @@ from snowmap.summary import Summary
 from snowmap.years import Span
 
 COMMIT_SECONDS = 2.0  # of work that a kill may cost
-_WORK_PER_COMMIT = 30  # a commit rewrites the state, so a large folder commits less often
+WORK_PER_COMMIT = 30  # a commit rewrites the state, so a large folder commits less often
+_MEMOS_ONLY: list[str] = []  # as the kinds to commit
+_EVERYTHING = None
 
 Result = Made[Any] | UnreadableError
 
@@ -55,7 +59,7 @@ class Builder:
         outcome.leaving = list(records.keys() - {target.key for target in targets})
         for target in targets:
             record = records.get(target.key)
-            current = self._is_current(kind, target, record, stage.may_lack)
+            current = self._is_current(kind, target, record, stage.optional_files)
             if current and not self._is_forced(stage, target):
                 continue
             if self._is_asked_for(target) or (record and record.version != kind.version):
@@ -64,23 +68,30 @@ class Builder:
                 can_stay = record.basis == target.basis and self._is_intact(record)
                 (outcome.behind if can_stay else outcome.leaving).append(target.key)
         bases = {(kind.version, target.basis) for target in targets}
-        if not kind.note and any((r.version, r.basis) not in bases for r in records.values()):
+        if not kind.memo and any((r.version, r.basis) not in bases for r in records.values()):
             self._all_at_once = True
-        self.store.claim(name for target in outcome.due for name in target.files.values())
+        names = [name for target in outcome.due for name in target.files.values()]
+        if any(os.path.isabs(name) or ".." in name.split("/") for name in names):  # noqa: PTH117
+            raise ValueError(f"{type(stage).__name__} names a file outside the output folder")
+        self.store.claim(names)
         return outcome
 
     def _is_current(
-        self, kind: Kind[Any], target: Target, record: Record | None, may_lack: Sequence[str] = ()
+        self,
+        kind: Kind[Any],
+        target: Target,
+        record: Record | None,
+        optional_files: Sequence[str] = (),
     ) -> bool:
         return (
             record is not None
             and (record.made_from, record.version) == (target.made_from, kind.version)
             and record.lacked <= target.lacks
-            and self._is_intact(record, may_lack)
+            and self._is_intact(record, optional_files)
         )
 
-    def _is_intact(self, record: Record, may_lack: Sequence[str] = ()) -> bool:
-        files = (file for role, file in record.files.items() if role not in may_lack)
+    def _is_intact(self, record: Record, optional_files: Sequence[str] = ()) -> bool:
+        files = (file for role, file in record.files.items() if role not in optional_files)
         return all(map(self.store.has_file, files)) and all(
             map(self.store.has_array, record.arrays)
         )
@@ -105,7 +116,7 @@ class Builder:
         # Other kinds are committed only before the work starts, since it may read their files.
         may_commit = len(outcome.due) > 1
         if may_commit:
-            self._commit_if_time([] if kind.note else None)
+            self._commit_if_time(_MEMOS_ONLY if kind.memo else _EVERYTHING)
         for results in self._make(stage, outcome.due):
             for target, result in results:
                 if isinstance(result, UnreadableError):
@@ -127,14 +138,14 @@ class Builder:
     def remember(
         self, kind: Kind[Facts], key: Key, made_from: str, make: Callable[[], Made[Facts]]
     ) -> Facts:
-        """One note, worked out again only when what it is made from has changed."""
+        """One memo, worked out again only when what it is made from has changed."""
         target = Target(key, made_from)
         if not self._is_current(kind, target, self.store.records(kind.name).get(key)):
             self._put(kind, target, make())
         return self.outputs(kind)[key].facts
 
     def remove(self, kind: Kind[Any], key: Key) -> None:
-        self.store.put(kind.name, key, None, note=kind.note, keep_old=not kind.disposable)
+        self.store.put(kind.name, key, None, at_once=kind.memo, keep_old=not kind.disposable)
 
     def _make(
         self, stage: Stage[Any], due: Sequence[Target]
@@ -150,7 +161,9 @@ class Builder:
         batches = list(batches)
         tasks = [_task(batch, scratch) for batch in batches]
         for number, results in self.runner.run(stage.activity, tasks):
-            yield zip(batches[number].targets, results, strict=True)
+            batch = batches[number]
+            pairs = zip(batch.targets, results, strict=True)
+            yield [(target, _completed(batch, target, result)) for target, result in pairs]
 
     def _put(self, kind: Kind[Any], target: Target, made: Made[Any]) -> None:
         staged = {name: made.files[role] for role, name in target.files.items()}
@@ -164,25 +177,27 @@ class Builder:
             msgpack.encode(made.facts),
         )
         old = self.store.records(kind.name).get(target.key)
-        is_of_old_method = old is not None and old.version != kind.version
-        keep_old = is_of_old_method or self.holds_a_day_given_up(target.key)
+        keep_old = self.holds_a_day_given_up(target.key)
+        if old:  # going back would not bring these files back
+            had_more_inputs = old.basis != target.basis and target.lacks > old.lacked
+            keep_old |= had_more_inputs or old.version != kind.version
         self.store.put(
             kind.name, target.key, record, staged,
-            note=kind.note, keep_old=keep_old and not kind.disposable,
+            at_once=kind.memo, keep_old=keep_old and not kind.disposable,
         )  # fmt: skip
         self._made[kind.name].add(target.key)
 
     def _commit_if_time(self, kinds: list[str] | None) -> None:
         started = time.monotonic()
         if started >= self._next_commit:
-            self.store.commit([] if self._all_at_once else kinds)
-            pause = _WORK_PER_COMMIT * (time.monotonic() - started)
-            self._next_commit = time.monotonic() + (COMMIT_SECONDS and max(COMMIT_SECONDS, pause))
+            self.store.commit(_MEMOS_ONLY if self._all_at_once else kinds)
+            pause = WORK_PER_COMMIT * (time.monotonic() - started)
+            self._next_commit = time.monotonic() + max(COMMIT_SECONDS, pause)
 
     def _note_new_method(self, stage: Stage[Any]) -> None:
         records = self.store.records(stage.kind.name).values()
         older = sum(record.version != stage.kind.version for record in records)
-        if older and not (stage.kind.note or stage.kind.disposable):
+        if older and not (stage.kind.memo or stage.kind.disposable):
             self.summary.note(f"This release has a new method for {count(older, stage.noun)}.")
 
     def _deal_with_strays(self, stage: Stage[Any]) -> None:
@@ -200,6 +215,12 @@ class Builder:
                 f"snowmap has no record of {some(strays, 3)}, which may be of other settings. "
                 "Pass --force to move such files to superseded/."
             )
+
+
+def _completed(batch: Batch[Any], target: Target, result: Result) -> Result:
+    if batch.then and isinstance(result, Made):
+        return replace(result, facts=batch.then(target, result.facts))
+    return result
 
 
 def _task(batch: Batch[Any], scratch: Scratch) -> Task:

@@ -19,7 +19,7 @@ class Kind(Generic[Facts]):
     name: str  # stored, so never changed
     facts: type[Facts]  # a field that is added later needs a default
     version: int = 1  # raise it when the same inputs would give another result
-    note: bool = False  # it has no files, and is worth storing even if the run is refused
+    memo: bool = False  # it has no files, and is worth storing even if the run is refused
     disposable: bool = False  # old files are deleted, since nobody would want them kept
 
 
@@ -53,6 +53,7 @@ class Batch(Generic[Facts]):
     jobs: Sequence[object]  # all that it needs to know of each target
     isolate: bool = False  # needs a process of its own, to be safe or to be quick
     if_crashed: UnreadableError | None = None  # the file to blame if the process dies
+    then: Callable[[Target, Facts], Facts] | None = None  # completes the facts, in this process
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Stage(ABC, Generic[Facts]):
     activity: ClassVar[str] = ""  # the label of its progress bar
     patterns: ClassVar[tuple[str, ...]] = ()  # globs of the names that only its files may have
     obeys_force: ClassVar[bool] = True
-    may_lack: ClassVar[tuple[str, ...]] = ()  # roles whose files can go without its being renewed
+    optional_files: ClassVar[tuple[str, ...]] = ()  # roles that are not made again if they go
 
     @abstractmethod
     def targets(self) -> Iterable[Target]:

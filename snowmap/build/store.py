@@ -95,7 +95,7 @@ class Store:
             for key, record in list(away.items()):
                 current = self.records(kind).get(key)
                 if self._is_whole(record) and not (current and self._is_whole(current)):
-                    self.put(kind, key, away.pop(key), note=True)
+                    self.put(kind, key, away.pop(key), at_once=True)
 
     def _is_whole(self, record: Record) -> bool:
         return all(map(self._is_on_disk, record.files.values()))
@@ -107,16 +107,19 @@ class Store:
         record: Record | None,
         staged: Mapping[str, Staged] | None = None,
         *,
-        note: bool = False,
+        at_once: bool = False,
         keep_old: bool = False,
     ) -> None:
-        """Set or remove a record. With `keep_old`, its earlier files move to superseded/."""
+        """Set or remove a record. With `keep_old`, its earlier files move to superseded/.
+
+        A change that touches no file may be made `at_once`: it then joins any commit.
+        """
         if earlier := self.records(kind).get(key):
             for file in earlier.files.values():
                 self._staged.pop(file.name, None)
         self._staged |= staged or {}
         _set(self.records(kind), key, record)
-        if note:
+        if at_once:
             _set(self._saved.records.setdefault(kind, {}), key, record)
             self._unsaved = True
         else:
@@ -141,7 +144,7 @@ class Store:
         )
 
     def commit(self, kinds: Collection[str] | None = None) -> None:
-        """Store the notes and the changes to these kinds, or to all. A kill cannot split them."""
+        """Store the memos, and the changes to these kinds, or to all. A kill cannot split them."""
         if self.read_only:
             return
         changes = {k: keys for k, keys in self._changes.items() if kinds is None or k in kinds}

@@ -46,7 +46,7 @@ def _open(stage: StageClass, tile: str | None, session: Session) -> Opened:
     grids = {key.part: output.facts.grid for key, output in maps.items()}
     a_map = next(iter(maps.values())).facts
     outdated = False
-    if session.job.as_written:
+    if session.request.has_config:
         outdated = session.build(partial(_is_outdated, session, stage))
     elif calibration := builder.outputs(Calibrate.kind).single:
         outdated = Page("", calibration.document, overview).maps_are_outdated

@@ -93,7 +93,7 @@ def _check_frozen_days(session: Session, wiring: Wiring) -> None:
     overview = builder.outputs(DescribeMaps.kind).single
     thresholds = Thresholds.of(wiring.get(Calibrate).result.document)
     if overview and overview.thresholds != thresholds.fingerprint and rasters and rasters.images:
-        wiring.get(Plan)
+        wiring.get(Plan)  # making a plan refuses, or gives the days up
         for stage in _OF_THE_DAYS:
             for key in filter(builder.holds_a_day_given_up, builder.outputs(stage.kind)):
                 builder.remove(stage.kind, key)

@@ -35,7 +35,7 @@ from snowmap.summary import Summary
 from snowmap.vectors import read_vector
 
 COLUMNS = ("snow", "snow_age_days", "days_since_snow_off")
-SAMPLES = Kind("samples", list[str], note=True)  # the hashes of what was last written to a path
+SAMPLES = Kind("samples", list[str], memo=True)  # the hashes of what was last written to a path
 
 
 @dataclass(frozen=True)

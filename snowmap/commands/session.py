@@ -64,10 +64,13 @@ class Session:
     def __init__(self, job: Job, store: Store, runner: Runner, summary: Summary) -> None:
         self.job, self.config, self.summary = job, job.config, summary
         self.builder, command = Builder(store, runner, summary), summary.command
-        # Commands that make no seasons of their own must not leave outdated ones.
-        has_seasons = command != "run" and bool(self.builder.outputs(Seasons.kind))
-        asks = command == "season" or (command != "map" and bool(job.config.season))
-        self.request = Request(command, job.source, job.span, job.as_written, has_seasons or asks)
+        seasons = {
+            "season": True,
+            "run": bool(job.config.season),
+            # `map` makes none of its own, but must not leave outdated ones.
+            "map": bool(self.builder.outputs(Seasons.kind)),
+        }.get(command, bool(job.config.season or self.builder.outputs(Seasons.kind)))
+        self.request = Request(command, job.source, job.span, job.as_written, seasons)
         self.fieldwork = Fieldwork(job.config, self.request, summary, job.in_memory)
         self.compared: dict[StageClass, Outcome] = {}  # by a dry run
         adopt_calibration(self.request, self.builder)
@@ -101,7 +104,7 @@ class Session:
                 return
             known = set(builder.failed)
             for failure in (failures := builder.build(wiring.get(stage))):
-                if failure.path in known:  # so it is no input, or it would have been left out
+                if failure.path in known:  # a raster fails only once, so this is an output
                     raise OutputError(
                         f"{failure.path}: this is damaged.\nDelete it, and run again."
                     )
@@ -144,7 +147,7 @@ def carry_out(job: Job, command: str, work: Callable[[Session], T]) -> Done[T]:
     except OSError as error:
         raise OutputError(
             f"{error.filename or root}: {error.strerror or error}.\n"
-            "Check the disk's free space and the path's permissions. Earlier outputs are whole."
+            "Check its drive, free space and permissions. Earlier outputs are whole."
         ) from None
     finally:
         runner.close(interrupted=interrupted)

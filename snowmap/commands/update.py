@@ -43,13 +43,13 @@ def update_region(session: Session, wiring: Wiring) -> None:
 
 def stages_to_run(session: Session) -> list[StageClass]:
     """Without a config, a command adds to the folder, so it leaves any calibration there alone."""
-    return [stage for stage in all_stages() if session.job.as_written or stage is not Calibrate]
+    return [stage for stage in all_stages() if session.request.has_config or stage is not Calibrate]
 
 
 def _stages_after_the_threshold() -> list[StageClass]:
-    """Notes are made only as these need them. The report is last, since it lists the failures."""
+    """Memos are made only as these need them. The report is last, since it lists the failures."""
     placed = Calibrate, Extracted, Maps, Report
-    return [Maps, *(s for s in all_stages() if s not in placed and not s.kind.note), Report]
+    return [Maps, *(s for s in all_stages() if s not in placed and not s.kind.memo), Report]
 
 
 def _calibrate_if_due(session: Session, wiring: Wiring) -> None:
@@ -93,7 +93,7 @@ def _say_what_would_change(session: Session, plan: Plan) -> None:
     )
     for stage, outcome in session.compared.items():
         kind, due = stage.kind, outcome.due
-        if kind.note or kind.disposable:
+        if kind.memo or kind.disposable:
             continue
         name = kind.name.replace(" ", "_")
         summary.facts |= {f"{name}_to_make": len(due), f"{name}_to_supersede": len(outcome.leaving)}

@@ -18,12 +18,14 @@ from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import Survey
 
 VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
+# Any value that changes with a file's content, dates or product, and only with those.
+Edition = str | Stamp
 
 
 @dataclass
 class RasterFile:
     path: str
-    version: Stamp  # changes with its content, and only with that
+    edition: Edition
     grid: Grid
     description: Description
 
@@ -47,7 +49,7 @@ class _Qualifier(NamedTuple):
     """A QA or persistence layer."""
 
     address: Address
-    version: Stamp
+    edition: Edition
 
 
 def _survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
@@ -70,7 +72,7 @@ def assemble(
     `corrupt` says that other files failed. A scene that lacks a layer then waits for it.
     """
     qualifiers = {
-        (layer.role, file.granule(layer.day)): _Qualifier(_address(file, layer), file.version)
+        (layer.role, file.granule(layer.day)): _Qualifier(_address(file, layer), file.edition)
         for file in files
         for layer in file.description.layers
         if layer.role in (Role.QA, Role.PERSISTENCE)
@@ -92,11 +94,11 @@ def assemble(
                     continue
                 raise _lacks(file, lacking.pop())
             place = layer.name, layer.step, layer.nodata
-            versions = [qualifier.version for qualifier in found.values()]
+            editions = [qualifier.edition for qualifier in found.values()]
             addresses = {role: qualifier.address for role, qualifier in found.items()}
             scenes.append(
                 Scene(
-                    fingerprint(file.name, file.version, place, versions, unit_scale, max_qa),
+                    fingerprint(file.name, file.edition, place, editions, unit_scale, max_qa),
                     layer.day,
                     file.grid,
                     _address(file, layer),

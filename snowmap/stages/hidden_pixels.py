@@ -36,7 +36,7 @@ class _Job(NamedTuple):
 class HiddenPixels(Stage[HiddenScores]):
     """In the months with the most mixed snow cover, where filling is hardest."""
 
-    kind = Kind("hidden pixels", HiddenScores, note=True)
+    kind = Kind("hidden pixels", HiddenScores, memo=True)
     noun = "test of the filling"
     activity = "Testing the filling"
 

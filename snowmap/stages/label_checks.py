@@ -32,7 +32,7 @@ OLDEST_BY_GROUP = {
     "8 days or more": 254,
     "not filled": UNKNOWN,
 }
-MONTHS = Kind("labelled months", list[date], note=True)
+MONTHS = Kind("labelled months", list[date], memo=True)
 
 
 class Labelled:
@@ -64,7 +64,7 @@ class Agreement:
 
 @dataclass
 class FilledAtCameras(Stage[Agreement]):
-    kind = Kind("filled at cameras", Agreement, note=True)
+    kind = Kind("filled at cameras", Agreement, memo=True)
     noun = "check of filled maps"
 
     plan: Plan
@@ -102,7 +102,7 @@ class SeasonDates:
 
 @dataclass
 class SeasonsAtCameras(Stage[SeasonDates]):
-    kind = Kind("seasons at cameras", SeasonDates, note=True)
+    kind = Kind("seasons at cameras", SeasonDates, memo=True)
     noun = "check of seasons"
 
     config: Config

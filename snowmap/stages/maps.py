@@ -102,7 +102,7 @@ def _map_day(reader: Reader, sheet: Sheet, job: _Job, scratch: Scratch) -> Made[
     day, names = job.day, ", ".join(sorted(source.name for source in job.inputs))
     writer = CogWriter(sheet.grid, MAP, sheet.tags(day.date) | {"SOURCES": names})
     water, fill, areas = MaskWriter(), MaskWriter(), np.array(0.0)
-    shares = {source.id: MaskWriter() for source in day.sources} if day.has_overlap else {}
+    shares = {source.id: MaskWriter() for source in day.sources} if day.has_shares else {}
     for strip in sheet.grid.strips():
         shape, smallest_type = (strip.height, strip.width), np.min_scalar_type(len(shares))
         origins = np.zeros(shape, smallest_type) if shares else None

@@ -47,8 +47,8 @@ class Deployments:
         return self.fingerprints[bisect_right(self.changes, day) - 1]
 
 
-DEPLOYMENTS = Kind("deployments", Deployments, note=True)
-SITE_LISTS = Kind("site lists", list[str], note=True)
+DEPLOYMENTS = Kind("deployments", Deployments, memo=True)
+SITE_LISTS = Kind("site lists", list[str], memo=True)
 
 
 class Sites:
@@ -109,7 +109,7 @@ class _DayJob(NamedTuple):
 
 @dataclass
 class Readings(Stage[DayReadings]):
-    kind = Kind("readings", DayReadings, note=True)
+    kind = Kind("readings", DayReadings, memo=True)
     noun = "day of readings"
     activity = "Extracting"
 

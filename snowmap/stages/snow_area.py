@@ -47,7 +47,7 @@ class Padding:
     of: frozenset[str]  # the days' masks, so that a new day need not read them all again
 
 
-PADDING = Kind("padding", Padding, note=True)
+PADDING = Kind("padding", Padding, memo=True)
 
 
 @dataclass
@@ -198,7 +198,7 @@ def _filled(observed: ClassAreas, tally: _Tally) -> Row:
     for counts in tally.ages:
         ages[: len(counts)] += np.array(counts, int)
     return {
-        **_km2(filled_snow=snow, filled_bare=bare, filled_unknown=max(land - snow - bare, 0)),
+        **_km2(filled_snow=snow, filled_bare=bare, filled_unknown=max(land - snow - bare, 0.0)),
         "filled_snow_fraction": snow_fraction(snow, bare, land),
         "median_age_days": median_of(ages),
     }

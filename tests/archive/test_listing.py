@@ -1,6 +1,21 @@
+import os
 import shutil
 
-from tests.helpers import ALL, cli, copy_elsewhere, outputs
+import numpy as np
+
+from tests.helpers import (
+    ALL,
+    cli,
+    copy_elsewhere,
+    day,
+    merged,
+    outputs,
+    plain_map,
+    read,
+    scene,
+    table,
+    write_tif,
+)
 
 
 def test_a_moved_project_is_still_up_to_date(region, tmp_path_factory):
@@ -33,3 +48,47 @@ def test_a_plain_copy_changes_no_filled_map_near_a_frozen_day(region, tmp_path_f
     assert summary["maps_made"] == summary["filled_made"] == 0
     assert outputs(copy.out) == outputs(region.out)
     assert cli("run", copy.add(7, seed=1).config)["maps_made"] == 1  # of the same size
+
+
+def test_a_mended_date_takes_its_map_and_readings_along(region):
+    for number in (0, 1):
+        write_tif(region.folder / f"ndsi/ndsi_0{number + 2}012021.tif", scene(number))
+    region.ground([])
+    cameras = "[cameras]\npath = 'cameras.csv'"
+    for pattern in ("%m%d%Y", "%d%m%Y"):
+        cli("run", region.settings(cameras, rasters=f"date_pattern = '{pattern}'"))
+    (region.folder / "ndsi/ndsi_02012021.tif").rename(region.folder / "ndsi/ndsi_04012021.tif")
+    cli("run", region.config, "--start", day(3))
+    assert cli("run", region.config)["maps_frozen"] == 0
+    assert sorted((region.out / "maps").iterdir()) == [region.map(2), region.map(3)]
+    assert set(table(region.out / "extracted.csv")["date"]) == {str(day(2)), str(day(3))}
+
+
+def test_files_of_one_name_size_and_time_are_told_apart(region):
+    paths = [region.folder / f"ndsi/{name}/ndsi_{day(0)}.tif" for name in ("MOD10A1", "MYD10A1")]
+    for seed, path in enumerate(paths):
+        os.utime(write_tif(path, scene(seed)), (1e9, 1e9))
+    cli("run", config := region.settings())
+    paths[0].unlink()
+    assert cli("run", config)["maps_frozen"] == 1
+    assert np.array_equal(read(region.map(0)), plain_map(merged(scene(0), scene(1)), 40))
+
+
+def test_identical_rasters_of_other_days_are_no_mended_dates(region):
+    for number in range(3):
+        os.utime(write_tif(region.raster(number), scene()), (1e9, 1e9))
+    cli("run", config := region.settings())
+    (region.folder / "ndsi").rename(region.folder / "moved")
+    config.write_text(config.read_text().replace("'ndsi'", "'moved'"))
+    assert cli("run", config)["maps_made"] == 0
+    (region.folder / "moved" / region.raster(0).name).unlink()
+    assert cli("run", config)["maps_frozen"] == 1
+
+
+def test_a_raster_that_is_deleted_from_a_copied_folder_freezes(region):
+    cli("run", config := region.add(0, 1).settings())
+    copy = shutil.copytree(region.folder / "ndsi", region.folder / "big/ndsi")
+    config.write_text(config.read_text().replace("'ndsi'", "'big/ndsi'"))
+    assert cli("run", config)["maps_made"] == 0
+    (copy / region.raster(0).name).unlink()
+    assert cli("run", config)["maps_frozen"] == 1

@@ -124,3 +124,29 @@ def test_a_forced_calibration_moves_frozen_days_aside_so_that_runs_go_on(region)
     assert str(day(0)) in (attic / "snow_area.csv").read_text()
     summary = cli("run", config)
     assert (summary["threshold"], summary["maps"]) == (threshold, 7)
+
+
+@pytest.mark.parametrize("widths", [[40], [15, 15], [15]])
+def test_a_new_export_of_another_name_and_extent_corrects_the_old(region, widths):
+    sections = "[region]\nbbox = [10, 60.76, 10.3, 61]\n[cameras]\npath = 'cameras.csv'"
+    region.add(0).ground([0])
+    cli("run", config := region.settings(sections))
+    region.raster(0).unlink()
+    for n, width in enumerate(widths):
+        path = region.folder / f"ndsi/MOD10A1_{day(0)}_part{n}.tif"
+        write_tif(path, np.full((24, width), 250, "u1"), DEGREES @ Affine.translation(15 * n, 0))
+    assert cli("run", config)["maps_frozen"] == (sum(widths) < 30)
+    ndsi = np.where(np.arange(30) < sum(widths), 250, scene(0))
+    assert np.array_equal(read(region.map(0)), plain_map(ndsi, 40))
+    readings = table(region.out / "extracted.csv").set_index("camera")["ndsi"]
+    assert [readings[f"c{n}"] for n in range(12)] == ndsi[3::6, [4, 14, 26]].ravel().tolist()
+
+
+def test_without_its_masks_a_frozen_map_is_not_trusted_beside_a_corrected_raster(region):
+    cli("run", config := region.add(0).add(0, seed=1, prefix="MYD10A1").settings())
+    region.raster(0).unlink()
+    shutil.rmtree(region.out / ".snowmap/arrays")
+    cli("run", config, "--force")
+    write_tif(region.raster(0, "MYD10A1"), np.full((24, 30), 250, "u1"))
+    cli("run", config)
+    assert (read(region.map(0)) == 255).all() and list(region.out.glob("superseded/*/maps/*"))

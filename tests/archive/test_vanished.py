@@ -5,7 +5,14 @@ from pathlib import Path
 import pytest
 
 import snowmap
-from tests.helpers import ALL, cli, outputs, snapshot
+from tests.helpers import (
+    ALL,
+    cli,
+    outputs,
+    scene,
+    snapshot,
+    write_tif,
+)
 
 
 def assert_fails_and_keeps_all(region, name, *options):
@@ -63,3 +70,10 @@ def test_a_folder_that_never_held_rasters_is_only_noted(region):
     config.write_text(config.read_text().replace("'ndsi'", "'ndsi', 'next-winter'"))
     for _ in range(2):
         assert "Nothing was found at" in cli("run", config)["notes"][0]
+
+
+def test_a_folder_is_not_taken_for_another_of_its_name(region):
+    write_tif(region.folder / "terra/2021" / region.raster(0).name, scene())
+    config = region.settings()
+    config.write_text(config.read_text().replace("'ndsi'", "'terra/2021', 'aqua/2021'"))
+    assert [cli("run", config)["maps"] for _ in range(2)] == [1, 1]

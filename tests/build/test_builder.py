@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from snowmap.build import Key, Kind, Made
+from snowmap.build import Key, Kind, Made, Target
 from snowmap.build import builder as builder_module
 from snowmap.years import Span
 from tests.build.helpers import Diary, build, building, pages
@@ -61,6 +61,7 @@ def test_an_interrupted_run_keeps_its_work_unless_that_would_mix_two_bases(
     tmp_path, monkeypatch, ink, first
 ):
     monkeypatch.setattr(builder_module, "COMMIT_SECONDS", 0)
+    monkeypatch.setattr(builder_module, "WORK_PER_COMMIT", 0)
     build(tmp_path, Diary(ABC))
     with pytest.raises(KeyboardInterrupt):
         build(tmp_path, Diary(dict.fromkeys(range(12), "x") | {12: "stop"}, ink))
@@ -86,10 +87,18 @@ def test_a_file_with_no_record_is_named_and_moves_only_by_force(tmp_path):
     assert pages(tmp_path, ATTIC) == {7: "stray"}
 
 
-def test_a_note_is_worked_out_once(tmp_path):
+def test_a_memo_is_worked_out_once(tmp_path):
     found = []
     for made_from, value in (("a", 1), ("a", 2), ("b", 3)):
         with building(tmp_path) as builder:
             make = partial(Made, value)
-            found.append(builder.remember(Kind("note", int, note=True), Key(), made_from, make))
+            found.append(builder.remember(Kind("note", int, memo=True), Key(), made_from, make))
     assert found == [1, 1, 3]
+
+
+@pytest.mark.parametrize("name", ["../beside.txt", "{folder}/beside.txt"])
+def test_no_stage_writes_outside_the_folder(tmp_path, name):
+    stage = Diary({})
+    stage.targets = lambda: [Target(Key(), "a", {"page": name.format(folder=tmp_path)})]
+    with pytest.raises(ValueError, match="outside the output folder"):
+        build(tmp_path / "out", stage)

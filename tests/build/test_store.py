@@ -42,7 +42,7 @@ def test_arrays_are_checked_and_swept(tmp_path):
                 return Made(name, arrays=[name])
 
             return builder.store.array(
-                builder.remember(Kind("array", str, note=True), Key(), str(content), make)
+                builder.remember(Kind("array", str, memo=True), Key(), str(content), make)
             )
 
     keep(b"one").write_bytes(b"eno")

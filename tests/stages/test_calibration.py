@@ -81,5 +81,9 @@ def test_nothing_but_calibrate_takes_in_newer_labels(region):
     (region.out / "pairs.csv").unlink()
     assert cli("map", config, "--threshold", 20)["threshold"] == 20
     assert cli("run", config, "--force")["threshold"] == threshold
+    document = (region.out / "calibration.json").read_text()
+    (region.out / "calibration.json").unlink()
+    assert cli("run", config)["threshold"] == threshold
+    assert (region.out / "calibration.json").read_text() == document
     (region.out / "calibration.json").write_text("{}")
     assert "changed after snowmap wrote it" in refusal("run", config)

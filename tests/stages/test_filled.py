@@ -33,3 +33,12 @@ def test_a_new_method_renews_what_follows_from_it_whatever_the_dates(region, mon
     assert (table(region.out / "snow_area.csv")["filled_bare_km2"] == 0).all()
     [old] = region.out.glob(f"superseded/*/filled/snow_{day(0)}.tif")
     assert np.array_equal(read(old), before)
+
+
+def test_filled_maps_that_had_more_rasters_are_kept_when_the_settings_change(region):
+    cli("run", region.add(*range(8)).settings("[gaps]\nmax_days = 1"))
+    before = region.map(1, "filled/snow").read_bytes()
+    region.raster(0).unlink()
+    cli("run", region.settings("[gaps]\nmax_days = 2"))
+    kept = sorted(region.out.glob("superseded/*/filled/snow_*"))
+    assert len(kept) == 3 and kept[1].read_bytes() == before

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
+from shutil import copyfile
 from typing import TYPE_CHECKING, Any
 
 from snowmap.archive import Inventory
-from snowmap.build import Builder, Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
+from snowmap.build import Builder, Key, Kind, Made, Outcome, Output, Outputs, Scratch, Stage, Target
 from snowmap.config import Config
 from snowmap.errors import InputError, OutputError, count, some
 from snowmap.files import fingerprint, sha256, stamp
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 _FILES = {name: name for name in ("pairs.csv", "dropped.csv", "roc.csv", "calibration.json")}
 _HEADLINE = "threshold threshold_ci confusion accuracy sensitivity specificity auc simulated"
-HASHES = Kind("class raster hash", str, note=True)
+HASHES = Kind("class raster hash", str, memo=True)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Calibrate(Stage[CalibrationFacts]):
     patterns = tuple(_FILES)
     # Making it again would take in newer labels, and move a running series' threshold.
     obeys_force = False
-    may_lack = ("pairs.csv", "dropped.csv", "roc.csv")
+    optional_files = ("pairs.csv", "dropped.csv", "roc.csv")
 
     config: Config
     request: Request
@@ -64,6 +66,7 @@ class Calibrate(Stage[CalibrationFacts]):
 
     def __post_init__(self) -> None:
         self.is_asked_for = self.request.command == "calibrate"
+        self.standing: Output[CalibrationFacts] | None = None  # if it is not to be made afresh
         self.result: Calibrated  # once it has been made
 
     def targets(self) -> Iterator[Target]:
@@ -75,11 +78,16 @@ class Calibrate(Stage[CalibrationFacts]):
         made_from = settings_fingerprint(self.request.as_written or self.config, self.builder)
         if not (self.is_asked_for or (old and old.record.made_from == made_from)):
             made_from = settings_fingerprint(self.config, self.builder)
-        yield Target(Key(), made_from, _FILES, basis=made_from)
+        files = _FILES
+        if old and old.record.made_from == made_from and not self.is_asked_for:
+            self.standing = old
+            kept = filter(self.builder.store.has_file, old.record.files.values())
+            files = {name: name for name in (*(file.name for file in kept), "calibration.json")}
+        yield Target(Key(), made_from, files, basis=made_from)
 
     def _refuse_to_harm(self) -> None:
         old, store = self.stored.get(Key()), self.builder.store
-        if old and old.facts.document["name"] and not self.request.as_written:
+        if old and old.facts.document["name"] and not self.request.has_config:
             raise OutputError(
                 f"{store.root}: this folder holds the calibration of {old.facts.document['name']}, "
                 "which only its config may change.\nGive another output folder."
@@ -94,8 +102,13 @@ class Calibrate(Stage[CalibrationFacts]):
                 )
 
     def make(self, target: Target, scratch: Scratch) -> Made[CalibrationFacts]:
-        from snowmap.stages.calibration.document import calibrate_joined
+        from snowmap.stages.calibration.document import as_json, calibrate_joined
 
+        if old := self.standing:  # only its file has gone
+            tables = [name for name in target.files if name != "calibration.json"]
+            files = {name: scratch.stage(partial(copyfile, old.path(name))) for name in tables}
+            files["calibration.json"] = scratch.text(as_json(old.facts.document))
+            return Made(old.facts, files)
         joined = self.pairing.joined(self.request.span if self.is_asked_for else Span())
         if self.config.calibration.class_raster and not (
             self.pairing.from_rasters or self.fieldwork.camera_table
@@ -127,9 +140,9 @@ class Calibrate(Stage[CalibrationFacts]):
                 )
 
     def finish(self, outcome: Outcome) -> None:
-        facts = self.stored.single
-        if outcome.made or not facts:
+        if outcome.made or not self.standing:
             return
+        facts = self.standing.facts
         found = news.newer_tables(facts.document, self.fieldwork, self.builder)
         awaited = facts.days_without_rasters
         if not found and awaited and self.inventory().by_date.keys() & awaited:

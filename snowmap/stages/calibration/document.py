@@ -49,8 +49,11 @@ class Calibrated:
             for name, frame in tables.items()
         }
         self.document["provenance"]["pairs_sha256"] = files["pairs.csv"].sha256
-        text = json.dumps(self.document, indent=1, ensure_ascii=False, allow_nan=False)
-        return files | {"calibration.json": scratch.text(text + "\n")}
+        return files | {"calibration.json": scratch.text(as_json(self.document))}
+
+
+def as_json(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibrated:

@@ -13,7 +13,7 @@ from snowmap.ground.fieldwork import Fieldwork
 from snowmap.ground.privacy import holds_position
 from snowmap.mapping.thresholds import Thresholds
 
-NEWER = Kind("newer tables", list[str], note=True)
+NEWER = Kind("newer tables", list[str], memo=True)
 _STEEPEST = 3  # NDSI units a day, in thresholds that vary by season
 
 
