@@ -45,6 +45,12 @@ def is_water(codes: Array) -> Array:
     return water
 
 
+def look_up(table: Array, codes: Array) -> Array:
+    """`table[codes]` for 256 bytes, but twice as quick: indexing widens each code to 64 bits."""
+    found = codes.tobytes().translate(table.tobytes())
+    return np.frombuffer(found, table.dtype).reshape(codes.shape)
+
+
 def worth(codes: Array) -> Array:
     """Rank readings: a view of the ground, then a flag, then missing data, then fill."""
     ranks: Array = _WORTH[np.nan_to_num(codes, nan=FILL).astype(np.uint8)]
@@ -57,12 +63,8 @@ def says_more(new: Array, old: Array) -> Array:
     >>> says_more(np.uint8([60, 60, 250]), np.uint8([30, 250, 255])).tolist()
     [False, True, True]
     """
-    better: Array = _WORTH.take(new) > _WORTH.take(old)
+    better: Array = look_up(_WORTH, new) > look_up(_WORTH, old)
     return better
-
-
-def merge(first: Array, second: Array) -> Array:
-    return np.where(says_more(second, first), second, first)
 
 
 def whole_ndsi(values: Array) -> Array:

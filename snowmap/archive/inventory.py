@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from snowmap.archive import screening
-from snowmap.archive.listing import FILES, Describe, identity, key_of, list_rasters, path_of
+from snowmap.archive.listing import FILES, Describe, identity, list_rasters, path_of
 from snowmap.archive.records import MAPS, Input
 from snowmap.archive.vanished import check_reachable, remember_mounts
-from snowmap.build import Builder
+from snowmap.build import Builder, Key
 from snowmap.config import Config
 from snowmap.errors import InputError, count, some
 from snowmap.files import expand
@@ -46,8 +46,9 @@ class Inventory:
         self._carried = set() if request.has_config else self._earlier_files()
         self._paths += sorted(self._carried)
         remember_mounts(self._paths, builder)
-        self._files = self._describe()
-        self._withdrawn = self._no_longer_listed()
+        describing = Describe(builder, self._paths, self.settings)
+        self._files = self._describe(describing)
+        self._withdrawn = self._no_longer_listed(describing.listed)
         self._reject(_misdated(self._files.values()))
         self.scenes = self._assemble()
         vouched = self.settings.cloud_masked
@@ -72,8 +73,7 @@ class Inventory:
         ]
         return set(filter(os.path.exists, paths)) - set(self._paths)
 
-    def _describe(self) -> dict[str, RasterFile]:
-        stage = Describe(self._builder, self._paths, self.settings)
+    def _describe(self, stage: Describe) -> dict[str, RasterFile]:
         while self._builder.build(stage):
             pass  # again, without the files that failed
         self._unusable |= self._builder.failed
@@ -86,15 +86,16 @@ class Inventory:
                     files[path] = RasterFile(path, facts.edition, grid, facts.description)
         return files
 
-    def _no_longer_listed(self) -> set[str]:
+    def _no_longer_listed(self, keys: Collection[Key]) -> set[str]:
         """The files that are there but not asked for, or that now have another name or date."""
-        keys, known = {key_of(p, self._root) for p in self._paths}, self._builder.outputs(FILES)
-        identities = {key: identity(key.part, file.facts.edition) for key, file in known.items()}
-        listed = {identities[key] for key in keys & identities.keys()}
-        withdrawn = {earlier for file in known.values() for earlier in file.facts.replaces}
-        for key in identities.keys() - keys:
-            withdrawn.add(identities[key])
-            if identities[key] in listed:  # a copy has taken its place, and may be deleted in turn
+        known = {key: file.facts for key, file in self._builder.outputs(FILES).items()}
+        unlisted = {key: identity(key.part, known[key].edition) for key in known.keys() - keys}
+        withdrawn = set(unlisted.values()).union(*(facts.replaces for facts in known.values()))
+        if not withdrawn:
+            return withdrawn
+        listed = {identity(key.part, known[key].edition) for key in known.keys() & keys}
+        for key in unlisted:
+            if unlisted[key] in listed:  # a copy has taken its place, and may be deleted in turn
                 self._builder.remove(FILES, key)
         return withdrawn - listed
 

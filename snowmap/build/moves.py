@@ -3,6 +3,7 @@
 import os
 import time
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -28,8 +29,12 @@ def new_attic() -> str:
     return f"{SUPERSEDED}/{time.strftime('%Y-%m-%dT%H%M%S')}-{uuid.uuid4().hex[:4]}"
 
 
+def _folders(names: Iterable[str]) -> list[Path]:
+    return list(map(Path, set(map(os.path.dirname, names))))
+
+
 def move_as_one(root: Path, moves: list[Move]) -> None:
-    for folder in {Path(move.target).parent for move in moves if move.target}:
+    for folder in _folders(move.target for move in moves if move.target):
         (root / folder).mkdir(parents=True, exist_ok=True)
     draft = root / f"{PENDING}.new"
     write_durably(draft, msgspec.json.encode(moves))
@@ -82,7 +87,7 @@ def _carry_out(root: Path, moves: list[Move]) -> None:
         else:
             (root / move.source).unlink()
     (root / PENDING).unlink()
-    for folder in {Path(move.source).parent for move in moves}:
+    for folder in _folders(move.source for move in moves):
         for emptied in [folder, *folder.parents][:-1] if FOLDER not in folder.parts else []:
             with suppress(OSError):
                 (root / emptied).rmdir()

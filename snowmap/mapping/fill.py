@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from snowmap.codes import Array, is_water
+from snowmap.codes import Array, is_water, look_up
 from snowmap.mapping.blocks import blocks
 from snowmap.mapping.classify import whole_threshold
 
@@ -47,10 +47,7 @@ def evidence(codes: Array, threshold: float | Array) -> Array:
         table = np.zeros(256, np.int8)
         table[:101] = _EVIDENCE[100 - least_snow : 201 - least_snow]
         table[is_water(np.arange(256))] = WATER
-        # Twice as quick as indexing, which first widens every byte to 64 bits.
-        return np.frombuffer(codes.tobytes().translate(table.tobytes()), np.int8).reshape(
-            codes.shape
-        )
+        return look_up(table, codes)
     values = _EVIDENCE[np.minimum(codes, 100).astype(np.int16) - least_snow + 100] * (codes <= 100)
     return np.where(is_water(codes), np.int8(WATER), values)
 

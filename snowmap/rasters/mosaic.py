@@ -24,7 +24,8 @@ def mosaic(
 ) -> Array:
     """A window of `grid`. Where pieces overlap, the earlier stands unless the later says more.
 
-    The values are NDSI codes, unless `nodata` is given. `origins` gets each pixel's piece.
+    The values are NDSI codes, unless `nodata` is given. Zeros given as `origins` become the
+    number of the piece that each pixel is from.
     """
     blank: Any = np.uint8(FILL) if nodata is None else nodata
     shape = window.height, window.width
@@ -42,10 +43,10 @@ def mosaic(
         taken: Array | bool = True
         if any(shared.overlap(earlier) for earlier in covered):
             taken = says_more(values, result[where]) if nodata is None else result[where] == nodata
-            result[where] = np.where(taken, values, result[where])
+            result[where] += (values - result[where]) * taken  # far quicker than `where`
         elif result is not values:
             result[where] = values
-        if origins is not None:
-            origins[where] = np.where(taken, number, origins[where])
+        if origins is not None and number:
+            origins[where] = np.maximum(origins[where], taken * origins.dtype.type(number))
         covered.append(shared)
     return np.full(shape, blank) if result is None else result

@@ -1,5 +1,6 @@
 """From stored values to codes, and what a file's values show it to be."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -54,7 +55,9 @@ def hide_unseen(codes: Array, persistence: Array) -> Array:
 class Survey:
     """What a sample of a file's values holds."""
 
-    seen: list[int] = field(default_factory=list)  # the whole values of 0 to 255 that occur
+    seen: list[int] = field(
+        default_factory=list
+    )  # the whole values of 0 to 255 that occur, in order
     negatives: list[int] = field(default_factory=list)  # the whole values below 0 that are no flag
     fractions: int = 0  # pixels strictly between -1 and 1, other than 0
     indexed: int = 0  # pixels from 1 to 100
@@ -112,14 +115,17 @@ class Survey:
             gaps=self.gaps or other.gaps,
         )
 
+    def _seen_between(self, low: int, high: int) -> list[int]:
+        return self.seen[bisect_left(self.seen, low) : bisect_right(self.seen, high)]
+
     @property
     def flagged(self) -> bool:
         """Whether some pixel has a flag of NASA's, other than those that serve as padding."""
-        return any(MISSING < value < 254 for value in self.seen)
+        return bool(self._seen_between(MISSING + 1, 253))
 
     @property
     def varied(self) -> bool:
-        return sum(20 < value <= 100 for value in self.seen) > 8
+        return len(self._seen_between(21, 100)) > 8
 
     @property
     def signed_index(self) -> bool:
@@ -143,15 +149,14 @@ class Survey:
 
     def impostor(self) -> str | None:
         """What these values are, if they are not NDSI."""
-        seen = set(self.seen)
-        ndsi = {value for value in seen if 0 < value <= 100}
         if self.unit_scale:
             return None
+        seen, ndsi = set(self.seen), self._seen_between(1, 100)
         if seen <= _CLASSES and seen & {25, 50} and len(seen & _DISTINCTIVE_CLASSES) > 1:
             return "snow classes (25 bare, 50 cloud, 200 snow), as in MOD10A2 and collection 5"
-        if ndsi and min(ndsi) < 10 and max(ndsi) <= 20 and not self.fractions and CLOUD not in seen:
-            return f"classes or quality codes (its values end at {max(ndsi)})"
-        if ndsi == {1} and not self.fractions:
+        if ndsi and ndsi[0] < 10 and ndsi[-1] <= 20 and not self.fractions and CLOUD not in seen:
+            return f"classes or quality codes (its values end at {ndsi[-1]})"
+        if ndsi == [1] and not self.fractions:
             return "a map of 0 and 1"
         # Of ten million real snow pixels, one read 100.
         if self.varied and self.full > max(50, self.indexed / 5):

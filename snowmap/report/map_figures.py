@@ -40,6 +40,7 @@ def _panels(grid: Grid, rows: int, columns: int, extra: float) -> tuple[Figure, 
 def _show(axes: Axes, values: Array, grid: Grid, title: str, **style: Any) -> AxesImage:
     width, height = _size(grid)
     axes.set_title(title)
+    axes.set(xticks=[], yticks=[])  # or the layout would measure them, hidden though they are
     axes.set_axis_off()
     return axes.imshow(values, extent=(0, width, 0, height), interpolation="none", **style)
 
