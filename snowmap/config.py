@@ -26,6 +26,7 @@ from snowmap.files import read_text, require
 from snowmap.products import PRODUCTS, instrument_of
 
 FORMAT_VERSION = 1
+POINT_TABLES = (".csv", ".tsv", ".xlsx")
 CRITERION_LIMITS = ("cost_ratio", "prevalence", "max_fpr", "min_sensitivity")
 
 
@@ -145,7 +146,7 @@ class RasterSettings(Section):
     @property
     def tables(self) -> list[Path]:
         """The paths that name point tables."""
-        return [p for p in self.paths if p.suffix.lower() in (".csv", ".tsv", ".xlsx")]
+        return [p for p in self.paths if p.suffix.lower() in POINT_TABLES]
 
     @property
     def images(self) -> list[Path]:

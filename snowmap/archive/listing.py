@@ -1,6 +1,7 @@
 """Which raster files a config names, and what each holds. Only new or changed files are opened."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +11,13 @@ from typing import NamedTuple
 
 from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Stage, Target
 from snowmap.build.state import FOLDER
-from snowmap.config import Config, RasterSettings
+from snowmap.config import POINT_TABLES, Config, RasterSettings
 from snowmap.errors import UnreadableError
 from snowmap.files import Stamp, content_hash, fingerprint, stamp
 from snowmap.rasters.assemble import Edition
 from snowmap.rasters.describe import Description, describe
 from snowmap.rasters.find import find_rasters
-from snowmap.rasters.formats import needs_process
+from snowmap.rasters.formats import SUFFIXES, needs_process
 
 _OUTPUT_FOLDERS = (FOLDER, "maps", "filled", "seasons", "superseded")
 _SMALL_FILE = 100_000  # bytes
@@ -27,7 +28,7 @@ _CRASHED = "corrupt: reading it crashed the HDF5 or NetCDF library. Download it 
 class FileFacts:
     description: Description
     stamp: Stamp
-    content: str  # a fingerprint of its bytes, or else of its stamp
+    content: str  # a fingerprint of its bytes, or of what stands in for them
     edition: Edition
     replaces: frozenset[str] = frozenset()  # its identities under earlier names or dates
 
@@ -63,8 +64,9 @@ def download_folder(config: Config) -> Path | None:
 
 def folder_of(entry: Path) -> Path:
     """The folder that a path names or, for a file or a glob, the one that it starts in."""
-    candidates = entry, *entry.parents
-    return next(p for p in candidates if p.is_dir() or not (p.suffix or {*"*?["} & {*str(p)}))
+    is_file = entry.suffix.lower() in (*SUFFIXES, *POINT_TABLES)
+    candidates = entry.parents if is_file else (entry, *entry.parents)
+    return next(path for path in candidates if path.is_dir() or not re.search("[*?]", str(path)))
 
 
 def list_rasters(config: Config) -> list[str]:
@@ -83,6 +85,7 @@ class _Job(NamedTuple):
     path: str
     stamp: Stamp
     settings: RasterSettings
+    stand_in: str | None  # for the hash of its content
 
 
 class Describe(Stage[FileFacts]):
@@ -111,11 +114,18 @@ class Describe(Stage[FileFacts]):
             if os.path.lexists(path) and self.known[key].record.version == FILES.version:
                 yield Target(key, self.known[key].record.made_from, lacks=frozenset([path]))
 
+    def _job(self, key: Key) -> _Job:
+        # Hashing reads every byte, which is for nothing if no record is compared or kept. A VRT's
+        # pixels are in other files.
+        needless = (self.builder.store.read_only and not self.known) or key.part.endswith(".vrt")
+        stand_in = fingerprint(key.part, self.stamps[key]) if needless else None
+        return _Job(self.listed[key], self.stamps[key], self.settings, stand_in)
+
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[FileFacts]]:
         recognise = _Recogniser(self.known, self.builder.store.root)
 
         def batch(targets: Sequence[Target], crashed: UnreadableError | None) -> Batch[FileFacts]:
-            jobs = [_Job(self.listed[t.key], self.stamps[t.key], self.settings) for t in targets]
+            jobs = [self._job(target.key) for target in targets]
             return Batch(targets, _describe, jobs, bool(crashed), crashed, then=recognise)
 
         for target in due:
@@ -128,12 +138,9 @@ class Describe(Stage[FileFacts]):
 
 
 def _describe(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[FileFacts]]:
-    for path, current, settings in jobs:
+    for path, current, settings, stand_in in jobs:
         description = describe(path, settings.product, settings.date_pattern)
-        # A VRT's pixels are in other files, so only its stamp can stand for them.
-        content = (
-            fingerprint(current) if path.lower().endswith(".vrt") else content_hash(Path(path))
-        )
+        content = stand_in or content_hash(Path(path))
         edition = fingerprint(content, _taken_for(description))
         yield Made(FileFacts(description, current, content, edition))
 

@@ -35,8 +35,12 @@ def check_reachable(config: Config, request: Request, builder: Builder) -> None:
             cause = f"cannot be read ({error.strerror})."
             raise VanishedError(str(folder), f"{cause} {_KEPT}") from None
     for mount in places & set(map(Path, builder.outputs(MOUNTS).single or [])):
-        if mount.is_dir() and not os.path.ismount(mount) and not any(mount.iterdir()):
-            raise VanishedError(str(mount), f"no drive is mounted here any more. {_KEPT}")
+        if not os.path.ismount(mount) and not any(mount.glob("*")):
+            raise VanishedError(
+                str(mount),
+                f"no drive is mounted here any more. {_KEPT} If it has gone for good, put any file "
+                "in this folder.",
+            )
     for place in sorted(places):
         if os.path.islink(place) and not os.path.exists(place):  # noqa: PTH110, PTH114
             raise VanishedError(str(place), f"this link leads nowhere. {_KEPT}")

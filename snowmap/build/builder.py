@@ -92,15 +92,14 @@ class Builder:
 
     def _is_intact(self, record: Record, optional_files: Sequence[str] = ()) -> bool:
         files = (file for role, file in record.files.items() if role not in optional_files)
-        return all(map(self.store.has_file, files)) and all(
-            map(self.store.has_array, record.arrays)
-        )
+        has_files = all(map(self.store.has_file, files))
+        return has_files and all(map(self.store.has_array, record.arrays))
 
     def _is_forced(self, stage: Stage[Any], target: Target) -> bool:
-        forced = self.store.force and stage.obeys_force and not target.lacks
-        return (forced or stage.kind.name in self.again) and (
-            target.key not in self._made[stage.kind.name]
-        )
+        if target.key in self._made[stage.kind.name]:
+            return False
+        by_force = self.store.force and stage.obeys_force and not target.lacks
+        return by_force or stage.kind.name in self.again
 
     def _is_asked_for(self, target: Target) -> bool:
         period = target.key.period

@@ -87,7 +87,7 @@ def _carry_out(root: Path, moves: list[Move]) -> None:
         else:
             (root / move.source).unlink()
     (root / PENDING).unlink()
-    for folder in _folders(move.source for move in moves):
-        for emptied in [folder, *folder.parents][:-1] if FOLDER not in folder.parts else []:
+    for folder in _folders(m.source for m in moves if not m.source.startswith(FOLDER)):
+        for emptied in [folder, *folder.parents][:-1]:  # up to the output folder
             with suppress(OSError):
                 (root / emptied).rmdir()

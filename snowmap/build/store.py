@@ -14,7 +14,7 @@ from snowmap.build.moves import PENDING, Move, finish_moves, move_as_one, new_at
 from snowmap.build.scratch import NAME_LENGTH, Scratch, Staged
 from snowmap.build.state import FOLDER, File, Key, Record, State, read_state, write_state
 from snowmap.errors import OutputError, some
-from snowmap.files import Stamp, sha256
+from snowmap.files import sha256, stamp
 
 STATE, ARRAYS, STAGING = (f"{FOLDER}/{name}" for name in ("state", "arrays", "staging"))
 
@@ -82,12 +82,13 @@ class Store:
         return True
 
     def has_array(self, name: str) -> bool:
+        """Whether it is there, and still has the content that it is named for."""
         if name not in self._sound_arrays and (path := self.array(name)).is_file():
-            stat = path.stat()
-            stamp = stat.st_size, stat.st_mtime_ns
-            if stamp == self._saved.arrays.get(name) or sha256(path)[:NAME_LENGTH] == name:
-                self._saved.arrays[name] = Stamp(*stamp)
-                self._sound_arrays.add(name)
+            if stamp(path) != self._saved.arrays.get(name):
+                if sha256(path)[:NAME_LENGTH] != name:
+                    return False
+                self._saved.arrays[name], self._unsaved = stamp(path), True
+            self._sound_arrays.add(name)
         return name in self._sound_arrays
 
     def _take_back_returned(self) -> None:

@@ -60,16 +60,19 @@ class _InputFailed(Exception):
     """An input turned out to be unreadable, so what was planned from it no longer holds."""
 
 
+def _makes_seasons(command: str, config: Config, builder: Builder) -> bool:
+    asked_for, existing = bool(config.season), bool(builder.outputs(Seasons.kind))
+    if command == "run":
+        return asked_for
+    # `map` starts none, but no command may leave outdated ones.
+    return existing or command == "season" or (asked_for and command != "map")
+
+
 class Session:
     def __init__(self, job: Job, store: Store, runner: Runner, summary: Summary) -> None:
         self.job, self.config, self.summary = job, job.config, summary
         self.builder, command = Builder(store, runner, summary), summary.command
-        seasons = {
-            "season": True,
-            "run": bool(job.config.season),
-            # `map` makes none of its own, but must not leave outdated ones.
-            "map": bool(self.builder.outputs(Seasons.kind)),
-        }.get(command, bool(job.config.season or self.builder.outputs(Seasons.kind)))
+        seasons = _makes_seasons(command, job.config, self.builder)
         self.request = Request(command, job.source, job.span, job.as_written, seasons)
         self.fieldwork = Fieldwork(job.config, self.request, summary, job.in_memory)
         self.compared: dict[StageClass, Outcome] = {}  # by a dry run

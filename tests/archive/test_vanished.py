@@ -63,6 +63,8 @@ def test_the_empty_mount_point_of_a_drive_is_a_failure(region, monkeypatch):
         cli("run", region.add(0).settings())
     region.raster(0).unlink()
     assert_fails_and_keeps_all(region, "ndsi")
+    (region.folder / "ndsi/gone.txt").touch()
+    assert cli("run", region.config)["maps_frozen"] == 1
 
 
 def test_a_folder_that_never_held_rasters_is_only_noted(region):
@@ -77,3 +79,13 @@ def test_a_folder_is_not_taken_for_another_of_its_name(region):
     config = region.settings()
     config.write_text(config.read_text().replace("'ndsi'", "'terra/2021', 'aqua/2021'"))
     assert [cli("run", config)["maps"] for _ in range(2)] == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["MOD10A1.061", "disk [2]"])
+@pytest.mark.parametrize("within", ["", "/*.tif", "/MOD10A1_2021-01-01.tif"])
+def test_a_folder_of_any_name_is_missed(region, name, within):
+    folder, config = (region.add(0).folder / "ndsi").rename(region.folder / name), region.settings()
+    config.write_text(config.read_text().replace("'ndsi'", f"'{name}{within}'"))
+    cli("run", config)
+    shutil.rmtree(folder)
+    assert_fails_and_keeps_all(region, name)
