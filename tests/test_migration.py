@@ -13,9 +13,11 @@ from tests.helpers import (
     ROOT,
     Region,
     cli,
+    day,
     killed_run,
     read,
     refusal,
+    scene,
     table,
     write_tif,
 )
@@ -127,6 +129,9 @@ def test_a_corrected_raster_leaves_no_pixel_in_an_old_frozen_map(old):
     write_tif(old.raster(1, "MYD10A1"), np.full((24, 30), 250, "u1"))
     assert "cannot be parted" in " ".join(cli("run", old.config)["notes"])
     assert (read(old.map(1)) == 255).all()
+    readings = table(old.out / "extracted.csv").query(f"date == '{day(1)}'").set_index("camera")
+    terra = scene(1)[3::6, [4, 14, 26]].ravel().tolist()
+    assert [readings["ndsi"][f"c{n}"] for n in range(12)] == terra
     assert [p.read_bytes() for p in old.out.glob(f"superseded/*/maps/{old.map(1).name}")] == [
         frozen
     ]

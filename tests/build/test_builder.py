@@ -31,7 +31,9 @@ def test_outside_the_dates_a_late_output_stays_and_one_of_another_basis_leaves(t
 
 def test_a_new_version_renews_all_and_keeps_the_old_files(tmp_path):
     build(tmp_path, stage := Diary(ABC))
-    stage.kind, stage.texts = replace(stage.kind, version=2), {0: "x", 1: "y", 2: "z"}
+    stage.kind = replace(stage.kind, version=2)
+    assert build(tmp_path, stage) == [0, 1, 2]
+    stage.kind, stage.texts = replace(stage.kind, version=3), {0: "x", 1: "y", 2: "z"}
     assert build(tmp_path, stage, Span(start=day(2))) == [0, 1, 2]
     assert len(pages(tmp_path, ATTIC)) == 3 and build(tmp_path, stage) == []
 
