@@ -19,6 +19,7 @@ from snowmap.version import __version__ as __version__
 if TYPE_CHECKING:
     from snowmap.api.arrays import classify, fill_gaps, seasons
     from snowmap.api.calibration import Calibration, calibrate
+    from snowmap.api.covariates import Covariates, covariates
     from snowmap.api.cubes import open_maps, open_ndsi, open_seasons
     from snowmap.api.regions import extract, make_maps, run, sample
     from snowmap.demo.files import write_demo
@@ -29,6 +30,7 @@ __all__ = [
     "Calibration",
     "CalibrationError",
     "ConfigError",
+    "Covariates",
     "FetchError",
     "InputError",
     "MissingExtraError",
@@ -38,6 +40,7 @@ __all__ = [
     "UnreadableError",
     "calibrate",
     "classify",
+    "covariates",
     "extract",
     "fill_gaps",
     "make_maps",
@@ -54,6 +57,7 @@ __all__ = [
 _HOMES = {
     "api.arrays": ("classify", "fill_gaps", "seasons"),
     "api.calibration": ("Calibration", "calibrate"),
+    "api.covariates": ("Covariates", "covariates"),
     "api.cubes": ("open_maps", "open_ndsi", "open_seasons"),
     "api.regions": ("extract", "make_maps", "run", "sample"),
     "demo.files": ("write_demo",),

@@ -30,7 +30,8 @@ FILLED = Band("filled", MAP.description, categories=_SNOW_OR_BARE)
 AGE = Band(
     "age", "days to the nearest observation used: 0 seen that day, 255 not filled", units="days"
 )
-DAILY = {band.name: band for band in (MAP, FILLED, AGE)}
+PROBABILITY = Band("probability", "chance of snow: 0 to 100, 255 not filled", units="percent")
+DAILY = {band.name: band for band in (MAP, FILLED, AGE, PROBABILITY)}
 
 NO_DATE = -1
 SEASON = {

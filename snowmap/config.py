@@ -253,6 +253,11 @@ class CalibrationSettings(Section):
 class GapSettings(Section):
     fill: Literal["both", "past"] = "both"
     max_days: Annotated[int, Field(ge=1, le=254)] = 30
+    probability: bool = False
+
+
+class CovariateSettings(Section):
+    pass
 
 
 class SeasonSettings(Section):
@@ -301,8 +306,14 @@ class Config(Section):
     calibration: CalibrationSettings = Field(default_factory=CalibrationSettings)
     gaps: GapSettings | None = None
     season: SeasonSettings | None = None
+    covariates: CovariateSettings | None = None
     schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
     fetch: FetchSettings | None = None
+
+    @property
+    def has_images(self) -> bool:
+        """Rasters, as against point tables alone."""
+        return bool(self.rasters and self.rasters.images)
 
     @property
     def year_start(self) -> str | None:
@@ -358,9 +369,10 @@ def _explain(problem: Mapping[str, Any]) -> str:
             for n, m in models.items()
             if key in m.model_fields
         ]
-        nearest = difflib.get_close_matches(key.lower(), models[section].model_fields, 1, 0)[0]
+        nearest = difflib.get_close_matches(key.lower(), models[section].model_fields, 1, 0)
+        remedy = f'Did you mean "{nearest[0]}"?' if nearest else "That section has no keys."
         elsewhere = f" It belongs {' or '.join(homes)}." if homes else ""
-        return f'unknown key "{key}"{where}.{elsewhere}\nDid you mean "{nearest}"?'
+        return f'unknown key "{key}"{where}.{elsewhere}\n{remedy}'
     if problem["type"] == "missing" and len(steps) == 1:
         return f"{key} is missing{where}.\nAdd it; configs/template.toml shows how."
     subject = f"{key}{where}" if key else f"[{section}]"

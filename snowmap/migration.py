@@ -214,7 +214,6 @@ def _overview(data: dict[str, Any]) -> Overview:
         filling = filling | {
             "hidden": [filling["hidden"].get(name, 0) for name in HiddenScores._fields],
             "hidden_months": filling["hidden"]["months"],
-            "labels": [list(row.values()) for row in filling.get("labels", [])],
         }
     changed = {"same_date": same_date, "filling": filling}
     return convert({"satellites": []} | data | changed, Overview)

@@ -14,6 +14,7 @@ class Request:
     span: Span = field(default_factory=Span)
     as_written: Config | None = None  # the config file, without the options
     seasons: bool = False  # whether it makes them
+    covariates: bool = False  # likewise, the tables under cameras/
 
     @property
     def has_config(self) -> bool:

@@ -1,7 +1,9 @@
 """Calendar days and snow years."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import groupby
 
 
 def days_from(first: date, last: date) -> list[date]:
@@ -32,6 +34,9 @@ class SnowYear:
         if start:
             return cls(*map(int, start.split("-")))
         return cls(3, 1) if latitude is not None and latitude < 0 else cls()
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.first(2001):%B}"
 
     def of(self, day: date) -> int:
         return day.year - ((day.month, day.day) < (self.month, self.day))
@@ -68,3 +73,9 @@ class Stretch:
     @property
     def name(self) -> str:
         return f"{self.start.year}-partial" if self.is_partial else str(self.start.year)
+
+
+def stretches_of(days: Iterable[date], years: SnowYear) -> list[Stretch]:
+    """Consecutive days, by snow year."""
+    groups = {year: list(group) for year, group in groupby(days, years.of)}
+    return [Stretch(years.first(year), group[0], group[-1]) for year, group in groups.items()]

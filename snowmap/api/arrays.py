@@ -1,9 +1,9 @@
 """Classes, filled gaps and seasons, on NumPy and xarray. What is lazy stays lazy."""
 
 from collections.abc import Callable
+from datetime import date, timedelta
 from functools import partial
-from itertools import groupby
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import dask.array as da
 import numpy as np
@@ -12,18 +12,24 @@ import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 from affine import Affine
 
-from snowmap.bands import AGE, MAP, SEASON, Band
+from snowmap.bands import AGE, MAP, PROBABILITY, SEASON, Band
 from snowmap.codes import BARE, FILL, SNOW, UNKNOWN, Array, decode, is_unit_scale
 from snowmap.config import check_threshold, make_config
 from snowmap.dips import Dips, Readings
 from snowmap.errors import ConfigError, InputError
 from snowmap.mapping.blocks import blocks
+from snowmap.mapping.chance import Weights
 from snowmap.mapping.classify import classify_codes
-from snowmap.mapping.fill import HALO, Filling, evidence
-from snowmap.mapping.fill import fill as fill_days
+from snowmap.mapping.clues import HALO
+from snowmap.mapping.fill import MAX_DAYS, Filling, fill_maps
 from snowmap.mapping.seasons import Season, SeasonRule
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.mapping.views import evidence
 from snowmap.rasters.grid import Grid
-from snowmap.years import SnowYear, Stretch
+from snowmap.years import SnowYear, stretches_of
+
+if TYPE_CHECKING:
+    from snowmap.api.calibration import Calibration
 
 Data = TypeVar("Data", Array, xr.DataArray)
 _DAYS, _ROWS = 64, 512  # of a lazy block
@@ -166,19 +172,38 @@ def _apply(
     )
 
 
-def _fill_block(ndsi: Array, threshold: float, days: slice, filling: Filling) -> Array:
+def _fill_block(
+    ndsi: Array, start: date, thresholds: Thresholds, days: slice, rows: slice, filling: Filling
+) -> Array:
+    """As (layer, time, y, x): snow, age and, if it is wanted, probability."""
     codes = as_codes(ndsi)
     refuse_cloud_as_zero(codes)
-    filled = fill_days(evidence(codes, threshold), range(days.start, days.stop), filling)
-    return np.stack([(snow, age) for snow, age, _ in filled], axis=1)
+    cuts = [thresholds.on(start + timedelta(n)) for n in range(len(codes))]
+    cube = np.stack(list(map(evidence, codes, cuts)))
+    filled = fill_maps(cube, start, days, rows, filling)
+    layers = [(day.snow, day.age, day.probability)[: 2 + filling.probability] for day in filled]
+    return np.stack([np.array(day) for day in layers], axis=1)
+
+
+def _method(threshold: "float | Calibration", fill: str) -> tuple[Thresholds, Weights]:
+    document = getattr(threshold, "document", None)
+    if document is None:
+        return Thresholds(_threshold(threshold)), Weights()
+    if Thresholds.of(document).by_class:
+        raise ConfigError(
+            "These thresholds vary by class, which an array does not show.\n"
+            'Make the maps from the config, and use open_maps(config, "filled").'
+        )
+    return Thresholds.of(document), Weights.of(document, fill)
 
 
 def fill_gaps(
     ndsi: xr.DataArray,
-    threshold: float,
+    threshold: "float | Calibration",
     *,
     fill: Literal["both", "past"] = "both",
-    max_days: int = 30,
+    max_days: int = MAX_DAYS,
+    probability: bool = False,
 ) -> xr.Dataset:
     """Estimate snow where the ground was not seen. Pixels that were seen keep their class.
 
@@ -187,17 +212,20 @@ def fill_gaps(
     ndsi
         By time, y and x, as from `open_ndsi`.
     threshold
-        The least NDSI that is snow, from 1 to 100.
+        What `calibrate` returns, to fill with its threshold and weights, as the region's maps do.
+        Or the least NDSI that is snow, from 1 to 100, to fill with the default weights.
     fill
         With "past", no later day is used.
     max_days
         The furthest observation that may be used.
+    probability
+        Whether to give the chance of snow too.
 
     Returns
     -------
     xarray.Dataset
-        `snow`, and its `age` in days, for every day from the cube's first to its last. Both are
-        255 where there is no estimate.
+        `snow`, its `age` in days and, if asked for, its `probability` in percent, for every day
+        from the cube's first to its last. Each is 255 where there is no estimate.
 
     Examples
     --------
@@ -206,24 +234,31 @@ def fill_gaps(
     >>> filled["snow"].values.ravel().tolist(), filled["age"].values.ravel().tolist()
     ([1, 1, 1], [0, 1, 0])
     """
-    make_config({"output": "", "gaps": {"fill": fill, "max_days": max_days}}, source="fill_gaps")
-    cube, threshold = _every_day(ndsi), _threshold(threshold)
+    settings = {"fill": fill, "max_days": max_days, "probability": probability}
+    make_config({"output": "", "gaps": settings}, source="fill_gaps")
+    cube, (thresholds, weights) = _every_day(ndsi), _method(threshold, fill)
     check_ndsi(ndsi)
-    filling, periods = Filling(fill == "both", max_days), []
-    for days in blocks(cube.sizes["time"], _DAYS, max_days, filling.ahead):
-        job = partial(_fill_block, threshold=threshold, days=days.core_in_padded, filling=filling)
+    filling = Filling(fill == "both", max_days, weights, bool(probability))
+    bands = [MAP, AGE, PROBABILITY] if probability else [MAP, AGE]
+    dates, periods = cube["time"].to_numpy().astype("datetime64[D]").tolist(), []
+    for days in blocks(len(dates), _DAYS, *filling.reach):
         strips = []
         for rows in blocks(cube.sizes["y"], _ROWS, HALO, HALO):
-            block = cube.data[days.padded, rows.padded]
-            shape = 2, days.core.stop - days.core.start, *block.shape[1:]
-            strips.append(_apply(job, block, shape, "uint8")[:, :, rows.core_in_padded])
+            job = partial(
+                _fill_block,
+                start=dates[days.padded.start],
+                thresholds=thresholds,
+                days=days.core_in_padded,
+                rows=rows.core_in_padded,
+                filling=filling,
+            )
+            shape = len(bands), *cube.data[days.core, rows.core].shape
+            strips.append(_apply(job, cube.data[days.padded, rows.padded], shape, "uint8"))
         periods.append(np.concatenate(strips, axis=2))
-    snow, age = np.concatenate(periods, axis=1)
-    layers = {
-        "snow": _like(cube, snow, MAP, ndsi_threshold=threshold),
-        "age": _like(cube, age, AGE),
-    }
-    return xr.Dataset(layers, attrs={"fill": fill, "max_days": max_days})
+    layers = zip(bands, np.concatenate(periods, axis=1), strict=True)
+    filled = xr.Dataset({band.name: _like(cube, data, band) for band, data in layers})
+    filled["snow"].attrs["ndsi_threshold"] = thresholds.single or str(thresholds)
+    return filled.assign_attrs(fill=fill, max_days=max_days, weights=weights.origin)
 
 
 def _season_block(block: Array, rule: SeasonRule, first_day: int) -> Array:
@@ -281,8 +316,7 @@ def seasons(
     snow, age = _every_day(filled["snow"]), _every_day(filled["age"])
     years = SnowYear.choose(start, None if start else _latitude(snow))
     days = snow["time"].to_numpy().astype("datetime64[D]").tolist()
-    groups = {year: list(group) for year, group in groupby(days, years.of)}
-    stretches = [Stretch(years.first(year), group[0], group[-1]) for year, group in groups.items()]
+    stretches = stretches_of(days, years)
     both, results = np.stack([snow.data, age.data]), []
     for stretch in stretches:
         season_rule, first = SeasonRule(rule, max_break, min_run), days.index(stretch.first)
@@ -292,7 +326,8 @@ def seasons(
             block = both[:, first : first + stretch.length, rows.core]
             strips.append(_apply(job, block, (len(SEASON), 1, *block.shape[2:]), "int16"))
         results.append(np.concatenate(strips, axis=2))
-    frame = snow.isel(time=0, drop=True).expand_dims(snow_year=list(groups))
+    frame = snow.isel(time=0, drop=True)
+    frame = frame.expand_dims(snow_year=[stretch.start.year for stretch in stretches])
     frame = frame.assign_coords(
         partial=("snow_year", [stretch.is_partial for stretch in stretches])
     )

@@ -71,7 +71,7 @@ class Calibration:
         return pd.DataFrame(groups[by]).set_index("group").rename_axis(by)
 
     def plot(self, figure: str = "roc") -> "Figure":
-        """A report figure: "roc", "confusion", "distributions", "logistic" or "months"."""
+        """A figure of the report, such as "roc", "confusion", "months" or "reliability"."""
         from snowmap.report.drawing import draw
 
         if figure not in (names := wording.figures_of(self.document)):

@@ -97,7 +97,10 @@ def open_ndsi(
 
 
 def open_maps(
-    source: PathLike, layer: Literal["snow", "filled", "age"] = "snow", *, tile: str | None = None
+    source: PathLike,
+    layer: Literal["snow", "filled", "age", "probability"] = "snow",
+    *,
+    tile: str | None = None,
 ) -> xr.DataArray:
     """Open a region's daily maps as a lazy cube with its CRS.
 
@@ -106,7 +109,8 @@ def open_maps(
     source
         A config or an output folder. Outputs that are out of date are refused.
     layer
-        The maps as seen, the gap-filled maps, or their age in days.
+        The maps as seen, the gap-filled maps, their age in days, or their chance of snow in
+        percent.
     tile
         Only this tile, such as "h18v02". By default, tiles are joined.
 
@@ -127,6 +131,11 @@ def open_maps(
         names = ", ".join(f'"{name}"' for name in DAILY)
         raise ConfigError(f'There is no layer "{layer}".\nAsk for one of {names}.')
     opened = _open(source, Maps if layer == MAP.name else Filled, tile)
+    if any(layer not in output.record.files for output in opened.outputs):
+        raise OutputError(
+            f"{source}: there are no rasters of {layer} here.\n"
+            "Set probability = true under [gaps], and run snowmap map."
+        )
     return _stored_cube(opened, "time", DAILY[layer]).assign_attrs(_attributes(opened))
 
 

@@ -59,6 +59,12 @@ def job_for(
     )
 
 
+def config_job(config: PathLike, options: RunOptions) -> Job:
+    if not is_config(config):
+        raise ConfigError(f"{config}: this is not a .toml config.\nGive the region's config file.")
+    return job_for("", config, None, {}, options)
+
+
 def _day(value: date | str | None) -> date | None:
     try:
         return date.fromisoformat(str(value)[:10]) if value else None

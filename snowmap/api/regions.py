@@ -11,11 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, refuse_cloud_as_zero
-from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, result_of
+from snowmap.api.jobs import PathLike, Paths, RunOptions, config_job, is_config, job_for, result_of
 from snowmap.build import Wiring
 from snowmap.commands import regions
-from snowmap.commands.sample import PointSettings, points_of, sample_table
-from snowmap.commands.session import Job, Session, carry_out
+from snowmap.commands.sample import WHOLE_COLUMNS, PointSettings, points_of, sample_table
+from snowmap.commands.session import Session, carry_out
 from snowmap.config import CameraSettings
 from snowmap.errors import ConfigError, InputError
 from snowmap.ground.cameras import Cameras, cameras_of, read_cameras
@@ -165,7 +165,7 @@ def run(config: PathLike, **options: Unpack[RunOptions]) -> Summary:
     >>> snowmap.run("demo/demo.toml").facts["seasons"]
     ['2021-partial']
     """
-    return regions.run(_config_job(config, options))
+    return regions.run(config_job(config, options))
 
 
 def sample(
@@ -200,7 +200,8 @@ def sample(
     Returns
     -------
     pandas.DataFrame
-        A copy of the points, with snow, snow_age_days and days_since_snow_off.
+        A copy of the points, with snow, snow_age_days and days_since_snow_off; and with
+        snow_probability, from 0 to 1, if the config has `probability = true`.
 
     Examples
     --------
@@ -214,11 +215,6 @@ def sample(
         )
     settings = PointSettings(columns or {}, crs, date_format, timezone)
     work = partial(sample_table, *points_of(points, settings, "the DataFrame"))
-    added = result_of(carry_out(_config_job(config, options), "sample", work))
-    return points.assign(**{name: pd.array(values, "Int16") for name, values in added.items()})
-
-
-def _config_job(config: PathLike, options: RunOptions) -> Job:
-    if not is_config(config):
-        raise ConfigError(f"{config}: this is not a .toml config.\nGive the region's config file.")
-    return job_for("", config, None, {}, options)
+    added = result_of(carry_out(config_job(config, options), "sample", work))
+    whole = {name: pd.array(added[name], "Int16") for name in WHOLE_COLUMNS}
+    return points.assign(**(added | whole))

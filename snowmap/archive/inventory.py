@@ -32,7 +32,7 @@ class Inventory:
     def __init__(
         self, config: Config, request: Request, builder: Builder, summary: Summary
     ) -> None:
-        if not (config.rasters and config.rasters.images):
+        if not (config.rasters and config.has_images):
             raise request.missing("rasters in the paths of a [rasters] section", "this command")
         self.settings, self._builder, self._root = config.rasters, builder, config.output
         if request.command != "open":  # maps can be read where their rasters cannot

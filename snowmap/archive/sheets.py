@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from snowmap.archive.layout import ALL
-from snowmap.codes import Array
+from snowmap.codes import OUTSIDE, Array
 from snowmap.files import fingerprint
 from snowmap.mapping.areas import Surface
 from snowmap.mapping.thresholds import Thresholds
@@ -54,12 +54,13 @@ class Sheet:
         """OUTSIDE the region, MASKED, or 0."""
         return _read(self.left_out, window)
 
-    def holds(self, lon: Array, lat: Array) -> Array:
-        """Which points lie on the sheet's land: inside the region, and not masked."""
+    def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
+        """The points that lie in the region, masked or not, with their rows and columns."""
         points, rows, cols = self.grid.locate(lon, lat)
         if not self.left_out:
-            return points
-        return np.compress(np.load(self.left_out, mmap_mode="r")[rows, cols] == 0, points)
+            return points, rows, cols
+        inside = np.load(self.left_out, mmap_mode="r")[rows, cols] != OUTSIDE
+        return points[inside], rows[inside], cols[inside]
 
     def threshold(self, day: date, window: Window) -> float | Array:
         by_class = _read(self.class_thresholds, window)

@@ -11,22 +11,32 @@ _RIDGE = 1e-7  # keeps a fold with separated labels, or a single date, solvable
 _MOST_STEPS, _CONVERGED = 300, 1e-7
 
 
-def fit(design: Array, table: Array, *, firth: bool = False) -> Array:
-    """Coefficients (..., terms), for a design (cells, terms) and counts (..., cells, 2)."""
+def fit(
+    design: Array,
+    table: Array,
+    *,
+    firth: bool = False,
+    prior: Array | float = 0,
+    pull: float = _RIDGE,
+) -> Array:
+    """Coefficients (..., terms), for a design (cells, terms) and counts (..., cells, 2).
+
+    They have a normal prior, whose mean is `prior` and whose precision is `pull`.
+    """
     snow, total = table[..., 1], table.sum(-1)
     terms = design.shape[1]
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
     coefficients = np.zeros((*table.shape[:-2], terms))
     for _ in range(_MOST_STEPS):
         probability = expit(coefficients @ design.T)
         weight = total * probability * (1 - probability)
         residual = snow - total * probability
-        information = (weight @ products).reshape(*coefficients.shape, terms)
-        inverse = np.linalg.inv(information + _RIDGE * np.eye(terms))
+        information = (design.T * weight[..., None, :]) @ design
+        inverse = np.linalg.inv(information + pull * np.eye(terms))
         if firth:
-            leverage = weight * (inverse.reshape(*coefficients.shape[:-1], -1) @ products.T)
+            leverage = weight * ((design @ inverse) * design).sum(-1)
             residual = residual + leverage * (0.5 - probability)
-        step = (inverse @ (residual @ design - _RIDGE * coefficients)[..., None])[..., 0]
+        gradient = residual @ design - pull * (coefficients - prior)
+        step = (inverse @ gradient[..., None])[..., 0]
         size = np.abs(step).max(-1, keepdims=True)
         # Far from the answer, a whole step of Newton's method overshoots.
         longest = 5 + np.abs(coefficients).max(-1, keepdims=True) / 4

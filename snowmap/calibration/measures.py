@@ -40,6 +40,11 @@ class Confusion:
         return cls(table[..., 1, 1], table[..., 1, 0], table[..., 0, 1], table[..., 0, 0])
 
     @classmethod
+    def between(cls, mapped: Array, labelled: Array) -> "Confusion":
+        """From two arrays that are true for snow."""
+        return cls.of(np.bincount(2 * mapped + labelled, minlength=4).reshape(2, 2))
+
+    @classmethod
     def at_every_cut(cls, table: Array) -> "Confusion":
         """From counts as (..., thresholds, 2), calling snow at each threshold and above."""
         above = table[..., ::-1, :].cumsum(-2)[..., ::-1, :]

@@ -13,6 +13,7 @@ from snowmap.calibration.intervals import jackknife, mean_interval
 from snowmap.calibration.measures import MEASURES, Confusion
 from snowmap.calibration.pairs import Pairs, at_most
 from snowmap.codes import Array
+from snowmap.mapping.thresholds import Thresholds
 
 STANDARD = 40  # the customary threshold
 _MODEL_FOLDS = 20  # a varying threshold is refitted for each, so many cameras share a fold
@@ -63,10 +64,12 @@ class Validation:
         training = self.scores.table - self.scores.by(folds)
         return self.criterion.choose(self.scores.thresholds, training)
 
-    def predict(self, folds: Groups) -> Array:
+    def _regional(self, folds: Groups) -> Array:
         # Falling back on the overall threshold would leak the fold's own labels into it.
-        thresholds = np.nan_to_num(self.fold_thresholds(folds), nan=STANDARD)
-        return np.asarray(self.pairs.ndsi >= thresholds[folds.of_row])
+        return np.nan_to_num(self.fold_thresholds(folds), nan=STANDARD)
+
+    def predict(self, folds: Groups) -> Array:
+        return np.asarray(self.pairs.ndsi >= self._regional(folds)[folds.of_row])
 
     def held_out(self, by: str) -> dict[str, Any]:
         folds = self.pairs.folds[by]
@@ -103,20 +106,32 @@ class Validation:
             for name, theirs in rules.items()
         }
 
+    def _varying(self, by: str, folds: Groups) -> tuple[Array, Array]:
+        """Thresholds without each fold and, in a last row, with all; and each pair's column."""
+        regional = np.r_[self._regional(folds), self.threshold]
+        if by == "season":
+            return varying.by_season(self.pairs, self.scores, folds, regional)
+        return varying.by_class(self.pairs, self.scores, folds, regional, self.criterion)
+
+    def thresholds_without(self, folds: Groups, vary: str | None) -> list[Thresholds]:
+        """What the maps would apply, had each fold been missing."""
+        regional = self._regional(folds).tolist()
+        if not vary:
+            return list(map(Thresholds, regional))
+        rows = zip(regional, self._varying(vary, folds)[0][:-1].tolist(), strict=True)
+        if vary == "season":
+            return [Thresholds(single, tuple(row)) for single, row in rows]
+        classes = np.unique(np.asarray(self.pairs.stratum)).tolist()
+        return [Thresholds(one, (), tuple(zip(classes, row, strict=True))) for one, row in rows]
+
     def vary(self, by: str, held_out_by: str) -> dict[str, Any]:
         """Varying thresholds, and how they do beside the single one in the same folds."""
         pairs = self.pairs
         units = pairs.folds[held_out_by]
         folds = at_most(units, _MODEL_FOLDS)
-        regional = np.r_[np.nan_to_num(self.fold_thresholds(folds), nan=STANDARD), self.threshold]
-        # Each row of thresholds leaves out one fold. The last row, for the maps, leaves out none.
-        if by == "season":
-            thresholds, column = varying.by_season(pairs, self.scores, folds, regional)
-            detail: dict[str, Any] = {"by_day": thresholds[-1]}
-        else:
-            thresholds, column = varying.by_class(
-                pairs, self.scores, folds, regional, self.criterion
-            )
+        thresholds, column = self._varying(by, folds)
+        detail: dict[str, Any] = {"by_day": thresholds[-1]}
+        if by == "class":
             detail = {"classes": self._classes(thresholds[-1])}
         ours = pairs.ndsi >= thresholds[folds.of_row, column]
         single = self.predict(folds)

@@ -210,6 +210,21 @@ def season(
 
 
 @app.command()
+def covariates(
+    config: o.ConfigFile, force: o.Force = False, dry_run: o.DryRun = False,
+    workers: o.Workers = None, scheduler: o.Scheduler = None,
+    json: o.Json = False, quiet: o.Quiet = False,
+) -> None:
+    """Write snow by camera and day, and by camera and winter. A point table is enough."""
+    with console("covariates", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        how = _How(progress, None, None, workers, scheduler, force, dry_run)
+        summary = regions.covariates(how.on_config(config))
+    show(summary, json, quiet)
+
+
+@app.command()
 def run(
     config: o.ConfigFile, start: o.Start = None, end: o.End = None, force: o.Force = False,
     dry_run: o.DryRun = False, workers: o.Workers = None, scheduler: o.Scheduler = None,

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from snowmap.archive import MAPS, MapFacts, Plan
-from snowmap.build import Output, StageClass, Wiring
+from snowmap.build import Outcome, Output, Outputs, StageClass, Wiring
 from snowmap.commands.session import Done, Job, Session, carry_out
 from snowmap.errors import OutputError, some
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.grid import Grid
 from snowmap.report.overview import Page
 from snowmap.stages.calibration import Calibrate
+from snowmap.stages.maps import Maps
 from snowmap.stages.overview import DescribeMaps
 
 T = TypeVar("T")
@@ -49,7 +50,8 @@ def _open(stage: StageClass, tile: str | None, session: Session) -> Opened:
     if session.request.has_config:
         outdated = session.build(partial(_is_outdated, session, stage))
     elif calibration := builder.outputs(Calibrate.kind).single:
-        outdated = Page("", calibration.document, overview).maps_are_outdated
+        page = Page("", calibration.document, overview)
+        outdated = page.maps_are_outdated or (stage is not Maps and page.filling_is_outdated)
     if outdated:
         raise OutputError(
             f"{root}: these outputs were made with another threshold, other settings or other "
@@ -59,18 +61,28 @@ def _open(stage: StageClass, tile: str | None, session: Session) -> Opened:
 
 
 def _is_outdated(session: Session, stage: StageClass, wiring: Wiring) -> bool:
-    """Whether a run would change any output of this stage, or of those that it is made from."""
+    """Whether any output of this stage, or of those that it is made from, has other inputs now."""
     if not session.config.calibration.threshold:
         calibration = wiring.update(Calibrate)
         if not calibration or session.compared[Calibrate].due:
             return True
     wiring.update(stage)
-    for compared, outcome in session.compared.items():
-        existing = session.builder.outputs(compared.kind)
-        changing = outcome.leaving or any(target.key in existing for target in outcome.due)
-        if changing and compared is not Calibrate:
-            return True
-    return False
+    return any(
+        _has_other_inputs(compared, outcome, session.builder.outputs(compared.kind))
+        for compared, outcome in session.compared.items()
+        if compared is not Calibrate
+    )
+
+
+def _has_other_inputs(stage: StageClass, outcome: Outcome, existing: Outputs[Any]) -> bool:
+    """An output that only awaits a newer method is still what it says it is."""
+    for target in outcome.due:
+        if target.key in existing:
+            record = existing[target.key].record
+            is_of_older_method = record.version != stage.kind.version
+            if not (is_of_older_method and record.made_from == target.made_from):
+                return True
+    return bool(outcome.leaving)
 
 
 def with_ndsi(job: Job, use: Callable[[Plan], T]) -> Done[T]:

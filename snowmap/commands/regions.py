@@ -1,7 +1,8 @@
-"""`fetch`, `extract`, `calibrate`, `map`, `season` and `run`."""
+"""`fetch`, `extract`, `calibrate`, `map`, `season`, `covariates` and `run`."""
 
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -11,10 +12,12 @@ from snowmap.archive import MAPS, Plan
 from snowmap.archive.listing import list_rasters
 from snowmap.build import Key, StageClass, Wiring
 from snowmap.commands.session import Done, Job, Session, carry_out
-from snowmap.commands.update import stages_to_run, update_region
+from snowmap.commands.update import stages_to_run, update_cameras, update_region
 from snowmap.errors import SnowmapError, count
+from snowmap.mapping.chance import Weights
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.stages.calibration import Calibrate
+from snowmap.stages.cameras import CameraSnow, CameraTables
 from snowmap.stages.catalogue import Collection, Items
 from snowmap.stages.extracted import Extracted
 from snowmap.stages.figures import AccuracyFigures
@@ -29,6 +32,8 @@ from snowmap.summary import Summary
 from snowmap.version import __version__
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from snowmap.stages.calibration.document import Calibrated
 
 LOG_VERSION = 1
@@ -83,20 +88,32 @@ def _calibrate(session: Session, wiring: Wiring) -> "Calibrated":
     wiring.update(Calibrate)
     if not session.job.unstored:
         _check_frozen_days(session, wiring)
+        _check_camera_tables(session, wiring.get(Calibrate).result.document)
         wiring.update(Report)
     return wiring.get(Calibrate).result
 
 
 def _check_frozen_days(session: Session, wiring: Wiring) -> None:
     """Refuse a threshold that they cannot follow or, with force, move their outputs aside."""
-    builder, rasters = session.builder, session.config.rasters
+    builder = session.builder
     overview = builder.outputs(DescribeMaps.kind).single
     thresholds = Thresholds.of(wiring.get(Calibrate).result.document)
-    if overview and overview.thresholds != thresholds.fingerprint and rasters and rasters.images:
+    if overview and overview.thresholds != thresholds.fingerprint and session.config.has_images:
         wiring.get(Plan)  # making a plan refuses, or gives the days up
         for stage in _OF_THE_DAYS:
             for key in filter(builder.holds_a_day_given_up, builder.outputs(stage.kind)):
                 builder.remove(stage.kind, key)
+
+
+def _check_camera_tables(session: Session, document: dict[str, Any]) -> None:
+    if not (tables := session.builder.outputs(CameraTables.kind).single):
+        return
+    now = Thresholds.of(document).fingerprint, Weights.of(document, tables.fill)
+    if (tables.thresholds, tables.weights) != now:
+        session.summary.note(
+            "The tables in cameras/ are of an earlier calibration. Run snowmap covariates to renew "
+            "them."
+        )
 
 
 def make_maps(job: Job) -> Summary:
@@ -110,6 +127,37 @@ def season(job: Job) -> Summary:
 def _update(session: Session) -> None:
     get_labels(session)
     session.build(partial(update_region, session), only=stages_to_run(session))
+
+
+def covariates(job: Job) -> Summary:
+    return carry_out(job, "covariates", lambda s: s.build(*_covariates(s))).summary
+
+
+def camera_tables(job: Job) -> Done[dict[str, "pd.DataFrame"]]:
+    """`covariates`, which also returns its tables."""
+
+    def work(session: Session) -> dict[str, "pd.DataFrame"]:
+        update, stages = _covariates(session)
+
+        def update_and_read(wiring: Wiring) -> dict[str, "pd.DataFrame"]:
+            update(wiring)
+            return wiring.get(CameraSnow).tables
+
+        return session.build(update_and_read, stages)
+
+    return carry_out(job, "covariates", work)
+
+
+def _covariates(session: Session) -> tuple[Callable[[Wiring], None], list[StageClass]]:
+    """The work, and the stages that it may update."""
+    config = session.config
+    if not config.rasters:
+        needed = "a [rasters] section, with rasters or a point table of daily NDSI"
+        raise session.request.missing(needed, "covariates")
+    get_labels(session)
+    if config.has_images:
+        return partial(update_region, session), stages_to_run(session)
+    return partial(update_cameras, session), [*_CALIBRATION_STAGES, CameraTables]
 
 
 def run(job: Job) -> Summary:
@@ -140,8 +188,10 @@ def _run(session: Session) -> None:
         if (summary.failed and nothing_to_map) or summary.facts.get("granules_to_fetch"):
             return
     has_threshold = config.labels or config.calibration.threshold
-    if config.rasters and config.rasters.images and has_threshold:
+    if config.has_images and has_threshold:
         _update(session)
+    elif config.covariates or session.builder.outputs(CameraTables.kind):
+        session.build(*_covariates(session))
     elif session.job.dry_run:
         summary.say("maps", "Would make no maps: they need rasters, and labels or a threshold.")
     elif config.labels:

@@ -12,7 +12,7 @@ import pandas as pd
 from snowmap.archive import MAPS, Plan
 from snowmap.archive.listing import key_of
 from snowmap.archive.points import Lookup, by_day, values_at
-from snowmap.bands import AGE, FILLED, MAP, SEASON
+from snowmap.bands import AGE, FILLED, MAP, PROBABILITY, SEASON
 from snowmap.build import Kind, Made, Wiring
 from snowmap.build.moves import rename
 from snowmap.codes import UNKNOWN, Array
@@ -34,7 +34,7 @@ from snowmap.stages.seasons import Seasons
 from snowmap.summary import Summary
 from snowmap.vectors import read_vector
 
-COLUMNS = ("snow", "snow_age_days", "days_since_snow_off")
+WHOLE_COLUMNS = ("snow", "snow_age_days", "days_since_snow_off")
 SAMPLES = Kind("samples", list[str], memo=True)  # the hashes of what was last written to a path
 
 
@@ -61,9 +61,11 @@ def points_of(
 
 
 def sample_table(table: Table, settings: PointSettings, session: Session) -> dict[str, Array]:
-    """Bring the maps up to date, and read `COLUMNS` from them, with NaN for unknown."""
+    """Bring the maps up to date, and read the new columns from them, with NaN for unknown."""
     columns = Columns(table.source, table.cells.columns, settings.columns, "points")
-    if taken := [name for name in COLUMNS if columns.named(name)]:
+    gaps = session.config.gaps
+    added = [*WHOLE_COLUMNS, "snow_probability"] if gaps and gaps.probability else WHOLE_COLUMNS
+    if taken := [name for name in added if columns.named(name)]:
         raise InputError(
             f'{table.source}: it already has a column "{taken[0]}".\nRename that column.'
         )
@@ -86,7 +88,7 @@ def sample_table(table: Table, settings: PointSettings, session: Session) -> dic
     if not session.request.seasons:
         session.summary.note("days_since_snow_off is empty. It needs a [season] section.")
     values = _at_points(session, plan, lon, lat, times.local_days(lon, settings.timezone))
-    return dict(zip(COLUMNS, values, strict=True))
+    return dict(zip(added, values, strict=True))
 
 
 def _at_points(session: Session, plan: Plan, lon: Array, lat: Array, days: Array) -> list[Array]:
@@ -95,9 +97,10 @@ def _at_points(session: Session, plan: Plan, lon: Array, lat: Array, days: Array
     lookups = by_day(plan, builder.outputs(Filled.kind if gaps else MAPS), lon, lat, days)
     lookups = [lookup for lookup in lookups if lookup.output.key.day in session.request.span]
     if gaps:
-        snow, age = read(lookups, [FILLED, AGE])
+        layers = [FILLED, AGE, PROBABILITY] if gaps.probability else [FILLED, AGE]
+        snow, age, *percent = read(lookups, layers)
     else:
-        [snow], age = read(lookups, [MAP]), np.zeros(len(days))
+        [snow], age, percent = read(lookups, [MAP]), np.zeros(len(days)), []
     since = np.full(len(days), np.nan)
     bands = [SEASON[name] for name in ("snow_on", "snow_off", "snow_days")]
     for tile, series in plan.series.items():
@@ -107,7 +110,8 @@ def _at_points(session: Session, plan: Plan, lon: Array, lat: Array, days: Array
             for year in builder.outputs(Seasons.kind).of_tile(tile)
         ]
         since = np.where(np.isnan(since), days_since_snow_off(years, days, snow), since)
-    return [np.where(snow == UNKNOWN, np.nan, snow), np.where(snow == UNKNOWN, np.nan, age), since]
+    known = np.where(snow == UNKNOWN, np.nan, 1)
+    return [known * snow, known * age, since, *(known * chance / 100 for chance in percent)]
 
 
 def sample_file(points: Path, out: Path, settings: PointSettings, job: Job) -> Summary:

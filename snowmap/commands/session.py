@@ -16,6 +16,7 @@ from snowmap.progress import Progress, logged
 from snowmap.request import Request
 from snowmap.stages import all_stages
 from snowmap.stages.calibration import thresholds_for_maps
+from snowmap.stages.cameras import CameraTables
 from snowmap.stages.seasons import Seasons
 from snowmap.summary import Summary
 from snowmap.years import Span
@@ -60,20 +61,25 @@ class _InputFailed(Exception):
     """An input turned out to be unreadable, so what was planned from it no longer holds."""
 
 
-def _makes_seasons(command: str, config: Config, builder: Builder) -> bool:
-    asked_for, existing = bool(config.season), bool(builder.outputs(Seasons.kind))
+def _is_made(command: str, stage: StageClass, section: object, builder: Builder) -> bool:
+    """Of an output that has both a section and a command of its own."""
     if command == "run":
-        return asked_for
-    # `map` starts none, but no command may leave outdated ones.
-    return existing or command == "season" or (asked_for and command != "map")
+        return section is not None
+    # Other commands start few such outputs, but may leave none outdated.
+    if builder.outputs(stage.kind):
+        return True
+    if stage is Seasons:
+        return command == "season" or (command == "sample" and section is not None)
+    return command == "covariates"
 
 
 class Session:
     def __init__(self, job: Job, store: Store, runner: Runner, summary: Summary) -> None:
         self.job, self.config, self.summary = job, job.config, summary
         self.builder, command = Builder(store, runner, summary), summary.command
-        seasons = _makes_seasons(command, job.config, self.builder)
-        self.request = Request(command, job.source, job.span, job.as_written, seasons)
+        seasons = _is_made(command, Seasons, job.config.season, self.builder)
+        covariates = _is_made(command, CameraTables, job.config.covariates, self.builder)
+        self.request = Request(command, job.source, job.span, job.as_written, seasons, covariates)
         self.fieldwork = Fieldwork(job.config, self.request, summary, job.in_memory)
         self.compared: dict[StageClass, Outcome] = {}  # by a dry run
         adopt_calibration(self.request, self.builder)

@@ -7,9 +7,12 @@ from snowmap.archive.arrivals import check_arrivals
 from snowmap.build import Key, StageClass, Wiring
 from snowmap.commands.session import Session
 from snowmap.errors import CalibrationError, ConfigError, InputError, count
+from snowmap.mapping.thresholds import Thresholds
 from snowmap.stages import all_stages
 from snowmap.stages.calibration import Calibrate
+from snowmap.stages.cameras import CameraTables
 from snowmap.stages.extracted import Extracted
+from snowmap.stages.figures import AccuracyFigures
 from snowmap.stages.maps import Maps
 from snowmap.stages.report import Report
 from snowmap.years import Span
@@ -19,9 +22,7 @@ def update_region(session: Session, wiring: Wiring) -> None:
     builder, config, inventory = session.builder, session.config, wiring.get(Inventory)
     if not (inventory.scenes or builder.outputs(Maps.kind)):
         raise inventory.nothing_found()
-    if not (config.labels or config.calibration.threshold):
-        needed = "[labels] to calibrate on, or a threshold under [calibration]"
-        raise session.request.missing(needed, "mapping")
+    _need_a_threshold(session, "mapping")
     builder.span = Span()  # a calibration uses every day, whichever are to be mapped
     _calibrate_if_due(session, wiring)
     builder.span = session.request.span
@@ -36,14 +37,47 @@ def update_region(session: Session, wiring: Wiring) -> None:
     _keep_readings(session, wiring)
     check_arrivals(plan, config.schedule, session.summary)
     for stage in stages:
+        if stage is CameraTables:
+            _update_camera_tables(session, wiring)
         wiring.update(stage)
     if session.job.dry_run:
-        _say_what_would_change(session, plan)
+        _say_what_would_change(session, plan.thresholds)
+
+
+def update_cameras(session: Session, wiring: Wiring) -> None:
+    """For a study with point tables, and no rasters."""
+    _need_a_threshold(session, "covariates")
+    _calibrate_if_due(session, wiring)
+    if Calibrate in session.compared and session.compared[Calibrate].due:
+        line = "Would calibrate, then make the camera tables."
+        session.summary.say("cameras", line, would_calibrate=True)
+        return
+    for stage in (CameraTables, AccuracyFigures, Report):
+        wiring.update(stage)
+    if session.job.dry_run:
+        _say_what_would_change(session, wiring.get(Thresholds))
+
+
+def _need_a_threshold(session: Session, purpose: str) -> None:
+    if not (session.config.labels or session.config.calibration.threshold):
+        needed = "[labels] to calibrate on, or a threshold under [calibration]"
+        raise session.request.missing(needed, purpose)
+
+
+def _update_camera_tables(session: Session, wiring: Wiring) -> None:
+    """A fault in the cameras' own files does not stop the maps."""
+    try:
+        wiring.update(CameraTables)
+    except (InputError, ConfigError) as error:
+        if session.request.command == "covariates":
+            raise
+        session.summary.fail("cameras/", f"The camera tables were not renewed. {error}")
 
 
 def stages_to_run(session: Session) -> list[StageClass]:
-    """Without a config, a command adds to the folder, so it leaves any calibration there alone."""
-    return [stage for stage in all_stages() if session.request.has_config or stage is not Calibrate]
+    """Without a config, a command adds to the folder, and leaves alone what needs the cameras."""
+    left = () if session.request.has_config else (Calibrate, CameraTables)
+    return [stage for stage in all_stages() if stage not in left]
 
 
 def _stages_after_the_threshold() -> list[StageClass]:
@@ -85,12 +119,10 @@ def _keep_readings(session: Session, wiring: Wiring) -> None:
             )
 
 
-def _say_what_would_change(session: Session, plan: Plan) -> None:
+def _say_what_would_change(session: Session, thresholds: Thresholds) -> None:
     summary, leaving = session.summary, []
-    threshold = plan.thresholds.regional
-    summary.say(
-        "threshold", f"At threshold {plan.thresholds}:", would_calibrate=False, threshold=threshold
-    )
+    line = f"At threshold {thresholds}:"
+    summary.say("threshold", line, would_calibrate=False, threshold=thresholds.regional)
     for stage, outcome in session.compared.items():
         kind, due = stage.kind, outcome.due
         if kind.memo or kind.disposable:

@@ -157,13 +157,14 @@ class Fieldwork:
 
     @cached_property
     def point_readings(self) -> "pd.DataFrame":
-        """The point tables' NDSI, under the labels' ids."""
+        """The point tables' NDSI, under the ids of the labels and the cameras."""
         from snowmap.ground.cameras import match_names
         from snowmap.ground.point_tables import one_a_day
 
-        labelled = list(self.labels.rows["camera"].unique()) if self._config.labels else []
-        readings = one_a_day(self.points, labelled)
-        return readings.assign(camera=match_names(readings["camera"], labelled))
+        known = list(self.labels.rows["camera"].unique()) if self._config.labels else []
+        known += self.camera_table.names if self.camera_table else []
+        readings = one_a_day(self.points, list(dict.fromkeys(known)))
+        return readings.assign(camera=match_names(readings["camera"], known))
 
 
 def _tables_in(entries: list[Path]) -> list[Path]:

@@ -17,6 +17,7 @@ class Joined:
     pairs: pd.DataFrame  # the labels' columns, with snow, ndsi, rank, site, low and high
     rows: pd.DataFrame  # every label row, with its reason, or "" if it was used
     snow_from: float
+    days: pd.DataFrame | None = None  # as the pairs, with the days that were not seen
 
     @property
     def dropped(self) -> pd.DataFrame:
@@ -130,13 +131,13 @@ def join(
     place = pd.Index(_keys(extracted, names)).get_indexer(_keys(rows, names))
     for column in ("ndsi", "rank"):
         rows[column] = np.r_[extracted[column].to_numpy(float), np.nan][place]
+    days = _by_day(rows[reasons.usable], snow_from)
     reasons.give("no raster that day", place < 0)
     reasons.give_flags(rows["ndsi"].to_numpy())
-    days = _by_day(rows[reasons.usable], snow_from)
     tied = days["snow"].isna()
     reasons.give("tie", np.isin(_keys(rows, names), _keys(days[tied], names)))
-    pairs = days[~tied].astype({"snow": bool})
-    return Joined(pairs, rows.assign(reason=reasons.column), snow_from)
+    days = days[~tied].astype({"snow": bool})
+    return Joined(days[days["ndsi"] <= 100], rows.assign(reason=reasons.column), snow_from, days)
 
 
 def daily(labels: Labels, cameras: Cameras, snow_from: float, pixel_metres: float) -> pd.DataFrame:

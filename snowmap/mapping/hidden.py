@@ -1,18 +1,21 @@
 """Test gap filling on real data, by hiding pixels that were seen under another day's clouds."""
 
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 
 from snowmap.codes import CLOUD, UNKNOWN, Array
 from snowmap.mapping.classify import classify_codes
-from snowmap.mapping.fill import WATER, Filling, evidence, fill
+from snowmap.mapping.fill import Filling, fill_maps
+from snowmap.mapping.views import NO_VIEW, WATER, evidence
 
 SCORES = ("hidden", "filled", "errors", "usual_filled", "usual_errors")
 
 
 def hidden_pixel_test(
     codes: Array,
+    start: date,
     thresholds: Sequence[float | Array],
     filling: Filling,
     days: Sequence[int] | None = None,
@@ -32,23 +35,24 @@ def hidden_pixel_test(
         shown[day][mask] = CLOUD
     cube = np.stack([evidence(*pair) for pair in zip(shown, thresholds, strict=True)])
     scores = np.zeros(len(SCORES), int)
-    for day, mask in hidden.items():
-        if not mask.any():
-            continue
-        truth = classify_codes(codes[day], thresholds[day])[mask]
-        ours = next(fill(cube, range(day, day + 1), filling))[0][mask]
-        usual = _nearest_clear_day(cube, day, filling)[mask]
-        scores += [mask.sum(), *_score(ours, truth), *_score(usual, truth)]
+    span = slice(min(days), max(days) + 1)
+    filled = fill_maps(cube, start, span, slice(0, cube.shape[1]), filling)
+    for day, layers in enumerate(filled, span.start):
+        if day in hidden:
+            mask = hidden[day]
+            truth = classify_codes(codes[day], thresholds[day])[mask]
+            usual = _nearest_clear_day(cube, day, filling)[mask]
+            scores += [mask.sum(), *_score(layers.snow[mask], truth), *_score(usual, truth)]
     return dict(zip(SCORES, scores.tolist(), strict=True))
 
 
 def _nearest_clear_day(cube: Array, day: int, filling: Filling) -> Array:
     """The usual method: the nearest cloud-free reading, the earlier on a tie."""
     nearest = np.zeros(cube.shape[1:], np.int8)
-    for offset in sorted(range(-filling.max_days, filling.ahead + 1), key=abs):
+    for offset in sorted(range(-filling.reach.before, filling.reach.after + 1), key=abs):
         if 0 <= day + offset < len(cube):
-            nearest += cube[day + offset] * (nearest == 0)
-    return np.where((nearest == 0) | (nearest == WATER), UNKNOWN, nearest > 0)
+            nearest += cube[day + offset] * (nearest == NO_VIEW)
+    return np.where((nearest == NO_VIEW) | (nearest == WATER), UNKNOWN, nearest > 0)
 
 
 def _score(guess: Array, truth: Array) -> tuple[int, int]:

@@ -15,6 +15,11 @@ class SeasonRule:
     max_break: int = 2
     min_run: int = 5
 
+    @property
+    def values(self) -> tuple[object, ...]:
+        """For fingerprints."""
+        return self.rule, self.max_break, self.min_run
+
 
 class Season:
     """Follows runs of snow. Each day, only the pixels that changed class are touched."""

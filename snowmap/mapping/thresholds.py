@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,12 @@ class Thresholds:
         if not self.by_day:
             return self.regional
         return self.by_day[(day.replace(year=2000) - date(2000, 1, 1)).days]
+
+    def at_places(self, start: date, days: int, classes: Array) -> float | Array:
+        """For series by (day from `start`, place), given each place's class."""
+        if self.by_day:
+            return np.array([[self.on(start + timedelta(n))] for n in range(days)])
+        return self.for_classes(classes) if self.by_class else self.regional
 
     def for_classes(self, classes: Array) -> Array:
         """Each pixel's threshold, as a byte."""

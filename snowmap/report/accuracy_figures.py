@@ -151,7 +151,25 @@ def label_classes(calibration: Document) -> Figure:
     return figure
 
 
+def reliability(calibration: Document) -> Figure:
+    figure, axes = _axes(8, 3.8)
+    axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
+    for fill, colour, marker in (("past", BARE, "s"), ("both", SNOW, "o")):
+        rows = calibration["filling"][fill]["reliability"]
+        days, chance, snow = (np.array([row[k] for row in rows]) for k in ("n", "chance", "snow"))
+        axes.plot(chance, snow, f"{marker}-", color=colour, lw=1, ms=2, label=f'fill = "{fill}"')
+        sizes = 700 * days / days.sum()
+        axes.scatter(chance, snow, sizes, colour, marker=marker, alpha=0.55, lw=0, clip_on=False)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlabel="Chance of snow that was given", ylabel="Days labelled snow", aspect=1)
+    axes.legend(loc="center left", bbox_to_anchor=(1.05, 0.5), markerscale=3)
+    return figure
+
+
 FIGURES: dict[str, Callable[..., Figure]] = {
     figure.__name__: figure
-    for figure in (roc, confusion, distributions, logistic, months, by_day, label_classes)
-}
+    for figure in (
+        roc, confusion, distributions, logistic, months, by_day, label_classes, reliability
+    )
+}  # fmt: skip

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
 
+from snowmap.mapping.chance import Weights
 from snowmap.mapping.seasons import SeasonRule
 from snowmap.mapping.thresholds import Thresholds
 
@@ -29,10 +30,13 @@ class HiddenScores(NamedTuple):
     usual_errors: int = 0
 
 
-class AgeAccuracy(NamedTuple):
-    age: str
-    n: int
-    accuracy: float | None
+class Agreement(NamedTuple):
+    """Labelled days on which the ground was not seen, by the filled maps' class and the label."""
+
+    tp: int = 0
+    fp: int = 0
+    fn: int = 0
+    tn: int = 0
 
 
 class DatePair(NamedTuple):
@@ -48,7 +52,12 @@ class FillingOverview:
     max_days: int
     hidden: HiddenScores
     hidden_months: list[str]
-    labels: list[AgeAccuracy]
+    at_cameras: Agreement = field(default_factory=Agreement)
+    weights: Weights = field(default_factory=Weights)
+
+    @property
+    def fill(self) -> str:
+        return "both" if self.two_sided else "past"
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,7 @@ class Page:
     maps: Overview | None
     stale: bool = False
     failed: list[str] = field(default_factory=list)
+    fill: str = "both"  # as the settings ask
 
     @property
     def maps_are_assessed(self) -> bool:
@@ -90,3 +100,11 @@ class Page:
     @property
     def maps_are_outdated(self) -> bool:
         return bool(self.maps and not self.maps.fixed and not self.maps_are_assessed)
+
+    @property
+    def filling_is_outdated(self) -> bool:
+        """Whether a calibration has kept the maps' thresholds, and changed their weights."""
+        filling = self.maps and self.maps.filling
+        if not (filling and self.calibration and self.maps_are_assessed):
+            return False
+        return filling.weights != Weights.of(self.calibration, filling.fill)

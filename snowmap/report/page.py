@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from snowmap.calibration.measures import Confusion
 from snowmap.errors import count
 from snowmap.report import wording
-from snowmap.report.overview import DatePair, Page
+from snowmap.report.filling import filling_findings
+from snowmap.report.overview import Agreement, DatePair, Page
 from snowmap.version import __version__
 
 
@@ -40,6 +41,12 @@ def _environment() -> Environment:
 def render(page: Page, pictures: Mapping[str, bytes], today: date) -> str:
     calibration, maps = page.calibration, None if page.maps_are_outdated else page.maps
     assessed = maps if page.maps_are_assessed else None
+    filling = maps.filling if maps else None
+    fill = filling.fill if filling else page.fill
+    # Scores are of the calibration's own thresholds, so they say nothing of maps at another.
+    scored = calibration if calibration and calibration.get("filling") else None
+    if filling and not assessed:
+        scored = None
     context = {
         "name": page.name,
         "stale": page.stale,
@@ -52,6 +59,10 @@ def render(page: Page, pictures: Mapping[str, bytes], today: date) -> str:
         "simulated": (calibration and calibration["simulated"]) or (maps and maps.simulated),
         "pictures": {name: b64encode(png).decode() for name, png in pictures.items()},
         "findings": wording.findings(calibration, assessed) if calibration else [],
+        "fill": fill,
+        "filling_findings": filling_findings(scored, fill) if scored else [],
+        "filling_is_outdated": page.filling_is_outdated,
+        "at_cameras": _at_cameras(filling.at_cameras) if filling else None,
         "nearby": _nearby(calibration) if calibration else [],
         "age": maps and (today - maps.last).days,
         "date_errors": _date_errors(maps.season_dates if maps else {}),
@@ -81,6 +92,19 @@ def _nearby(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
         for n in np.flatnonzero(values > 0)
         if n in wanted
     ]
+
+
+def _at_cameras(counts: Agreement) -> dict[str, Any] | None:
+    if not (days := sum(counts)):
+        return None
+    snow, bare = counts.tp + counts.fn, counts.fp + counts.tn
+    return {
+        "n": days,
+        "accuracy": (counts.tp + counts.tn) / days,
+        "sensitivity": counts.tp / snow if snow else None,
+        "specificity": counts.tn / bare if bare else None,
+        "commoner_class": max(snow, bare) / days,
+    }
 
 
 def _date_errors(pairs: Mapping[str, Sequence[DatePair]]) -> list[dict[str, Any]]:

@@ -148,7 +148,7 @@ def _accuracy(calibration: Document) -> str:
     return (
         f"{where}, {subject} is right {percent(held['accuracy'])} of the time "
         f"(95% interval {between(held['accuracy_ci'], '%')}, over {units_of(calibration, held)}). "
-        f"That {meets} the usual 80% mark{doubt}. It {_verdict(common)} {guess} ({gain(common)})."
+        f"That {meets} the usual 80% mark{doubt}. It {verdict(common)} {guess} ({gain(common)})."
     )
 
 
@@ -156,7 +156,7 @@ def _subject(calibration: Document) -> str:
     return "The single threshold" if "varying" in calibration else "It"
 
 
-def _verdict(comparison: Document) -> str:
+def verdict(comparison: Document) -> str:
     low, high = comparison["difference_ci"]
     if low > 0:
         return "beats"
@@ -167,9 +167,8 @@ def _standard(calibration: Document) -> str:
     if calibration["fixed"] and calibration["threshold"] == 40:
         return ""
     standard = calibration["baselines"]["fixed_40"]
-    verdict = _verdict(standard)
     return (
-        f"{_subject(calibration)} {verdict} the standard threshold of 40, which is right "
+        f"{_subject(calibration)} {verdict(standard)} the standard threshold of 40, which is right "
         f"{percent(standard['accuracy'])} of the time ({gain(standard)})."
     )
 
@@ -282,6 +281,7 @@ def figures_of(calibration: Document) -> list[str]:
         "months": "month" in calibration["breakdowns"],
         "by_day": "by_day" in calibration.get("varying", {}),
         "label_classes": calibration.get("label_classes"),
+        "reliability": calibration.get("filling"),
     }
     available = [name for name, has_data in optional.items() if has_data]
     return ["roc", "confusion", "distributions", "logistic", *available]

@@ -78,7 +78,9 @@ def _patterns(names: str) -> tuple[str, ...]:
 @dataclass
 class AccuracyFigures(_Figures):
     kind = Kind("accuracy figures", AccuracyFigure, disposable=True)
-    patterns = _patterns("roc confusion distributions logistic months by_day label_classes")
+    patterns = _patterns(
+        "roc confusion distributions logistic months by_day label_classes reliability"
+    )
 
     calibration: Outputs[CalibrationFacts]
 

@@ -1,7 +1,7 @@
 """For the report: the hidden-pixel test of gap filling, in the user's own region."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -12,14 +12,13 @@ from snowmap.archive import Day, MapFacts, Plan, Sheet, read_day
 from snowmap.bands import MAP
 from snowmap.build import Batch, Key, Kind, Made, Output, Outputs, Scratch, Stage, Target
 from snowmap.codes import BARE, MISSING, SNOW
-from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.mapping.fill import Filling
 from snowmap.mapping.hidden import hidden_pixel_test
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
 from snowmap.report.overview import HiddenScores
-from snowmap.stages.filled import published_filling
+from snowmap.stages.filling import METHOD, Fillings
 from snowmap.years import days_from
 
 _SIDE, _MONTHS, _LEAST_DAYS = 768, 3, 20
@@ -36,11 +35,11 @@ class _Job(NamedTuple):
 class HiddenPixels(Stage[HiddenScores]):
     """In the months with the most mixed snow cover, where filling is hardest."""
 
-    kind = Kind("hidden pixels", HiddenScores, memo=True)
+    kind = Kind("hidden pixels", HiddenScores, METHOD, memo=True)
     noun = "test of the filling"
     activity = "Testing the filling"
 
-    config: Config
+    fillings: Fillings
     plan: Plan
     maps: Outputs[MapFacts]
     earlier: Outputs[HiddenScores]
@@ -51,13 +50,13 @@ class HiddenPixels(Stage[HiddenScores]):
         return {month: [self.maps[key] for key in keys] for month, keys in groups}
 
     def targets(self) -> list[Target]:
-        filling, targets = published_filling(self.config), list[Target]()
+        filling, targets = self.fillings.published, list[Target]()
         if not filling:
             return targets
-        settings = {"two_sided": filling.two_sided, "max_days": filling.max_days}
+        filling = replace(filling, probability=False)
         for month, maps in self.months.items():
             days = [self.plan.series[month.part].days[output.key.day] for output in maps]
-            made_from = fingerprint([day.fingerprint for day in days], settings)
+            made_from = fingerprint([day.fingerprint for day in days], filling.values)
             frozen = frozenset(str(day.date) for day in days if day.lost)
             # Frozen days no longer show their clouds, but a test made earlier still stands.
             stands = month in self.earlier and self.earlier[month].record.made_from == made_from
@@ -71,7 +70,7 @@ class HiddenPixels(Stage[HiddenScores]):
             maps = self.months[target.key]
             days = [self.plan.readable(output.key) for output in maps]
             most_mixed = max(maps, key=lambda output: output.facts.mixture).path(MAP.name)
-            filling = published_filling(self.config) or Filling()
+            filling = self.fillings.published or Filling()
             job = _Job(self.plan.sheet(target.key), days, most_mixed, filling)
             yield Batch([target], _test, [job], any(day.isolate for day in days))
 
@@ -85,7 +84,7 @@ def _test(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[HiddenScores]]:
             for day in days:
                 codes[calendar.index(day.date)] = read_day(reader, sheet, day, window)
         thresholds = [sheet.threshold(day, window) for day in calendar]
-        yield Made(HiddenScores(**hidden_pixel_test(codes, thresholds, filling)))
+        yield Made(HiddenScores(**hidden_pixel_test(codes, calendar[0], thresholds, filling)))
 
 
 def _most_mixed_square(reader: Reader, sheet: Sheet, path: str) -> Window:

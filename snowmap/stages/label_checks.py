@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 
 import numpy as np
@@ -11,12 +11,13 @@ from snowmap.archive import Plan
 from snowmap.archive.points import Lookup, by_day, values_at
 from snowmap.bands import AGE, FILLED, NO_DATE, SEASON
 from snowmap.build import Builder, Key, Kind, Made, Outputs, Runner, Scratch, Stage, Target
-from snowmap.codes import UNKNOWN
+from snowmap.calibration.measures import Confusion
+from snowmap.codes import SNOW, UNKNOWN
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError
 from snowmap.files import fingerprint
 from snowmap.mapping.dates_at_points import camera_dates
-from snowmap.report.overview import DatePair
+from snowmap.report.overview import Agreement, DatePair
 from snowmap.stages.calibration.pairing import Pairing
 from snowmap.stages.extracted import Extracted
 from snowmap.stages.filled import FilledFacts
@@ -24,14 +25,6 @@ from snowmap.stages.seasons import season_rule
 from snowmap.summary import Summary
 from snowmap.years import Stretch
 
-OLDEST_BY_GROUP = {
-    "seen that day": 0,
-    "1 day": 1,
-    "2 to 3 days": 3,
-    "4 to 7 days": 7,
-    "8 days or more": 254,
-    "not filled": UNKNOWN,
-}
 MONTHS = Kind("labelled months", list[date], memo=True)
 
 
@@ -54,17 +47,9 @@ class Labelled:
                 summary.note(f"The maps could not be checked against the labels. {error}")
 
 
-@dataclass(frozen=True)
-class Agreement:
-    """A month's camera days, in each of `OLDEST_BY_GROUP`."""
-
-    days: list[int]
-    right: list[int]
-
-
 @dataclass
 class FilledAtCameras(Stage[Agreement]):
-    kind = Kind("filled at cameras", Agreement, memo=True)
+    kind = Kind("filled against labels", Agreement, memo=True)
     noun = "check of filled maps"
 
     plan: Plan
@@ -87,12 +72,9 @@ class FilledAtCameras(Stage[Agreement]):
         lon, lat = rows["lon"].to_numpy(), rows["lat"].to_numpy()
         lookups = by_day(self.plan, self.filled, lon, lat, rows["date"].to_numpy("datetime64[D]"))
         snow, age = values_at(lookups, [FILLED, AGE], len(rows), self.runner)
-        on_land = [n for series in self.plan.series.values() for n in series.sheet.holds(lon, lat)]
-        judged = np.intersect1d(on_land, [n for one in lookups for n in one.points]).astype(int)
-        group = np.searchsorted(list(OLDEST_BY_GROUP.values()), age[judged])
-        right = snow[judged] == rows["snow"].to_numpy()[judged]
-        counts = (np.bincount(g, minlength=len(OLDEST_BY_GROUP)) for g in (group, group[right]))
-        return Made(Agreement(*(count.tolist() for count in counts)))
+        filled = (age > 0) & (snow != UNKNOWN)
+        found = Confusion.between(snow[filled] == SNOW, rows["snow"].to_numpy(bool)[filled])
+        return Made(Agreement(*map(int, astuple(found))))
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from snowmap.archive import MapFacts, Plan
 from snowmap.build import Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
-from snowmap.codes import UNKNOWN
 from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.products import UNNAMED, satellite_at
-from snowmap.report.overview import AgeAccuracy, DatePair, FillingOverview, HiddenScores, Overview
-from snowmap.stages.filled import published_filling
-from snowmap.stages.label_checks import OLDEST_BY_GROUP, Agreement, SeasonDates
+from snowmap.report.overview import Agreement, DatePair, FillingOverview, HiddenScores, Overview
+from snowmap.stages.filling import Fillings
+from snowmap.stages.label_checks import SeasonDates
 from snowmap.stages.seasons import season_rule
 from snowmap.stages.snow_area import AreaFacts
 from snowmap.summary import Summary
@@ -27,6 +27,7 @@ class DescribeMaps(Stage[Overview]):
     noun = "overview of the maps"
 
     config: Config
+    fillings: Fillings
     plan: Plan
     maps: Outputs[MapFacts]
     seasons: Outputs[Stretch]
@@ -82,18 +83,16 @@ class DescribeMaps(Stage[Overview]):
         )
 
     def _filling(self) -> FillingOverview | None:
-        if not (filling := published_filling(self.config)):
+        if not (filling := self.fillings.published):
             return None
-        hidden = map(sum, zip(*(month.facts for month in self.hidden.values()), strict=True))
-        labels = []
-        for group, (name, oldest) in enumerate(OLDEST_BY_GROUP.items()):
-            days = sum(month.facts.days[group] for month in self.agreement.values())
-            right = sum(month.facts.right[group] for month in self.agreement.values())
-            if days:
-                labels.append(AgeAccuracy(name, days, None if oldest == UNKNOWN else right / days))
-        months = sorted({f"{key.day:%Y-%m}" for key in self.hidden})
-        scores = HiddenScores(*hidden)
-        return FillingOverview(filling.two_sided, filling.max_days, scores, months, labels)
+        return FillingOverview(
+            filling.two_sided,
+            filling.max_days,
+            HiddenScores(*_added(self.hidden)),
+            sorted({f"{key.day:%Y-%m}" for key in self.hidden}),
+            Agreement(*_added(self.agreement)),
+            filling.weights,
+        )
 
     def _season_dates(self) -> dict[str, list[DatePair]]:
         pairs: dict[str, list[DatePair]] = {}
@@ -101,3 +100,7 @@ class DescribeMaps(Stage[Overview]):
             for name, found in season.facts.pairs.items():
                 pairs.setdefault(name, []).extend(found)
         return pairs if any(pairs.values()) else {}
+
+
+def _added(months: Outputs[Any]) -> Iterator[int]:
+    return map(sum, zip(*(month.facts for month in months.values()), strict=True))

@@ -40,13 +40,15 @@ class Report(Stage[ReportFacts]):
         document = facts.document if (facts := self.calibration.single) else None
         name = self.config.name or (document["name"] if document else None)
         failed = sorted(Path(path).name for path in self.summary.failed)
-        return Page(name, document, self.overview.single, self.summary.stale, failed)
+        fill = self.config.gaps.fill if self.config.gaps else "both"
+        return Page(name, document, self.overview.single, self.summary.stale, failed, fill)
 
     def targets(self) -> Iterator[Target]:
         if self.calibration or self.overview:
             page, shown = self.page, (self.calibration, self.overview, self.map_figures)
             digests = [outputs.digests() for outputs in (*shown, self.accuracy_figures)]
-            made_from = fingerprint(page.name, page.stale, page.failed, digests, __version__)
+            facts = page.name, page.stale, page.failed, page.fill
+            made_from = fingerprint(facts, digests, __version__)
             yield Target(Key(), made_from, {"page": "report.html"})
 
     def make(self, target: Target, scratch: Scratch) -> Made[ReportFacts]:
@@ -65,6 +67,10 @@ class Report(Stage[ReportFacts]):
         if maps and self.page.maps_are_outdated:
             self.summary.note(
                 f"The maps were made with threshold {maps.rule}. Run snowmap map to renew them."
+            )
+        if self.page.filling_is_outdated:
+            self.summary.note(
+                "The filled maps were made with other weights. Run snowmap map to renew them."
             )
         if outcome.total:
             self.summary.say("report", f"Report: {path}", report=str(path))

@@ -25,14 +25,15 @@ from snowmap.build import (
     Target,
     Task,
 )
-from snowmap.config import Config, SeasonSettings
+from snowmap.config import Config, GapSettings, SeasonSettings
 from snowmap.files import fingerprint
 from snowmap.mapping.seasons import Season, SeasonRule
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
 from snowmap.request import Request
-from snowmap.stages.filled import FilledFacts, TwoSidedFacts, filling_for_seasons
+from snowmap.stages.filled import FilledFacts, TwoSidedFacts
+from snowmap.stages.filling import METHOD
 from snowmap.summary import Summary
 from snowmap.years import SnowYear, Stretch, days_from
 
@@ -46,7 +47,7 @@ def season_rule(config: Config) -> SeasonRule:
 
 @dataclass
 class Seasons(Stage[Stretch]):
-    kind = Kind("seasons", Stretch)
+    kind = Kind("seasons", Stretch, METHOD)
     noun = "snow year"
     patterns = tuple(f"seasons/[12]*/**/{name}.tif" for name in SEASON)
 
@@ -78,13 +79,12 @@ class Seasons(Stage[Stretch]):
         return stretches
 
     def targets(self) -> Iterator[Target]:
-        rule, max_days = season_rule(self.config), filling_for_seasons(self.config).max_days
-        rule_values = rule.rule, rule.max_break, rule.min_run
-        basis, filled = fingerprint(rule_values, self.config.year_start, max_days), self.filled
+        rule, max_days = season_rule(self.config), (self.config.gaps or GapSettings()).max_days
+        basis, filled = fingerprint(rule.values, self.config.year_start, max_days), self.filled
         for key, stretch in self.stretches.items():
             sheet, start = self.plan.sheet(key), (stretch.start.month, stretch.start.day)
             records = [filled[Key(key.part, day)].record for day in _days(stretch)]
-            hashes = [file.sha256 for record in records for file in record.files.values()]
+            hashes = [r.files[band.name].sha256 for r in records for band in (FILLED, AGE)]
             files = {name: f"seasons/{stretch.name}/{sheet.folder}{name}.tif" for name in SEASON}
             made_from = fingerprint(basis, start, stretch.first, sheet.recipe, hashes)
             yield Target(key, made_from, files, basis)

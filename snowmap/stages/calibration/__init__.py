@@ -16,6 +16,7 @@ from snowmap.files import fingerprint, sha256, stamp
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import UNNAMED, satellite_at
+from snowmap.report.filling import filling_headline
 from snowmap.report.wording import headline
 from snowmap.request import Request
 from snowmap.stages.calibration import news
@@ -130,6 +131,10 @@ class Calibrate(Stage[CalibrationFacts]):
         facts = {name: document[name] for name in _HEADLINE.split()}
         held_out = document["held_out"]["accuracy"]
         summary.say("threshold", headline(document), **facts, held_out_accuracy=held_out)
+        if document["filling"]:
+            fill = self.config.gaps.fill if self.config.gaps else "both"
+            used = document["filling"][fill]["used"]
+            summary.say("filling", filling_headline(document, fill), weights=used)
         old, now = self.stored.single, Thresholds.of(document)
         if old and (was := Thresholds.of(old.document)) != now:
             line = f"The threshold changed from {was} to {now}."
@@ -154,12 +159,15 @@ class Calibrate(Stage[CalibrationFacts]):
 
 
 def thresholds_for_maps(
-    config: Config, calibration: Outputs[CalibrationFacts], inventory: Inventory, summary: Summary
+    config: Config,
+    calibration: Outputs[CalibrationFacts],
+    inventory: Callable[[], Inventory],
+    summary: Summary,
 ) -> Thresholds:
     fixed, facts = config.calibration.threshold, calibration.single
     document = facts.document if facts else {}
-    if document and fixed in (None, document["threshold"]):
-        _check_satellites(document, inventory, summary)
+    if document and fixed in (None, document["threshold"]) and config.has_images:
+        _check_satellites(document, inventory(), summary)
     return Thresholds(fixed) if fixed else Thresholds.of(document)
 
 

@@ -24,8 +24,10 @@ from snowmap.files import expand, sha256, write_csv
 from snowmap.ground.cameras import Cameras
 from snowmap.ground.export import csv_rows
 from snowmap.ground.join import Joined
+from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.overlays import class_name
+from snowmap.stages.calibration.filling import filling_of
 from snowmap.stages.calibration.groupings import column_groups, public_names, text_groups
 from snowmap.stages.calibration.pairing import Pairing
 from snowmap.version import __version__
@@ -62,7 +64,7 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
     frame, source = joined.pairs, some(joined.rows["file"].unique())
     if frame.empty:
         raise CalibrationError(f"{source}: {_no_pairs(joined, cameras)}")
-    classes = pairing.site_classes(class_raster) if class_raster else None
+    classes = pairing.site_classes if class_raster else None
     pairs = _pairs(joined, config, pairing.pixel_groups(frame), cameras, classes)
     method = _method(config)
     if method.vary == "season" and pairs.date is None:
@@ -86,6 +88,7 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
         "name": config.name,
         "simulated": simulated or config.simulated,
         **result,
+        "filling": filling_of(joined, pairs, method, Thresholds.of(result), pairing),
         "cameras": len(names),
         "disagreeing_cameras": worst_cameras if len(names) > 1 else [],
         "labels": {

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from snowmap.ground.join import Joined
+    from snowmap.ground.places import Places
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Pairing:
             )
         self.extract()
         if fieldwork.has_points:
-            readings, cameras = fieldwork.point_readings, fieldwork.camera_table
+            readings, cameras = self.readings, fieldwork.camera_table
             check_cloud_is_marked(readings, snow_labels, some(fieldwork.points["file"].unique()))
             return join.join(labels, readings, cameras, least, span, self.pixel_metres)
         extraction, masked = self.extraction(), []
@@ -67,9 +67,23 @@ class Pairing:
             with closing(Mask(rasters.mask)) as mask:
                 masked = np.flatnonzero(self._at_pixels(mask.on) == 1).tolist()
         return join.join(
-            labels, extraction.frame(), fieldwork.cameras, least, span, self.pixel_metres,
+            labels, self.readings, fieldwork.cameras, least, span, self.pixel_metres,
             outside=extraction.outside().tolist(), masked=masked,
         )  # fmt: skip
+
+    @cached_property
+    def readings(self) -> "pd.DataFrame":
+        """Each camera's NDSI by date, from the point tables or else the rasters."""
+        fieldwork = self.fieldwork
+        return fieldwork.point_readings if fieldwork.has_points else self.extraction().frame()
+
+    @cached_property
+    def places(self) -> "Places":
+        from snowmap.ground.places import Places
+
+        if not self.fieldwork.has_points:
+            return Places.of(self.fieldwork.cameras)
+        return Places.of(self.fieldwork.camera_table, sorted(self.readings["camera"].unique()))
 
     @cached_property
     def daily_labels(self) -> "pd.DataFrame":
@@ -111,8 +125,18 @@ class Pairing:
         readings = self.fieldwork.point_readings if from_points else pairs
         return pixel_groups(pairs, readings, [grid.pixels for grid in self._grids])
 
-    def site_classes(self, path: Path) -> Array:
-        breaks = self.config.calibration.class_breaks
+    @property
+    def place_classes(self) -> Array:
+        """NaN where a place has none."""
+        sites = self.places.first_site
+        if not self.config.calibration.class_raster:
+            return np.full(len(sites), np.nan)
+        return np.asarray(np.r_[self.site_classes, np.nan][sites])
+
+    @cached_property
+    def site_classes(self) -> Array:
+        path, breaks = self.config.calibration.class_raster, self.config.calibration.class_breaks
+        assert path
         with closing(Overlay(path)) as overlay:
             classes = self._at_pixels(lambda pixel: overlay.classes(pixel, breaks))
         if np.isnan(classes).all():

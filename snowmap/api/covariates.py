@@ -1,0 +1,58 @@
+"""Snow at the cameras, from Python."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from snowmap.api.jobs import PathLike, config_job, result_of
+from snowmap.commands import regions
+from snowmap.summary import Summary
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """The tables under `cameras/`, as docs/outputs.md describes them.
+
+    Examples
+    --------
+    >>> snowmap.covariates("demo/demo.toml").seasons["snow_year"].unique().tolist()
+    [2021]
+    """
+
+    days: pd.DataFrame
+    """Every camera on every day: ndsi, snow, snow_probability and age_days."""
+    seasons: pd.DataFrame
+    """Every camera in every snow year: snow_on, snow_off, snow_days and how well they are known."""
+    summary: Summary
+    """Notes, and any rasters that failed."""
+
+
+def covariates(
+    config: PathLike,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+) -> Covariates:
+    """Fill the gaps at every camera, and write the tables under `cameras/`.
+
+    Parameters
+    ----------
+    config
+        The region's .toml file. Its NDSI may be rasters, or a point table alone.
+    workers, scheduler, force
+        As on the command line.
+
+    Returns
+    -------
+    Covariates
+        The tables, as DataFrames.
+
+    Examples
+    --------
+    >>> list(snowmap.covariates("demo/demo.toml").days)[:6]
+    ['camera', 'date', 'ndsi', 'snow', 'snow_probability', 'age_days']
+    """
+    job = config_job(config, {"workers": workers, "scheduler": scheduler, "force": force})
+    done = regions.camera_tables(job)
+    return Covariates(**result_of(done, despite_failures=True), summary=done.summary)

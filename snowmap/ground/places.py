@@ -1,0 +1,61 @@
+"""The cameras' readings as daily series. A camera that moves starts a new one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from snowmap.codes import Array
+from snowmap.ground.cameras import DAWN, Cameras
+
+
+@dataclass(frozen=True)
+class Places:
+    """A place is one camera at one position, however often it was set out there."""
+
+    names: pd.Index  # of the cameras
+    lon: Array  # by place, with NaN for a camera that only a point table names
+    lat: Array
+    first_site: Array  # by place, or -1 likewise
+    _stays: pd.DataFrame  # camera, start and place; by camera, then start
+
+    @classmethod
+    def of(cls, cameras: Cameras | None, others: Iterable[str] = ()) -> "Places":
+        listed = set(cameras.names if cameras else ())
+        stays = pd.DataFrame({"camera": [name for name in others if name not in listed]})
+        stays = stays.assign(lon=np.nan, lat=np.nan, start=DAWN, site=-1)
+        if cameras:
+            sites = cameras.sites.assign(site=range(len(cameras.sites)))
+            stays = pd.concat([sites[stays.columns], stays], ignore_index=True)
+        by_place = stays.groupby(["camera", "lon", "lat"], sort=False, dropna=False)
+        stays["place"] = by_place.ngroup()
+        stays.loc[~stays["camera"].duplicated(), "start"] = DAWN
+        places = stays.drop_duplicates("place")
+        lon, lat, site = (places[name].to_numpy() for name in ("lon", "lat", "site"))
+        return cls(pd.Index(stays["camera"].unique()), lon, lat, site, stays)
+
+    def on(self, camera: Array, days: Array) -> Array:
+        """The place of each camera, by number, on each day: where it was last set out, or first."""
+        stays = self._stays
+        starts = _keys(self.names.get_indexer(stays["camera"]), stays["start"].to_numpy())
+        stay = np.searchsorted(starts, _keys(camera, days), "right") - 1
+        return np.asarray(stays["place"].to_numpy()[stay])
+
+    def of_rows(self, rows: pd.DataFrame) -> Array:
+        """The place of each row's camera on its date."""
+        index, cameras = pd.factorize(rows["camera"])
+        return self.on(self.names.get_indexer(np.asarray(cameras))[index], rows["date"].to_numpy())
+
+    def series(self, rows: pd.DataFrame, column: str, calendar: Array, blank: int) -> Array:
+        """A column of rows with a camera and a date, as bytes by (day of the calendar, place)."""
+        table = np.full((len(calendar), len(self.lon)), blank, np.uint8)
+        day = (rows["date"].to_numpy("datetime64[D]") - calendar[0]).astype(int)
+        within = (day >= 0) & (day < len(calendar))
+        table[day[within], self.of_rows(rows)[within]] = rows[column].to_numpy()[within]
+        return table
+
+
+def _keys(camera: Array, days: Array) -> Array:
+    """One number for a camera and a day, in the order of both."""
+    return np.asarray(camera * 2**20 + (days.astype("datetime64[D]") - DAWN).astype(int))

@@ -1,0 +1,90 @@
+"""The chance of snow: a logistic model of the clues. docs/methods.md gives it, with its errors."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snowmap.codes import Array
+from snowmap.mapping.clues import Clues
+
+EVEN_ODDS = 50  # percent, from which a pixel is snow
+MOST_LEAN = 0.5  # as a share of the log odds that plain views give an unseen day
+
+
+class Weights(NamedTuple):
+    """Of each term in the log odds of snow. The defaults favour neither class, in any season."""
+
+    today: float = 2.5
+    recent: float = 3
+    usual: float = 0
+    between: float = 0.5
+    gap: float = 0
+    constant: float = 0
+    sine: float = 0
+    cosine: float = 0
+
+    @classmethod
+    def of(cls, calibration: Mapping[str, Any], fill: str) -> "Weights":
+        """Those of a calibration for `fill`, "both" or "past", or the defaults if it has none."""
+        filling = calibration.get("filling")
+        return cls(**filling[fill]["weights"]) if filling else cls()
+
+    @property
+    def origin(self) -> str:
+        return "default" if self == Weights() else "learned"
+
+
+class Terms(NamedTuple):
+    """What the weights multiply, as float32 arrays that broadcast together."""
+
+    today: Array
+    recent: Array
+    usual: Array
+    between: Array
+    gap: Array
+    constant: Array
+    sine: Array
+    cosine: Array
+
+    @classmethod
+    def of(cls, clues: Clues) -> "Terms":
+        days = clues.dates.reshape(-1, *[1] * (clues.seen.ndim - 1))
+        angle = 2 * np.pi * (days - days.astype("datetime64[Y]")).astype(int) / 365.25
+        wave = np.array([np.ones_like(angle), np.sin(angle), np.cos(angle)], np.float32)
+        return cls(clues.today, clues.recent, clues.usual, clues.between, clues.gap, *wave)
+
+
+def log_odds(terms: Terms, weights: Weights) -> Array:
+    """What the views say, plus a lean that cannot outweigh them where they are plain."""
+    views = (
+        weights.today * terms.today
+        + weights.recent * terms.recent
+        + weights.usual * terms.usual
+        + weights.between * terms.between
+    )
+    season = (
+        weights.constant * terms.constant
+        + weights.sine * terms.sine
+        + weights.cosine * terms.cosine
+    )
+    most = MOST_LEAN * max(weights.recent + weights.usual + weights.between, 0)
+    return np.asarray(views + (season + weights.gap * terms.gap).clip(-most, most))
+
+
+def is_snow(odds: Array, settled: Array, nearest_is_snow: Array) -> Array:
+    """Neither the labels nor the neighbours can overrule what a pixel's own views settle."""
+    return np.asarray((settled & nearest_is_snow) | (~settled & (odds > 0)))
+
+
+def percent(odds: Array, snow: Array) -> Array:
+    """From log odds, and kept on the side of even odds that the class is on.
+
+    >>> percent(np.array([-2.0, 2.0, 2.0]), np.array([False, True, False])).tolist()
+    [12, 88, 49]
+    """
+    return on_side_of(np.rint(50 + 50 * np.tanh(odds / 2)).astype(np.uint8), snow)
+
+
+def on_side_of(chance: Array, snow: Array) -> Array:
+    return np.where(snow, np.maximum(chance, EVEN_ODDS), np.minimum(chance, EVEN_ODDS - 1))

@@ -1,0 +1,99 @@
+"""What the satellite saw of a pixel on the days around one day.
+
+A view is a reading of the ground. Arrays here have time as their first axis.
+"""
+
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from snowmap.codes import Array, is_water, look_up
+from snowmap.mapping.classify import whole_threshold
+
+# Evidence is one signed byte, from -FULL for plainly bare to FULL for plainly snow.
+FULL, NO_VIEW, WATER = 15, 0, -128
+_NO_AGE = 255
+_PLAIN = 0.5  # a reading is plain once it is this share of the threshold away from it
+
+
+def evidence(codes: Array, threshold: float | Array) -> Array:
+    """How strongly each reading speaks for snow. Its sign is the map's class.
+
+    >>> evidence(np.uint8([0, 39, 40, 50, 100, 250, 237]), 40).tolist()
+    [-15, -1, 1, 8, 15, 0, -128]
+    """
+    least_snow = whole_threshold(threshold)
+    if isinstance(least_snow, int):
+        return look_up(_evidence_table()[least_snow], codes)
+    return np.asarray(_evidence_table()[least_snow, codes])
+
+
+@cache
+def _evidence_table() -> Array:
+    """By threshold and code."""
+    threshold, code = np.ogrid[1:101, :256]
+    margin = (code - threshold + 0.5) / (_PLAIN * threshold)
+    strength = np.sign(margin) * np.ceil(FULL * np.abs(margin).clip(max=1))
+    table = np.zeros((101, 256), np.int8)
+    table[1:] = np.select([code <= 100, is_water(code)], [strength, WATER], NO_VIEW)
+    return table
+
+
+class Reach(NamedTuple):
+    """The days on each side that may be used."""
+
+    before: int
+    after: int
+
+    def within(self, days: int) -> "Reach":
+        return Reach(min(self.before, days), min(self.after, days))
+
+
+class Nearest(NamedTuple):
+    """The nearest cloud-free reading on one side of each day, or on the day itself."""
+
+    evidence: Array  # NO_VIEW if there is none within reach
+    age: Array  # in days, or 255 if there is none
+
+    def of(self, days: slice) -> "Nearest":
+        return Nearest(self.evidence[days], self.age[days])
+
+
+class Views:
+    """Of the days from `first`, in a cube of evidence that has the whole reach on each side."""
+
+    def __init__(self, cube: Array, first: date, reach: Reach) -> None:
+        self.reach, self.dates = reach, np.datetime64(first) + np.arange(len(cube) - sum(reach))
+        self.before = _latest(cube[: len(cube) - reach.after], reach.before)
+        self.after = _latest(cube[reach.before :][::-1], reach.after).of(slice(None, None, -1))
+        # Running totals. Their differences are exact, even where they overflow.
+        totals = [np.empty((len(cube) + 1, *cube.shape[1:]), np.int16) for _ in range(3)]
+        self.evidence, self.snow, self.land = totals
+        self.evidence[0] = self.snow[0] = self.land[0] = 0
+        for day, readings in enumerate(cube):
+            of_land = readings * (readings != WATER).view(np.int8)
+            for total, new in zip(totals, (of_land, of_land > 0, of_land != NO_VIEW), strict=True):
+                np.add(total[day], new.view(np.int8).astype(np.int16), out=total[day + 1])
+
+    def around(self, total: Array, days: slice, window: Reach) -> Array:
+        """One of the running totals, summed over a window around each of `days`."""
+        start, stop = days.start + self.reach.before, days.stop + self.reach.before
+        to_end = total[start + window.after + 1 : stop + window.after + 1]
+        return np.subtract(to_end, total[start - window.before : stop - window.before])
+
+
+def _latest(cube: Array, reach: int) -> Nearest:
+    """For every day after the first `reach`. Products stand in for `where`, which is far slower."""
+    found = Nearest(np.empty_like(cube[reach:]), np.empty_like(cube[reach:], np.uint8))
+    evidence, age = np.zeros_like(cube[0]), np.full_like(cube[0], _NO_AGE, np.uint8)
+    for day, readings in enumerate(cube):
+        hidden = readings == NO_VIEW
+        evidence = evidence * hidden.view(np.int8) + readings
+        age = (age + (age < _NO_AGE).view(np.uint8)) * hidden.view(np.uint8)
+        if day >= reach:
+            in_reach = age <= reach
+            found.evidence[day - reach] = evidence * in_reach.view(np.int8)
+            found.age[day - reach] = age | (~in_reach).view(np.uint8) * np.uint8(_NO_AGE)
+    return found

@@ -1,0 +1,111 @@
+"""What the stages that fill gaps share: the region's filling, and the days that bear on each."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from snowmap.archive import Day, Plan, Sheet
+from snowmap.build import Key, Outputs, Runner, Target
+from snowmap.config import Config, GapSettings
+from snowmap.files import fingerprint
+from snowmap.mapping.chance import Weights
+from snowmap.mapping.fill import Filling
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.rasters.grid import Grid
+from snowmap.stages.calibration import CalibrationFacts
+from snowmap.years import days_from
+
+METHOD = 2  # the version of every output that filling goes into
+
+
+@dataclass
+class Fillings:
+    config: Config
+    thresholds: Thresholds
+    calibration: Outputs[CalibrationFacts]
+
+    @cached_property
+    def published(self) -> Filling | None:
+        """As the filled maps are, if they are asked for."""
+        gaps = self.config.gaps
+        return self._filling(gaps.fill, probability=gaps.probability) if gaps else None
+
+    @cached_property
+    def for_seasons(self) -> Filling:
+        return self._filling("both")
+
+    @property
+    def at_cameras(self) -> Filling:
+        return self.published or self.for_seasons
+
+    def _filling(self, fill: str, *, probability: bool = False) -> Filling:
+        """Weights hold only at the thresholds that they were learned with."""
+        facts, max_days = self.calibration.single, (self.config.gaps or GapSettings()).max_days
+        document: Mapping[str, Any] = {}
+        if facts and Thresholds.of(facts.document) == self.thresholds:
+            document = facts.document
+        return Filling(fill == "both", max_days, Weights.of(document, fill), probability)
+
+
+def daily_targets(
+    plan: Plan, tile: str, filling: Filling, folder: str = "", names: Mapping[str, str] = {}
+) -> Iterator[Target]:
+    """One for each calendar day, made from all the days in its reach. `names` start its files'."""
+    series, calendar = plan.series[tile], plan.calendar
+    basis = fingerprint(series.sheet.recipe, series.sheet.zoning, filling.values)
+    padded = _reach(calendar, filling)
+    days = [series.days.get(day) for day in padded]
+    sources = [day.fingerprint if day else "-" for day in days]
+    frozen = [str(day.date) if day and day.lost else "" for day in days]
+    width = len(padded) - len(calendar) + 1
+    for first, day in enumerate(calendar):
+        yield Target(
+            Key(tile, day),
+            fingerprint(basis, "".join(sources[first : first + width])),
+            {role: f"{folder}{name}_{day}.tif" for role, name in names.items()},
+            basis,
+            lacks=frozenset(filter(None, frozen[first : first + width])),
+        )
+
+
+class Period(NamedTuple):
+    """What a worker reads, to fill some consecutive days."""
+
+    sheet: Sheet
+    days: list[Day]
+
+    @property
+    def isolate(self) -> bool:
+        return any(day.isolate for day in self.days)
+
+    def calendar(self, wanted: Sequence[date]) -> tuple[list[date], slice]:
+        """Every day that is read or wanted, or lies between; and where the wanted ones are."""
+        dates = [*wanted, *(day.date for day in self.days)]
+        calendar = days_from(min(dates), max(dates))
+        return calendar, slice(calendar.index(wanted[0]), calendar.index(wanted[-1]) + 1)
+
+
+def periods(
+    due: Sequence[Target],
+    plan: Plan,
+    filling: Filling,
+    runner: Runner,
+    most_days: Callable[[Grid], int],
+) -> Iterator[tuple[Sequence[Target], Period]]:
+    """The targets, in runs of consecutive days that are shared among the workers."""
+    starts = [(t.key.part, t.key.day - timedelta(number)) for number, t in enumerate(due)]
+    for (tile, _), numbers in groupby(range(len(due)), starts.__getitem__):
+        series = plan.series[tile]
+        for targets in runner.batches([due[n] for n in numbers], most_days(series.sheet.grid)):
+            reach = _reach([target.key.day for target in targets], filling)
+            days = [plan.readable(Key(tile, day)) for day in reach if day in series.days]
+            yield targets, Period(series.sheet, days)
+
+
+def _reach(days: Sequence[date], filling: Filling) -> list[date]:
+    """The days that can bear on these consecutive ones."""
+    before, after = map(timedelta, filling.reach)
+    return days_from(days[0] - before, days[-1] + after)
