@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import filling, speed, statistics
+from benchmarks import filling, ground, speed, statistics
 
 ALL = [
     speed.maps,
@@ -16,7 +16,8 @@ ALL = [
     statistics.million,
     statistics.intervals,
     filling.hidden_pixels,
-    filling.season_dates,
+    ground.towers,
+    ground.maipo,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in ALL}
 if sys.argv[1:] and not by_name.keys() >= set(sys.argv[1:]):

@@ -146,6 +146,7 @@ def outputs(folder):
     for path in [
         *folder.glob("snow_area.csv"),
         *folder.glob("extracted.csv"),
+        *folder.glob("cameras/*.csv"),
         *folder.glob("stac/**/*.json"),
     ]:
         found[str(path.relative_to(folder))] = (

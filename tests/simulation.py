@@ -84,3 +84,27 @@ def daily_codes(paths):
             by_day[date_in(path.name)] = codes = file.read(1)
     blank = np.full_like(codes, 255)
     return np.stack([by_day.get(day, blank) for day in days_from(min(by_day), max(by_day))])
+
+
+def forest(cameras=6, years=2, seed=0):
+    """Daily labels and NDSI at cameras whose trees often hide the snow, under 60% cloud."""
+    random = np.random.default_rng(seed)
+    dates, frames = pd.date_range("2019-09-01", periods=365 * years), []
+    for camera in range(cameras):
+        on, off = random.normal([[80], [230]], 15, (2, years)).repeat(365, 1)
+        snow = (np.arange(len(dates)) % 365 >= on) & (np.arange(len(dates)) % 365 < off)
+        shows = random.random(len(dates)) < np.where(snow, 0.55, 0.03)
+        ndsi = np.where(shows, random.integers(20, 70, len(dates)), 0)
+        ndsi[random.random(len(dates)) < 0.6] = 250
+        frames.append({"camera": f"c{camera}", "date": dates, "snow": snow, "ndsi": ndsi})
+    return pd.concat(map(pd.DataFrame, frames), ignore_index=True)
+
+
+def point_study(folder, rows, more=""):
+    """The config of a study with a point table and labels, and no rasters."""
+    folder.mkdir(exist_ok=True)
+    rows.drop(columns="snow").to_csv(folder / "ndsi.csv", index=False)
+    rows.drop(columns="ndsi").dropna().to_csv(folder / "labels.csv", index=False)
+    text = f"output = 'out'\n[rasters]\npaths = 'ndsi.csv'\n[labels]\npath = 'labels.csv'\n{more}"
+    (folder / "study.toml").write_text(text)
+    return folder / "study.toml"

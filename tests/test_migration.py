@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,27 +34,42 @@ def old(tmp_path):
 
 
 def stored(region):
-    """All that must come through unchanged, with the time at which each map was written."""
+    """All that must come through, with the time at which each raster was written."""
     rasters = [path for path in region.out.rglob("*.tif") if ".snowmap" not in path.parts]
     tables = [region.out / name for name in ("extracted.csv", "calibration.json", "pairs.csv")]
-    kept = {path.relative_to(region.out): path.read_bytes() for path in (*rasters, *tables)}
+    files = {
+        path.relative_to(region.out): (
+            path.read_bytes(),
+            path in rasters and path.stat().st_mtime_ns,
+        )
+        for path in (*rasters, *tables)
+    }
     areas = table(region.out / "snow_area.csv").filter(regex="^date|^zone|_km2$|^seen|^thresh")
-    return kept, [path.stat().st_mtime_ns for path in sorted(rasters)], areas.to_dict("list")
+    return files, areas.filter(regex="^(?!filled)").to_dict("list")
 
 
 def assert_opens_whole(region, before):
+    """What the first release filled is made again, and its own files are kept in superseded/."""
     summary = cli("run", region.config)
-    counts = [summary[name] for name in ("maps", "maps_frozen", "maps_made", "filled_made")]
-    assert counts == [8, 3, 0, 0]
-    assert (summary["threshold"], summary["seasons_made"]) == (THRESHOLD, 0)
-    [note] = summary["notes"]
-    assert "newer labels" in note
-    assert stored(region) == before and not (region.out / "superseded").exists()
+    counts = [summary[name] for name in ("maps", "maps_frozen", "maps_made", "filled")]
+    assert (counts, summary["threshold"]) == ([8, 3, 0, 8], THRESHOLD)
+    assert any("newer labels" in note for note in summary["notes"])
+    files, areas = stored(region)
+    remade = {name for name in before[0] if name.parts[0] in ("filled", "seasons")}
+    kept = {
+        Path(*name.parts[2:]): file for name, file in files.items() if "superseded" in name.parts
+    }
+    assert kept.keys() == remade and all(files[name] != kept[name] for name in remade)
+    assert ({name: kept.get(name, files[name]) for name in before[0]}, areas) == before
+    return summary
 
 
 def test_it_opens_whole_and_keeps_its_threshold_despite_newer_labels(old):
-    assert_opens_whole(old, before := stored(old))
-    assert_opens_whole(old, before)
+    notes = " ".join(assert_opens_whole(old, before := stored(old))["notes"])
+    assert "new method for 8 filled maps" in notes and "new method for 1 snow year" in notes
+    assert "superseded" in notes and "no weights for gap filling" in notes
+    again = assert_opens_whole(old, before)
+    assert (again["filled_made"], again["seasons_made"], again["weights"]) == (0, 0, "default")
     assert len((old.out / "runs.jsonl").read_text().splitlines()) == 4
     cli("sample", old.config, old.folder / "points.csv", "--out", old.folder / "sampled.csv")
     assert "cannot follow the threshold" in refusal("calibrate", old.config)

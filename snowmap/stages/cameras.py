@@ -124,7 +124,7 @@ class CameraSnow:
         }
         if len(blind := names[(snow == UNKNOWN).all(0)]):
             self.summary.note(f"The satellite never saw the ground at {some(blind)}.")
-        is_simulated = self.config.simulated or self.pairing.simulated
+        is_simulated = self.plan().simulated if self.config.has_images else self.config.simulated
         return {n: t.assign(simulated=1) for n, t in tables.items()} if is_simulated else tables
 
     def _snow_years(self, snow: Array) -> SnowYear:

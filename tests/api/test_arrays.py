@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import snowmap
-from tests.helpers import cli, plain_map, read, scene, write_tif
+from tests.helpers import cli, plain_map, read, scene, table, write_tif
 
 
 def test_classify_keeps_the_kind_of_its_input(demo):
@@ -34,8 +34,9 @@ def test_classify_refuses_what_would_give_a_wrong_map(ndsi, threshold, cause):
 
 def test_arrays_stay_lazy_keep_their_crs_and_equal_the_command_line(demo, capfd):
     ndsi, threshold = snowmap.open_ndsi(demo), float(snowmap.open_maps(demo).ndsi_threshold)
+    calibration = snowmap.calibrate(demo, ndsi=table(demo.parent / "out/extracted.csv"))
     with dask.config.set(scheduler=lambda *_, **__: pytest.fail("something was computed")):
-        snow, filled = snowmap.classify(ndsi, threshold), snowmap.fill_gaps(ndsi, threshold)
+        snow, filled = snowmap.classify(ndsi, threshold), snowmap.fill_gaps(ndsi, calibration)
         seasons = snowmap.seasons(filled)
     stored = snowmap.open_seasons(demo)
     pairs = [

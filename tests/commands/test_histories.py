@@ -42,6 +42,8 @@ def random_settings(random):
     season = random.choice(
         ["", "[season]\nmin_run = 2\n", "[season]\nstart = '01-06'\nmin_run = 1\n"]
     )
+    gaps += random.choice(["", "probability = true\n"]) if gaps else ""
+    season += random.choice(["", "[covariates]\n"])
     return gaps + season + random.choice(["", "", "[region]\nbbox = [10.02, 60.8, 10.2, 60.97]\n"])
 
 
@@ -111,7 +113,7 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
                 assert any_run("run", region.config, "--force") in (0, 1)
             case 12:
                 stage = random.choice([Maps, Filled, Seasons, Readings])
-                monkeypatch.setattr(stage, "kind", replace(stage.kind, version=1 + step))
+                monkeypatch.setattr(stage, "kind", replace(stage.kind, version=100 + step))
         match random.integers(5):
             case 0:
                 start, end = day(random.integers(6)), day(random.integers(6, 12))
@@ -119,7 +121,7 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
             case 1:
                 assert killed_run(region.config, random.integers(60)) in (0, 1, 2, -signal.SIGKILL)
             case 2:
-                any_run(random.choice(["run", "map", "season"]), region.config)
+                any_run(random.choice(["run", "map", "season", "covariates"]), region.config)
     region.add(*corrupted, seed=99)
     status = int(region.raster(30_000).exists())
     cli("run", region.config, status=status)
@@ -132,7 +134,7 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(int(HISTORIES or 6)))
 def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
     random, region = np.random.default_rng(seed), Region(tmp_path / "first")
-    sections = region.add(*range(4)).ground(range(4)) + ALL
+    sections = region.add(*range(4)).ground(range(4)) + ALL + "[covariates]\n"
     cli("run", region.settings(sections))
     (region.out / "maps/notes.txt").write_text("mine")
     frozen, aqua, days = set(), {}, 4
@@ -173,6 +175,7 @@ def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
                 any_run("run", region.config, random.choice(["--force", f"--start={day(2)}"]))
         assert any_run("run", region.config) in (0, 1)
         extracted, areas = table(region.out / "extracted.csv"), table(region.out / "snow_area.csv")
+        days_at_cameras = table(region.out / "cameras/days.csv").fillna(255)
         for number in range(days):
             ndsi = merged(scene(number), aqua.get(number, scene(number)))
             assert np.array_equal(read(region.map(number)), plain_map(ndsi, 40))
@@ -183,4 +186,7 @@ def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
             assert areas["snow_km2"][number] == approx(
                 0.6 * (plain_map(ndsi, 40) == 1).sum(), rel=0.02
             )
+            at_cameras = days_at_cameras.query(f"date == '{day(number)}'").set_index("camera")
+            on_map = read(region.map(number, "filled/snow"))[3::6, [4, 14, 26]].ravel().tolist()
+            assert [at_cameras["snow"][f"c{n}"] for n in range(12)] == on_map
         assert (region.out / "maps/notes.txt").read_text() == "mine"

@@ -69,12 +69,13 @@ def test_the_page_fits_a_phone_and_shows_every_figure(page, demo):
         "latest",
         "seasons",
         "season_dates",
+        "reliability",
     } <= set(figures)
     assert page.evaluate(
         "[...document.images].filter(image => image.naturalWidth > 300).length"
     ) == len(figures)
     text = page.inner_text("main")
-    assert "can still change" in text and "The nearest clear day" in text and "Hand's H" not in text
+    assert "can still change" in text and "Nearest clear day" in text and "Hand's H" not in text
 
 
 def test_users_text_stays_text(page, tmp_path):

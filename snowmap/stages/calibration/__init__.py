@@ -154,6 +154,12 @@ class Calibrate(Stage[CalibrationFacts]):
             found = "Rasters have arrived for labelled days since the calibration."
         if found:
             self.summary.note(f"{found} The threshold is kept; snowmap calibrate would use them.")
+        fills = self.config.gaps or self.request.seasons or self.request.covariates
+        if fills and "filling" not in facts.document:
+            self.summary.note(
+                "The stored calibration has no weights for gap filling, so the defaults are used. "
+                "snowmap calibrate would learn them, and choose the threshold again."
+            )
         for fault in news.faults_of(facts.document):
             self.summary.note(f"The stored calibration has {fault}. Run snowmap calibrate.")
 

@@ -1,0 +1,82 @@
+"""Gap filling as docs/methods.md defines it, one pixel at a time. It shares no code or constant."""
+
+import math
+from datetime import timedelta
+from functools import cache
+
+import numpy as np
+
+
+def plain_filling(codes, start, threshold, weights, before, after, neighbours=True):
+    """The class, age and unrounded chance in percent, and the log odds. NaN where not filled."""
+    days, height, width = codes.shape
+
+    def evidence(day, y, x):
+        margin = (int(codes[day, y, x]) - threshold + 0.5) / (threshold / 2)
+        return math.copysign(math.ceil(15 * min(abs(margin), 1)) / 15, margin)
+
+    @cache
+    def cloud_free(day, y, x):
+        """Nearest first, and the earlier on a tie."""
+        near = sorted(range(day - before, day + after + 1), key=lambda other: abs(other - day))
+        near = [other for other in near if 0 <= other < days]
+        return [n for n in near if codes[n, y, x] <= 100 or codes[n, y, x] in (237, 239)]
+
+    def views(day, y, x):
+        return [n for n in cloud_free(day, y, x) if codes[n, y, x] <= 100]
+
+    @cache
+    def in_windows(day, y, x, *windows):
+        others = [n for n in views(day, y, x) if n != day]
+        return [evidence(n, y, x) for window in windows for n in others if abs(n - day) <= window]
+
+    def usual(*place):
+        values = in_windows(*place, 8, 24)
+        return sum(values) / (len(values) + 3)
+
+    @cache
+    def surpluses(*place):
+        return [value - usual(*place) for value in in_windows(*place, 1, 2, 4)]
+
+    def alone(*place):
+        return usual(*place) + sum(surpluses(*place)) / (len(surpluses(*place)) + 1)
+
+    def recent(day, y, x):
+        if not neighbours:
+            return alone(day, y, x)
+        surplus = number = departure = clear = 0
+        for row in range(max(y - 13, 0), min(y + 14, height)):
+            for col in range(max(x - 13, 0), min(x + 14, width)):
+                away = max(abs(row - y), abs(col - x))
+                weight = 73 if away <= 1 else 9 if away <= 4 else 1
+                surplus += weight * sum(surpluses(day, row, col))
+                number += weight * len(surpluses(day, row, col))
+                if codes[day, row, col] <= 100 and codes[day, y, x] > 100:
+                    departure += weight * (evidence(day, row, col) - alone(day, row, col))
+                    clear += weight
+        return usual(day, y, x) + surplus / (number + 73) + 2 * departure / (clear + 10)
+
+    def between(day, y, x):
+        last = next((n for n in cloud_free(day, y, x) if n < day), None)
+        coming = next((n for n in cloud_free(day, y, x) if n > day), None)
+        ends = [n for n in (last, coming) if n is not None and codes[n, y, x] <= 100]
+        return np.interp(day, ends, [evidence(n, y, x) for n in ends])
+
+    result = np.full((4, *codes.shape), np.nan)
+    for place in np.ndindex(codes.shape):
+        day, y, x = place
+        if not cloud_free(*place) or codes[(nearest := cloud_free(*place)[0]), y, x] > 100:
+            continue
+        age = abs(nearest - day)
+        angle = 2 * math.pi * ((start + timedelta(day)).timetuple().tm_yday - 1) / 365.25
+        lean = weights.constant + weights.sine * math.sin(angle) + weights.cosine * math.cos(angle)
+        lean += weights.gap * min(age, 8) / 8
+        most = (weights.recent + weights.usual + weights.between) / 2
+        odds = weights.recent * recent(*place) + weights.usual * usual(*place)
+        odds += weights.between * between(*place) if age else weights.today * evidence(*place)
+        odds += min(max(lean, -most), most)
+        classes = {evidence(n, y, x) > 0 for n in views(*place)}
+        snow = odds > 0 if age and len(classes) == 2 else evidence(nearest, y, x) > 0
+        chance = 100 / (1 + math.exp(-odds))
+        result[:, day, y, x] = snow, age, max(chance, 50) if snow else min(chance, 49), odds
+    return result

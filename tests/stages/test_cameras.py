@@ -1,0 +1,180 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import snowmap
+from tests.helpers import Region, cli, day, outputs, read, refusal, table, write_tif
+from tests.simulation import forest, point_study
+
+ROWS, COLS = np.repeat([3, 9, 15, 21], 3), np.tile([4, 14, 26], 4)  # of `Region.ground`
+CAMERAS = "[cameras]\npath = 'cameras.csv'\n"
+
+
+def days_of(region):
+    return table(region.out / "cameras/days.csv")
+
+
+def layers_in(days):
+    """As (layer, day, camera), in the rasters' units."""
+    days = days.assign(snow_probability=(100 * days["snow_probability"]).round()).fillna(255)
+    days = days.assign(camera=days["camera"].str[1:].astype(int))
+    names = "snow", "age_days", "snow_probability"
+    return np.array([days.pivot(index="date", columns="camera", values=name) for name in names])
+
+
+def layers_on_maps(region, numbers, names=("snow", "age", "probability")):
+    return np.array(
+        [[read(region.map(n, f"filled/{k}"))[ROWS, COLS] for n in numbers] for k in names]
+    )
+
+
+@pytest.fixture
+def study(region):
+    region.add(0, 1, 2, 4, 5, 6, 7, 8).ground(range(9))
+    return region
+
+
+@pytest.mark.parametrize("gaps", ["", "[gaps]\nfill = 'past'\nmax_days = 2\n"])
+def test_the_tables_equal_the_maps_whether_or_not_those_are_made(study, gaps):
+    cli("covariates", study.settings(CAMERAS + gaps))
+    days, seasons = days_of(study), table(study.out / "cameras/seasons.csv")
+    assert list(days) == ["camera", "date", "ndsi", "snow", "snow_probability", "age_days"]
+    assert not list(study.out.glob("filled/probability*")) and not (study.out / "seasons").exists()
+    cli("run", study.settings(f"{CAMERAS}[season]\n{gaps or '[gaps]'}\nprobability = true"))
+    assert np.array_equal(layers_in(days), layers_on_maps(study, range(9)))
+    readings = days.dropna(subset="ndsi").merge(table(study.out / "extracted.csv"))
+    assert len(readings) == 8 * 12 and days["ndsi"].isna().sum() == 12
+    seasons = seasons.set_index("camera").loc[[f"c{n}" for n in range(12)]]
+    for name in ("snow_days", "days_observed"):
+        assert (
+            seasons[name].tolist()
+            == read(study.out / f"seasons/2020-partial/{name}.tif")[ROWS, COLS].tolist()
+        )
+    assert not (study.out / "cameras/days.csv").exists(), "run makes them only if asked"
+
+
+def test_the_tables_follow_maps_that_were_filled_from_rasters_now_deleted(study):
+    cli("run", study.settings(CAMERAS + "[gaps]\nprobability = true"))
+    for number in (0, 1, 2, 4, 5):
+        study.raster(number).unlink()
+    assert cli("covariates", study.config)["filled_made"] == 0
+    assert np.array_equal(layers_in(days_of(study)), layers_on_maps(study, range(9)))
+
+
+def test_a_camera_outside_the_region_gets_its_own_series_and_a_masked_one_none(study):
+    mask = np.zeros((24, 30), "u1")
+    mask[3, 4] = 1
+    write_tif(study.folder / "mask.tif", mask)
+    box = "[region]\nbbox = [10, 60.88, 10.3, 61]\n"
+    notes = cli("covariates", study.settings(CAMERAS + box, rasters="mask = 'mask.tif'"))["notes"]
+    assert "never saw the ground at c0" in " ".join(notes)
+    points = Region(study.folder / "points")
+    points.folder.mkdir()
+    points.config.write_text(
+        "output = 'out'\n[rasters]\npaths = '../out/extracted.csv'\n[calibration]\nthreshold = 40"
+    )
+    cli("covariates", points.config)
+    ours, own = layers_in(days_of(study)), layers_in(days_of(points))
+    assert np.array_equal(ours[..., 6:], own[..., 6:]) and (ours[..., 0] == 255).all()
+    assert not np.array_equal(ours[..., 1:6], own[..., 1:6])
+
+
+def test_a_camera_that_moved_follows_its_places_on_every_day(study):
+    (study.folder / "cameras.csv").write_text(
+        f"camera,lon,lat,start,end\nc0,10.045,60.965,{day(1)},{day(2)}\n"
+        f"c0,10.265,60.785,{day(5)},{day(7)}\n"
+    )
+    cli("covariates", study.settings(CAMERAS + "[gaps]\nprobability = true"))
+    maps = layers_on_maps(study, range(9))
+    assert np.array_equal(layers_in(days_of(study))[..., 0], np.c_[maps[:, :5, 0], maps[:, 5:, 11]])
+    assert days_of(study)["ndsi"].notna().tolist() == [n in (1, 2, 5, 6, 7) for n in range(9)]
+
+
+def test_views_at_an_earlier_place_do_not_fill_a_later_one(tmp_path):
+    rows = pd.DataFrame({"date": pd.date_range(day(0), periods=8), "camera": "a", "snow": None})
+    config = point_study(tmp_path, rows.assign(ndsi=[90] * 4 + [250] * 3 + [0]))
+    (tmp_path / "cameras.csv").write_text(
+        f"camera,lon,lat,start\na,10,60,{day(0)}\na,11,60,{day(4)}"
+    )
+    config.write_text(
+        f"output='out'\n[rasters]\npaths='ndsi.csv'\n[calibration]\nthreshold=40\n{CAMERAS}"
+    )
+    days = snowmap.covariates(config).days
+    assert days["snow"].tolist() == [1] * 4 + [0] * 4
+    assert days["age_days"].tolist() == [0, 0, 0, 0, 3, 2, 1, 0]
+
+
+def test_a_point_table_gives_every_camera_every_day_and_the_seasons_of_the_rasters(tmp_path):
+    rows = forest().query("date != '2020-01-01'")
+    rows = rows.assign(snow=rows["snow"].where(rows["camera"] != "c5"))
+    rows["camera"] = rows["camera"].replace({"c0": "=1+1", "c1": "007"})
+    result = snowmap.covariates(point_study(tmp_path, rows))
+    assert len(result.days) == 6 * 730 and result.days["date"].nunique() == 730
+    written = table(tmp_path / "out/cameras/days.csv", dtype={"camera": str})
+    assert set(written["camera"]) == {"'=1+1", "007", "c2", "c3", "c4", "c5"}
+    assert written["snow_probability"].equals(result.days["snow_probability"])
+    cubes = result.days.fillna(255).rename(
+        columns={"date": "time", "camera": "x", "age_days": "age"}
+    )
+    cubes = cubes.set_index(["time", "x"])[["snow", "age"]].astype("u1")
+    layers = snowmap.seasons(xr.Dataset.from_dataframe(cubes).expand_dims("y"), start="09-01")
+    expected = layers.isel(y=0).transpose("x", "snow_year")
+    for name in ("snow_on", "snow_off"):
+        starts = pd.to_datetime(result.seasons["snow_year"].astype(str) + "-09-01")
+        numbers = (result.seasons[name] - starts).dt.days + 1
+        assert numbers.tolist() == expected[name].values.ravel().tolist()
+    assert result.seasons["snow_days"].tolist() == expected["snow_days"].values.ravel().tolist()
+    assert result.seasons["partial"].tolist() == [False, True] * 6
+
+
+def test_southern_winters_are_not_cut_in_two_for_lack_of_positions(tmp_path):
+    rows = forest()
+    result = snowmap.covariates(
+        point_study(tmp_path, rows.assign(date=rows["date"] + pd.Timedelta("182D")))
+    )
+    assert "start on 1 March" in " ".join(result.summary.notes)
+    assert result.seasons["snow_on"].dt.month.between(4, 7).all()
+
+
+def test_a_year_is_partial_for_a_camera_whose_series_is_short(tmp_path):
+    rows = forest().query("camera != 'c0' or date > '2020-02-01'")
+    seasons = snowmap.covariates(point_study(tmp_path, rows)).seasons.query("snow_year == 2019")
+    assert seasons["partial"].tolist() == [True] + [False] * 5
+
+
+def test_a_quiet_run_leaves_the_tables_and_a_bad_camera_file_does_not_stop_the_maps(study):
+    cli("run", config := study.settings(CAMERAS + "[covariates]"))
+    before = (study.out / "cameras/days.csv").stat().st_mtime_ns
+    assert cli("run", config, "--dry-run")["camera_tables_to_make"] == 0
+    cli("run", config)
+    cli("map", study.folder / "ndsi", "--threshold", 40, "--out", study.out)
+    (study.folder / "cameras.csv").write_text("camera,lon,lat\nc0,10,95")
+    study.add(9)
+    summary = cli("run", config, status=1)
+    assert summary["maps_made"] == 1 and "cameras/" in [one["file"] for one in summary["failed"]]
+    assert (study.out / "cameras/days.csv").stat().st_mtime_ns == before
+    assert "cameras.csv" in refusal("covariates", config)
+
+
+def test_what_covariates_lack_is_named(study):
+    assert "[cameras]" in refusal("covariates", study.settings())
+    assert "a threshold" in refusal("covariates", study.settings(CAMERAS, None))
+    study.config.write_text("output = 'out'\n[labels]\npath = 'labels.csv'")
+    assert "point table" in refusal("covariates", study.config)
+    assert "no keys" in refusal("covariates", study.settings("[covariates]\nfill = 1"))
+
+
+def test_no_shared_output_shows_where_the_cameras_are(study):
+    """With one calibration, the maps are the same wherever the cameras are then said to be."""
+    ground = study.ground(range(9)) + "[gaps]\nprobability = true\n[covariates]"
+    cli("run", study.settings(ground, None))
+    before = {k: v for k, v in outputs(study.out).items() if k.endswith(".tif")}
+    cameras = table(study.folder / "cameras.csv")
+    cameras.assign(lon=cameras["lon"] + 0.02).to_csv(study.folder / "cameras.csv", index=False)
+    assert cli("run", study.config, "--force")["filled_made"] == 9
+    assert {k: v for k, v in outputs(study.out).items() if k.endswith(".tif")} == before
+    filling = json.loads((study.out / "calibration.json").read_text())["filling"]
+    assert "c1" not in json.dumps(filling)
