@@ -316,6 +316,10 @@ class Config(Section):
         return bool(self.rasters and self.rasters.images)
 
     @property
+    def fill(self) -> str:
+        return (self.gaps or GapSettings()).fill
+
+    @property
     def year_start(self) -> str | None:
         return self.season.start if self.season else None
 

@@ -142,8 +142,11 @@ def _held_out(by_fold: Sequence[_Days], fold: Array, fit: Callable[[_Days], Weig
 
 
 def _errors(estimate: _Estimate, label: Array, chosen: Array) -> dict[str, float]:
+    """Where nearly all labels are of one class, only the balanced error shows a lean towards it."""
+    confusion = Confusion.between(estimate.snow[chosen], label[chosen])
     return {
-        "error": np.mean((estimate.snow != label)[chosen]),
+        "error": float(confusion.error),
+        "balanced_error": float(1 - confusion.balanced_accuracy),
         "brier": np.mean((estimate.chance - label)[chosen] ** 2),
     }
 

@@ -1,5 +1,7 @@
 """Bring a region's maps, and all that follows from them, up to date; or say what that would do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 
 from snowmap.archive import Inventory, Plan
@@ -13,6 +15,7 @@ from snowmap.stages.calibration import Calibrate
 from snowmap.stages.cameras import CameraTables
 from snowmap.stages.extracted import Extracted
 from snowmap.stages.figures import AccuracyFigures
+from snowmap.stages.filled import Filled
 from snowmap.stages.maps import Maps
 from snowmap.stages.report import Report
 from snowmap.years import Span
@@ -36,9 +39,10 @@ def update_region(session: Session, wiring: Wiring) -> None:
     builder.store.claim(name for stage in stages for name in stage.patterns if "/" not in name)
     _keep_readings(session, wiring)
     check_arrivals(plan, config.schedule, session.summary)
+    wiring.update(Filled)  # before the camera tables, so that its faults are not taken for theirs
+    with _failing_alone(session, "cameras/", "The camera tables were not renewed."):
+        wiring.update(CameraTables)
     for stage in stages:
-        if stage is CameraTables:
-            _update_camera_tables(session, wiring)
         wiring.update(stage)
     if session.job.dry_run:
         _say_what_would_change(session, plan.thresholds)
@@ -62,16 +66,6 @@ def _need_a_threshold(session: Session, purpose: str) -> None:
     if not (session.config.labels or session.config.calibration.threshold):
         needed = "[labels] to calibrate on, or a threshold under [calibration]"
         raise session.request.missing(needed, purpose)
-
-
-def _update_camera_tables(session: Session, wiring: Wiring) -> None:
-    """A fault in the cameras' own files does not stop the maps."""
-    try:
-        wiring.update(CameraTables)
-    except (InputError, ConfigError) as error:
-        if session.request.command == "covariates":
-            raise
-        session.summary.fail("cameras/", f"The camera tables were not renewed. {error}")
 
 
 def stages_to_run(session: Session) -> list[StageClass]:
@@ -110,13 +104,20 @@ def _keep_readings(session: Session, wiring: Wiring) -> None:
     config = session.config
     has_sites = config.cameras or (config.labels and session.builder.outputs(Extracted.kind))
     if has_sites and not session.fieldwork.has_points:
-        try:
+        problem = "NDSI was not read at the cameras, so keep the rasters until it is."
+        with _failing_alone(session, "extracted.csv", problem):
             wiring.update(Extracted)
-        except (InputError, ConfigError) as error:
-            session.summary.fail(
-                "extracted.csv",
-                f"NDSI was not read at the cameras, so keep the rasters until it is. {error}",
-            )
+
+
+@contextmanager
+def _failing_alone(session: Session, output: str, problem: str) -> Iterator[None]:
+    """A fault in the cameras' own files does not stop the maps, unless those are not the point."""
+    try:
+        yield
+    except (InputError, ConfigError) as error:
+        if session.request.command == "covariates":
+            raise
+        session.summary.fail(output, f"{problem} {error}")
 
 
 def _say_what_would_change(session: Session, thresholds: Thresholds) -> None:

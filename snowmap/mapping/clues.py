@@ -16,7 +16,7 @@ from snowmap.mapping.views import FULL, NO_VIEW, WATER, Nearest, Views
 # Windows, as the days on each side. A view counts once for each window that holds it.
 RECENT_DAYS, USUAL_DAYS = (1, 2, 4), (8, 24)
 # Views that are imagined beside the real ones, so that a mean of very few stays modest.
-IMAGINED_USUAL, IMAGINED_RECENT, IMAGINED_TODAY = 3, 1, 10
+IMAGINED_USUAL, IMAGINED_RECENT, IMAGINED_TODAY = 3, 1, 20
 LONG_GAP = 8  # days: a view that is further away makes no further difference
 # A neighbourhood is three squares around a pixel. Each counts so many times more than the next.
 SQUARES, CLOSER = (3, 9, 27), 8

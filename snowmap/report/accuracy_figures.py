@@ -152,7 +152,7 @@ def label_classes(calibration: Document) -> Figure:
 
 
 def reliability(calibration: Document) -> Figure:
-    figure, axes = _axes(8, 3.8)
+    figure, axes = _axes()
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
     for fill, colour, marker in (("past", BARE, "s"), ("both", SNOW, "o")):
         rows = calibration["filling"][fill]["reliability"]
@@ -163,7 +163,7 @@ def reliability(calibration: Document) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Chance of snow that was given", ylabel="Days labelled snow", aspect=1)
-    axes.legend(loc="center left", bbox_to_anchor=(1.05, 0.5), markerscale=3)
+    figure.legend(loc="outside lower center", ncols=2, markerscale=3)
     return figure
 
 

@@ -44,7 +44,8 @@ def _usual(fill: str) -> str:
 
 def _units(calibration: Document, unseen: Document) -> str:
     are_grouped = calibration["intervals"]["units"] < calibration["cameras"]
-    return count(unseen["units"], "group" if are_grouped else "camera")
+    units = unseen["units"]
+    return f"{units:,} groups of cameras" if are_grouped else count(units, "camera")
 
 
 def _weights(filling: Document) -> str:
@@ -55,7 +56,8 @@ def _weights(filling: Document) -> str:
             "bare ground on days that the satellite missed."
         )
     scores = {
-        name: f"{percent(found['error'])} wrong, Brier score {found['brier']:.3f}"
+        name: f"{percent(found['error'])} wrong, or {percent(found['balanced_error'])} with both "
+        f"labels counting alike, and a Brier score of {found['brier']:.3f}"
         for name, found in candidates.items()
     }
     if filling["used"] == "learned":
@@ -65,5 +67,5 @@ def _weights(filling: Document) -> str:
         )
     return (
         f"The default weights are used ({scores['default']}). Weights learned from the labels "
-        f"did worse when held out ({scores['learned']})."
+        f"did worse when held out, by at least one measure ({scores['learned']})."
     )

@@ -65,12 +65,16 @@ class CameraSnow:
         rule = season_rule(self.config)
         settings = rule.values, self.config.year_start, self.config.simulated
         method = self.thresholds.values, [filling.values for filling in both]
-        return fingerprint(fieldwork.fingerprint, readings, on_maps, settings, method)
+        # Its settings cover the class raster.
+        calibration = [output.record.made_from for output in self.fillings.calibration.values()]
+        days = self.plan().calendar if self.config.has_images else []
+        inputs = fieldwork.fingerprint, readings, on_maps, days[:1], len(days)
+        return fingerprint(inputs, settings, method, calibration)
 
     @cached_property
     def calendar(self) -> Array:
         days = self.pairing.readings["date"].unique().to_numpy("datetime64[D]").tolist()
-        days += [key.day for key in self.around()] if self.config.has_images else []
+        days += self.plan().calendar if self.config.has_images else []
         return np.arange(np.datetime64(min(days)), np.datetime64(max(days)) + 1)
 
     @cached_property

@@ -40,8 +40,8 @@ class Report(Stage[ReportFacts]):
         document = facts.document if (facts := self.calibration.single) else None
         name = self.config.name or (document["name"] if document else None)
         failed = sorted(Path(path).name for path in self.summary.failed)
-        fill = self.config.gaps.fill if self.config.gaps else "both"
-        return Page(name, document, self.overview.single, self.summary.stale, failed, fill)
+        overview, fill = self.overview.single, self.config.fill
+        return Page(name, document, overview, self.summary.stale, failed, fill)
 
     def targets(self) -> Iterator[Target]:
         if self.calibration or self.overview:

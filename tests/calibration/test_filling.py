@@ -95,6 +95,18 @@ def test_weights_that_fail_at_other_cameras_are_not_kept(tmp_path):
     assert "did worse when held out" in (tmp_path / "out/report.html").read_text()
 
 
+def test_stations_that_nearly_always_have_snow_do_not_spread_it(tmp_path):
+    rows = forest(12).query("date.dt.month in (1, 2, 3)")
+    thaws = (rows["date"].dt.day <= 3) & (
+        rows["date"].dt.month == 1 + rows["camera"].factorize()[0] % 3
+    )
+    rows = rows.assign(snow=~thaws, ndsi=rows["ndsi"].mask(thaws & (rows["ndsi"] <= 100), 0))
+    both = filling_of(tmp_path, rows)["both"]
+    default, learned = both["candidates"].values()
+    assert learned["error"] < default["error"] and learned["brier"] < default["brier"]
+    assert both["used"] == "default"
+
+
 @pytest.mark.parametrize(
     "rows", [forest(1), forest(2), forest().query("date >= '2021-04-22' or ndsi <= 100 or ~snow")]
 )

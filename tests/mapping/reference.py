@@ -54,7 +54,7 @@ def plain_filling(codes, start, threshold, weights, before, after, neighbours=Tr
                 if codes[day, row, col] <= 100 and codes[day, y, x] > 100:
                     departure += weight * (evidence(day, row, col) - alone(day, row, col))
                     clear += weight
-        return usual(day, y, x) + surplus / (number + 73) + 2 * departure / (clear + 10)
+        return usual(day, y, x) + surplus / (number + 73) + 2 * departure / (clear + 20)
 
     def between(day, y, x):
         last = next((n for n in cloud_free(day, y, x) if n < day), None)

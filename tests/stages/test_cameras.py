@@ -162,6 +162,8 @@ def test_a_quiet_run_leaves_the_tables_and_a_bad_camera_file_does_not_stop_the_m
 def test_what_covariates_lack_is_named(study):
     assert "[cameras]" in refusal("covariates", study.settings())
     assert "a threshold" in refusal("covariates", study.settings(CAMERAS, None))
+    (study.folder / "cameras.csv").write_text("camera,lon,lat\nfar,20,50")
+    assert "outside the rasters" in refusal("covariates", study.settings(CAMERAS))
     study.config.write_text("output = 'out'\n[labels]\npath = 'labels.csv'")
     assert "point table" in refusal("covariates", study.config)
     assert "no keys" in refusal("covariates", study.settings("[covariates]\nfill = 1"))

@@ -132,7 +132,7 @@ class Calibrate(Stage[CalibrationFacts]):
         held_out = document["held_out"]["accuracy"]
         summary.say("threshold", headline(document), **facts, held_out_accuracy=held_out)
         if document["filling"]:
-            fill = self.config.gaps.fill if self.config.gaps else "both"
+            fill = self.config.fill
             used = document["filling"][fill]["used"]
             summary.say("filling", filling_headline(document, fill), weights=used)
         old, now = self.stored.single, Thresholds.of(document)
