@@ -15,7 +15,8 @@ from snowmap.mapping.classify import whole_threshold
 # Evidence is one signed byte, from -FULL for plainly bare to FULL for plainly snow.
 FULL, NO_VIEW, WATER = 15, 0, -128
 _NO_AGE = 255
-_PLAIN = 0.5  # a reading is plain once it is this share of the threshold away from it
+# A reading is plain once it is half the threshold away from it, or this far at most.
+_ALWAYS_PLAIN = 20
 
 
 def evidence(codes: Array, threshold: float | Array) -> Array:
@@ -34,7 +35,7 @@ def evidence(codes: Array, threshold: float | Array) -> Array:
 def _evidence_table() -> Array:
     """By threshold and code."""
     threshold, code = np.ogrid[1:101, :256]
-    margin = (code - threshold + 0.5) / (_PLAIN * threshold)
+    margin = (code - threshold + 0.5) / np.minimum(threshold / 2, _ALWAYS_PLAIN)
     strength = np.sign(margin) * np.ceil(FULL * np.abs(margin).clip(max=1))
     table = np.zeros((101, 256), np.int8)
     table[1:] = np.select([code <= 100, is_water(code)], [strength, WATER], NO_VIEW)

@@ -97,11 +97,11 @@ def test_weights_that_fail_at_other_cameras_are_not_kept(tmp_path):
 
 def test_stations_that_nearly_always_have_snow_do_not_spread_it(tmp_path):
     rows = forest(12).query("date.dt.month in (1, 2, 3)")
-    thaws = (rows["date"].dt.day <= 3) & (
-        rows["date"].dt.month == 1 + rows["camera"].factorize()[0] % 3
-    )
-    rows = rows.assign(snow=~thaws, ndsi=rows["ndsi"].mask(thaws & (rows["ndsi"] <= 100), 0))
-    both = filling_of(tmp_path, rows)["both"]
+    thaws = (rows["date"].dt.month == 2) & (rows["date"].dt.day <= 5) & (rows["camera"] < "c4")
+    is_hidden = np.random.default_rng(0).random(len(rows)) < 0.15
+    ndsi = np.where(rows["ndsi"] > 100, 250, np.where(thaws | is_hidden, 0, 60))
+    rows = rows.assign(snow=~thaws, ndsi=ndsi)
+    both = filling_of(tmp_path, rows, "[calibration]\nthreshold = 30")["both"]
     default, learned = both["candidates"].values()
     assert learned["error"] < default["error"] and learned["brier"] < default["brier"]
     assert both["used"] == "default"

@@ -12,7 +12,7 @@ def plain_filling(codes, start, threshold, weights, before, after, neighbours=Tr
     days, height, width = codes.shape
 
     def evidence(day, y, x):
-        margin = (int(codes[day, y, x]) - threshold + 0.5) / (threshold / 2)
+        margin = (int(codes[day, y, x]) - threshold + 0.5) / min(threshold / 2, 20)
         return math.copysign(math.ceil(15 * min(abs(margin), 1)) / 15, margin)
 
     @cache

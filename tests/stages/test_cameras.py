@@ -82,6 +82,49 @@ def test_a_camera_outside_the_region_gets_its_own_series_and_a_masked_one_none(s
     assert not np.array_equal(ours[..., 1:6], own[..., 1:6])
 
 
+def test_outside_the_region_a_camera_has_its_class_s_threshold_and_follows_new_readings(region):
+    days = range(30)
+    region.add(*days).ground(days, 70)
+    high = table(region.folder / "labels.csv")
+    ground, low = region.ground(days, 25), table(region.folder / "labels.csv")
+    is_east = low["camera"].isin(["c2", "c5", "c8", "c11", "c1", "c4"])
+    low.mask(is_east, high).to_csv(region.folder / "labels.csv", index=False)
+    classes = np.zeros((24, 30), "u1")
+    classes[:, 20:] = classes[:12, 10:] = 1
+    write_tif(region.folder / "classes.tif", classes)
+    vary = "[calibration]\nvary = 'class'\nclass_raster = 'classes.tif'\n"
+    config = region.settings(f"{ground}{vary}[region]\nbbox = [10, 60.99, 10.02, 61]", None)
+    for _ in range(2):
+        seen = snowmap.covariates(config).days.query("age_days == 0")
+        cut = np.where(seen["camera"].isin(low["camera"][is_east]), 70, 25)
+        clear_cut = np.abs(seen["ndsi"] - cut) > 8
+        assert ((seen["snow"] == 1) == (seen["ndsi"] >= cut))[clear_cut].all()
+        readings = days_of(region).merge(table(region.out / "extracted.csv"))
+        assert len(readings) == 30 * 12
+        region.add(7, seed=1)
+
+
+def test_a_corrected_position_is_read_again(study):
+    cli("run", study.settings(CAMERAS + "[gaps]\nprobability = true\n[covariates]"))
+    cameras = table(study.folder / "cameras.csv")
+    cameras.assign(lat=cameras["lat"].to_numpy()[::-1], lon=cameras["lon"].to_numpy()[::-1]).to_csv(
+        study.folder / "cameras.csv", index=False
+    )
+    cli("run", study.config)
+    assert np.array_equal(layers_in(days_of(study)), layers_on_maps(study, range(9))[..., ::-1])
+
+
+def test_of_overlapping_tiles_the_one_that_knows_gives_the_value(study):
+    expected = snowmap.covariates(study.settings(CAMERAS)).days
+    for path in sorted((study.folder / "ndsi").iterdir()):
+        path = path.rename(path.with_stem(f"{path.stem}_h18v02"))
+        padding = np.full((24, 30), 255, "u1")
+        padding[0, :5] = 250
+        write_tif(path.with_name(path.name.replace("v02", "v03")), padding)
+    found = snowmap.covariates(study.settings(CAMERAS, output="tiles"))
+    assert (study.folder / "tiles/maps/h18v03").exists() and found.days.equals(expected)
+
+
 def test_a_camera_that_moved_follows_its_places_on_every_day(study):
     (study.folder / "cameras.csv").write_text(
         f"camera,lon,lat,start,end\nc0,10.045,60.965,{day(1)},{day(2)}\n"
