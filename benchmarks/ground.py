@@ -144,7 +144,9 @@ def _show_seasons(study: Study, mapped: pd.DataFrame) -> None:
     series = labels.pivot(index="date", columns="camera", values="label").astype(float).asfreq("D")
     whole = series.interpolate("nearest", limit_area="inside").fillna(255).to_numpy(np.uint8)
     calendar = series.index.to_numpy("datetime64[D]")
-    real = seasons_table(series.columns, calendar, whole, 0 * whole, study.years, SeasonRule())
+    real = seasons_table(
+        series.columns, calendar, whole, 0 * whole, whole == 255, study.years, SeasonRule()
+    )
     labelled = labels.groupby(["camera", labels["date"].map(study.years.of)]).size()
     winters = labelled.index[labelled >= LEAST_LABELLED_DAYS]
     ours, theirs = (t.set_index(["camera", "snow_year"]).loc[winters] for t in (mapped, real))

@@ -316,8 +316,9 @@ class Config(Section):
         return bool(self.rasters and self.rasters.images)
 
     @property
-    def fill(self) -> str:
-        return (self.gaps or GapSettings()).fill
+    def filling(self) -> GapSettings:
+        """How gaps are filled, even where no filled maps are asked for."""
+        return self.gaps or GapSettings()
 
     @property
     def year_start(self) -> str | None:

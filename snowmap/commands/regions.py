@@ -17,7 +17,8 @@ from snowmap.errors import SnowmapError, count
 from snowmap.mapping.chance import Weights
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.stages.calibration import Calibrate
-from snowmap.stages.cameras import CameraSnow, CameraTables
+from snowmap.stages.camera_snow import CameraSnow
+from snowmap.stages.cameras import CameraTables
 from snowmap.stages.catalogue import Collection, Items
 from snowmap.stages.extracted import Extracted
 from snowmap.stages.figures import AccuracyFigures
@@ -200,5 +201,5 @@ def _run(session: Session) -> None:
     elif config.cameras:
         session.build(partial(extract_in, session))
     elif not config.fetch:
-        needed = "[labels], or [rasters] and a threshold under [calibration]"
+        needed = "[labels], or a threshold under [calibration] with rasters or [covariates]"
         raise session.request.missing(needed, "a run")

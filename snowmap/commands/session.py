@@ -61,24 +61,29 @@ class _InputFailed(Exception):
     """An input turned out to be unreadable, so what was planned from it no longer holds."""
 
 
-def _is_made(command: str, stage: StageClass, section: object, builder: Builder) -> bool:
-    """Of an output that has both a section and a command of its own."""
+def _makes_seasons(command: str, config: Config, builder: Builder) -> bool:
+    asked_for, existing = bool(config.season), bool(builder.outputs(Seasons.kind))
     if command == "run":
-        return section is not None
-    # Other commands start few such outputs, but may leave none outdated.
-    if builder.outputs(stage.kind):
-        return True
-    if stage is Seasons:
-        return command == "season" or (command == "sample" and section is not None)
-    return command == "covariates"
+        return asked_for
+    # `map` and `covariates` start none, but no command may leave outdated ones.
+    return existing or command == "season" or (asked_for and command == "sample")
+
+
+def _makes_camera_tables(command: str, config: Config, builder: Builder) -> bool:
+    if command == "run":
+        return bool(config.covariates)
+    return command == "covariates" or bool(builder.outputs(CameraTables.kind))
 
 
 class Session:
     def __init__(self, job: Job, store: Store, runner: Runner, summary: Summary) -> None:
         self.job, self.config, self.summary = job, job.config, summary
         self.builder, command = Builder(store, runner, summary), summary.command
-        seasons = _is_made(command, Seasons, job.config.season, self.builder)
-        covariates = _is_made(command, CameraTables, job.config.covariates, self.builder)
+        seasons = _makes_seasons(command, job.config, self.builder)
+        # Without a config there are no cameras.
+        covariates = bool(job.as_written) and _makes_camera_tables(
+            command, job.config, self.builder
+        )
         self.request = Request(command, job.source, job.span, job.as_written, seasons, covariates)
         self.fieldwork = Fieldwork(job.config, self.request, summary, job.in_memory)
         self.compared: dict[StageClass, Outcome] = {}  # by a dry run

@@ -69,9 +69,8 @@ def _need_a_threshold(session: Session, purpose: str) -> None:
 
 
 def stages_to_run(session: Session) -> list[StageClass]:
-    """Without a config, a command adds to the folder, and leaves alone what needs the cameras."""
-    left = () if session.request.has_config else (Calibrate, CameraTables)
-    return [stage for stage in all_stages() if stage not in left]
+    """Without a config, a command adds to the folder, so it leaves any calibration there alone."""
+    return [stage for stage in all_stages() if session.request.has_config or stage is not Calibrate]
 
 
 def _stages_after_the_threshold() -> list[StageClass]:

@@ -38,6 +38,10 @@ class Cameras:
     def names(self) -> list[str]:
         return list(self.sites["camera"].unique())
 
+    def imprecise(self, pixel_metres: float) -> Array:
+        """The sites whose position may well be in another pixel."""
+        return np.flatnonzero(self.sites["error_metres"] > pixel_metres / 2)
+
     def active(self, day: np.datetime64) -> Array:
         """The sites in use on a day. On the day of a move, the new one."""
         start, end, camera = self._arrays

@@ -157,7 +157,7 @@ class Fieldwork:
 
     @cached_property
     def point_readings(self) -> "pd.DataFrame":
-        """The point tables' NDSI, under the ids of the labels and the cameras."""
+        """The point tables' NDSI, under the same ids as the labels and the cameras."""
         from snowmap.ground.cameras import match_names
         from snowmap.ground.point_tables import one_a_day
 

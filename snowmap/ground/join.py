@@ -83,9 +83,8 @@ def _screen_sites(
 ) -> None:
     """A label says nothing of a pixel unless both its place and its day are known."""
     if cameras:
-        too_far = cameras.sites["error_metres"] > pixel_metres / 2
         reasons.give("bad clock", site.isin(np.flatnonzero(cameras.sites["bad_clock"])))
-        reasons.give("imprecise position", site.isin(np.flatnonzero(too_far)))
+        reasons.give("imprecise position", site.isin(cameras.imprecise(pixel_metres)))
 
 
 def row_for_row(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from snowmap.codes import Array
 from snowmap.ground.cameras import DAWN, Cameras
+from snowmap.ground.positions import ONE_SPOT_METRES, metres_apart
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Places:
     lon: Array  # by place, with NaN for a camera that only a point table names
     lat: Array
     first_site: Array  # by place, or -1 likewise
+    spot: Array  # by place: the first of those that its camera left by only a few steps
     _stays: pd.DataFrame  # camera, start and place; by camera, then start
 
     @classmethod
@@ -33,7 +35,10 @@ class Places:
         stays.loc[~stays["camera"].duplicated(), "start"] = DAWN
         places = stays.drop_duplicates("place")
         lon, lat, site = (places[name].to_numpy() for name in ("lon", "lat", "site"))
-        return cls(pd.Index(stays["camera"].unique()), lon, lat, site, stays)
+        metres = metres_apart(lon, lat, np.roll(lon, 1), np.roll(lat, 1))
+        is_a_step = places["camera"].duplicated().to_numpy() & (metres <= ONE_SPOT_METRES)
+        spot = np.maximum.accumulate(np.where(is_a_step, 0, np.arange(len(lon))))
+        return cls(pd.Index(stays["camera"].unique()), lon, lat, site, spot, stays)
 
     def on(self, camera: Array, days: Array) -> Array:
         """The place of each camera, by number, on each day: where it was last set out, or first."""
@@ -43,9 +48,10 @@ class Places:
         return np.asarray(stays["place"].to_numpy()[stay])
 
     def of_rows(self, rows: pd.DataFrame) -> Array:
-        """The place of each row's camera on its date."""
+        """The spot of each row's camera on its date."""
         index, cameras = pd.factorize(rows["camera"])
-        return self.on(self.names.get_indexer(np.asarray(cameras))[index], rows["date"].to_numpy())
+        camera = self.names.get_indexer(np.asarray(cameras))[index]
+        return np.asarray(self.spot[self.on(camera, rows["date"].to_numpy())])
 
     def series(self, rows: pd.DataFrame, column: str, calendar: Array, blank: int) -> Array:
         """A column of rows with a camera and a date, as bytes by (day of the calendar, place)."""
@@ -53,7 +59,7 @@ class Places:
         day = (rows["date"].to_numpy("datetime64[D]") - calendar[0]).astype(int)
         within = (day >= 0) & (day < len(calendar))
         table[day[within], self.of_rows(rows)[within]] = rows[column].to_numpy()[within]
-        return table
+        return table[:, self.spot]
 
 
 def _keys(camera: Array, days: Array) -> Array:

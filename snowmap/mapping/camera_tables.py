@@ -25,15 +25,20 @@ def days_table(
 
 
 def seasons_table(
-    names: pd.Index, calendar: Array, snow: Array, age: Array, years: SnowYear, rule: SeasonRule
+    names: pd.Index,
+    calendar: Array,
+    snow: Array,
+    age: Array,
+    is_broken: Array,
+    years: SnowYear,
+    rule: SeasonRule,
 ) -> pd.DataFrame:
-    """By camera, then snow year. A year is partial unless the camera's series spans it."""
-    known = snow != UNKNOWN
-    begins, ends = calendar[known.argmax(0)], calendar[::-1][known[::-1].argmax(0)]
+    """By camera, then snow year. A year is partial for a camera whose series `is_broken` in it."""
     tables = []
     for stretch in stretches_of(calendar.tolist(), years):
-        season, first = Season(snow.shape[1:], rule, stretch.first_day), stretch.first
-        for day in np.arange(stretch.length) + (first - calendar[0].item()).days:
+        season = Season(snow.shape[1:], rule, stretch.first_day)
+        days = np.arange(stretch.length) + (stretch.first - calendar[0].item()).days
+        for day in days:
             season.add(snow[day], age[day] == 0)
         layers = season.finish()
         table = pd.DataFrame({"camera": names, "snow_year": stretch.start.year})
@@ -42,8 +47,7 @@ def seasons_table(
         for name in ("snow_on", "snow_off"):
             dates = np.datetime64(stretch.start) + (layers[name] - 1)
             table[name] = np.where(layers[name] == NO_DATE, np.datetime64("NaT", "D"), dates)
-        is_short = (begins > np.datetime64(first)) | (ends < np.datetime64(stretch.last))
-        tables.append(table.assign(partial=stretch.is_partial | is_short | ~known.any(0)))
+        tables.append(table.assign(partial=stretch.is_partial | is_broken[days].any(0)))
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
 

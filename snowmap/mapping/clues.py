@@ -21,7 +21,7 @@ LONG_GAP = 8  # days: a view that is further away makes no further difference
 # A neighbourhood is three squares around a pixel. Each counts so many times more than the next.
 SQUARES, CLOSER = (3, 9, 27), 8
 OWN_WEIGHT = CLOSER**2 + CLOSER + 1  # of the pixel itself, which is in all three
-TODAY_WEIGHT = 2  # of what the neighbours show today, against the recent days
+DEPARTURE_WEIGHT = 2  # of what the neighbours show today, against the recent days
 HALO = SQUARES[-1] // 2
 _STEP_PIXELS = 80_000  # at once, which keeps the arrays in the processor's cache
 
@@ -44,6 +44,7 @@ class Clues:
         self.seen = self.known & (self.age == 0)
         self.nearest_is_snow = nearest > 0
         self._today = nearest * _ones(self.seen)
+        self._has_neighbours = nearest.ndim == 3
 
     @cached_property
     def settled(self) -> Array:
@@ -69,10 +70,10 @@ class Clues:
         evidence, views = self._totals(RECENT_DAYS)
         surplus = evidence - _floats(views) * self.usual
         alone = self.usual + _mean(surplus, views, IMAGINED_RECENT)
-        if alone.ndim == 2:
+        if not self._has_neighbours:
             return np.asarray(alone)
         change = _mean(_nearby(surplus), _nearby(views), IMAGINED_RECENT * OWN_WEIGHT)
-        return np.asarray(self.usual + change + TODAY_WEIGHT * self._departure_today(alone))
+        return np.asarray(self.usual + change + DEPARTURE_WEIGHT * self._departure_today(alone))
 
     @property
     def between(self) -> Array:

@@ -4,38 +4,48 @@ from snowmap.errors import count
 from snowmap.report.wording import Document, between, gain, percent, verdict
 
 
-def filling_headline(calibration: Document, fill: str) -> str:
-    """One line for a terminal."""
+def filling_headline(calibration: Document, fill: str, max_days: int) -> str:
+    """For a terminal."""
     filling = calibration["filling"]
     used, unseen = filling[fill]["used"], filling[fill]["unseen"]
     held_out = " at held-out cameras" if filling["folds"] > 1 else ""
     return (
         f"Gap filling, with {used} weights: {percent(unseen['accuracy'])} of unseen days right"
-        f"{held_out} ({_usual(fill)}: {percent(unseen['nearest_clear_day']['accuracy'])})."
-    )
+        f"{held_out} ({_usual(fill)}: {percent(unseen['nearest_clear_day']['accuracy'])}). "
+        f"{_reach(filling, max_days)}"
+    ).strip()
 
 
-def filling_findings(calibration: Document, fill: str) -> list[str]:
+def filling_findings(calibration: Document, fill: str, max_days: int) -> list[str]:
     filling = calibration["filling"]
-    unseen = filling[fill]["unseen"]
-    nearest, commoner = unseen["against_nearest_clear_day"], unseen["against_commoner_class"]
-    where = "At cameras that it has not seen"
-    interval = (
-        f" (95% interval {between(unseen['accuracy_ci'], '%')}, over {_units(calibration, unseen)})"
-    )
-    if filling["folds"] == 1:
-        where, interval = "At the one place with labels", ""
+    unseen, is_held_out = filling[fill]["unseen"], filling["folds"] > 1
+    where, interval = "At the one place with labels", ""
+    if is_held_out:
+        where, units = "At cameras that it has not seen", _units(calibration, unseen)
+        interval = f" (95% interval {between(unseen['accuracy_ci'], '%')}, over {units})"
+
+    def against(rival: str, accuracy: float, comparison: Document) -> str:
+        right = f"is right {percent(accuracy)} of the time"
+        if not is_held_out:
+            return f"There, {rival} {right}."
+        return f"It {verdict(comparison)} {rival}, which {right} ({gain(comparison)})."
+
+    nearest = unseen["nearest_clear_day"]["accuracy"], unseen["against_nearest_clear_day"]
+    commoner = unseen["commoner_class"], unseen["against_commoner_class"]
     return [
         f"{where}, filling is right on {percent(unseen['accuracy'])} of the "
         f"{count(unseen['n'], 'labelled day')} that the satellite missed{interval}. "
         f"Its sensitivity on those days is {percent(unseen['sensitivity'])}, and its specificity "
-        f"{percent(unseen['specificity'])}.",
-        f"It {verdict(nearest)} {_usual(fill)}, which is right "
-        f"{percent(unseen['nearest_clear_day']['accuracy'])} of the time ({gain(nearest)}). "
-        f"It {verdict(commoner)} guessing the commoner class, which is right "
-        f"{percent(unseen['commoner_class'])} of the time ({gain(commoner)}).",
+        f"{percent(unseen['specificity'])}. {_reach(filling, max_days)}",
+        f"{against(_usual(fill), *nearest)} {against('guessing the commoner class', *commoner)}",
         _weights(filling[fill]),
     ]
+
+
+def _reach(filling: Document, max_days: int) -> str:
+    if max_days == filling["max_days"]:
+        return ""
+    return f"These scores are for max_days = {filling['max_days']}, not for your {max_days}."
 
 
 def _usual(fill: str) -> str:

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from snowmap.mapping.chance import Weights
+from snowmap.mapping.fill import MAX_DAYS
 from snowmap.mapping.seasons import SeasonRule
 from snowmap.mapping.thresholds import Thresholds
 
@@ -79,6 +80,7 @@ class Overview:
     season_rule: SeasonRule
     filling: FillingOverview | None = None
     season_dates: dict[str, list[DatePair]] = field(default_factory=dict)
+    season_weights: Weights = field(default_factory=Weights)
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ class Page:
     maps: Overview | None
     stale: bool = False
     failed: list[str] = field(default_factory=list)
-    fill: str = "both"  # as the settings ask
+    fill: str = "both"  # this and the next, as the settings ask
+    max_days: int = MAX_DAYS
 
     @property
     def maps_are_assessed(self) -> bool:
@@ -104,7 +107,9 @@ class Page:
     @property
     def filling_is_outdated(self) -> bool:
         """Whether a calibration has kept the maps' thresholds, and changed their weights."""
-        filling = self.maps and self.maps.filling
-        if not (filling and self.calibration and self.maps_are_assessed):
+        if not (self.maps and self.calibration and self.maps_are_assessed):
             return False
-        return filling.weights != Weights.of(self.calibration, filling.fill)
+        used = {"both": self.maps.season_weights} if self.maps.seasons else {}
+        if filling := self.maps.filling:
+            used[filling.fill] = filling.weights
+        return any(weights != Weights.of(self.calibration, fill) for fill, weights in used.items())

@@ -60,7 +60,7 @@ def render(page: Page, pictures: Mapping[str, bytes], today: date) -> str:
         "pictures": {name: b64encode(png).decode() for name, png in pictures.items()},
         "findings": wording.findings(calibration, assessed) if calibration else [],
         "fill": fill,
-        "filling_findings": filling_findings(scored, fill) if scored else [],
+        "filling_findings": filling_findings(scored, fill, page.max_days) if scored else [],
         "filling_is_outdated": page.filling_is_outdated,
         "at_cameras": _at_cameras(filling.at_cameras) if filling else None,
         "nearby": _nearby(calibration) if calibration else [],

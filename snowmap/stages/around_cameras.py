@@ -13,7 +13,7 @@ import numpy as np
 
 from snowmap.archive import Day, MapFacts, Plan, Sheet, read_day
 from snowmap.bands import AGE, FILLED, PROBABILITY
-from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Stage, Target
+from snowmap.build import Batch, Builder, Key, Kind, Made, Output, Outputs, Scratch, Stage, Target
 from snowmap.codes import SNOW, UNKNOWN, Array
 from snowmap.files import fingerprint
 from snowmap.mapping.blocks import even_parts
@@ -30,13 +30,20 @@ from snowmap.stages.filling import METHOD, Fillings, Period, daily_targets, peri
 
 LAYERS = FILLED, AGE, PROBABILITY
 POSITIONS = Kind("positions of places", list[tuple[float, float]], memo=True)
+PIXEL_LISTS = Kind("lists of pixels", list[tuple[int, int]], memo=True)
 _SIDE = 2 * HALO + 1
 _CUBE_BYTES, _MOST_DAYS, _PLACES_AT_ONCE = 170_000_000, 366, 32
 
 
 @dataclass(frozen=True)
 class AtCameras:
-    values: bytes  # as (layer, place), for the `Pixels` of its sheet
+    values: bytes  # by layer, then place, for the `Pixels` of its sheet
+    pixels: str  # the name of that list of pixels
+    days: str  # a fingerprint of the filling, and of the days in its reach
+
+    @property
+    def layers(self) -> Array:
+        return np.frombuffer(self.values, np.uint8).reshape(len(LAYERS), -1)
 
 
 class TwoSidedAtCameras(AtCameras):
@@ -53,6 +60,10 @@ class Pixels(NamedTuple):
     @classmethod
     def of(cls, sheet: Sheet, lon: Array, lat: Array) -> "Pixels":
         return cls(*sheet.locate(lon, lat))
+
+    @property
+    def listed(self) -> list[tuple[int, int]]:
+        return list(zip(self.rows.tolist(), self.cols.tolist(), strict=True))
 
 
 @dataclass
@@ -86,13 +97,20 @@ class AroundCameras(Stage[Any]):
         """The filled maps, if they are of this filling."""
         return self.published if self.filling == self.fillings.published else {}
 
+    def __post_init__(self) -> None:
+        self._facts: dict[Key, AtCameras] = {}  # of each target, but for the values
+
     def targets(self) -> Iterator[Target]:
         for tile, pixels in self.pixels.items():
-            where = fingerprint(pixels.rows.tolist(), pixels.cols.tolist())
-            for target in daily_targets(self.plan, tile, self.filling) if len(pixels.rows) else ():
+            if not (listed := pixels.listed):
+                continue
+            name = fingerprint(listed)
+            self.builder.remember(PIXEL_LISTS, Key(name), "", partial(Made, listed))
+            for target in daily_targets(self.plan, tile, self.filling):
+                self._facts[target.key] = AtCameras(b"", name, target.made_from)
                 its_map = self.same_maps.get(target.key)
-                made_from = fingerprint(target.made_from, where, its_map and its_map.digest)
-                yield replace(target, made_from=made_from, basis=f"{target.basis} {where}")
+                made_from = fingerprint(target.made_from, name, its_map and its_map.digest)
+                yield replace(target, made_from=made_from, basis=f"{target.basis} {name}")
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[AtCameras]]:
         filling, runner = self.filling, self.builder.runner
@@ -100,14 +118,29 @@ class AroundCameras(Stage[Any]):
         fitting = _CUBE_BYTES // (places * _SIDE**2) - sum(filling.reach)
         most_days = min(max(fitting, filling.max_days), _MOST_DAYS)
         for targets, period in periods(due, self.plan, filling, runner, lambda _: most_days):
-            jobs = [_Job(target.key.day, self._older_map(target)) for target in targets]
             make = partial(_fill, period, self.pixels[period.sheet.tile], filling)
-            yield Batch(targets, make, jobs, period.isolate)
+            yield Batch(targets, make, list(map(self._job, targets)), period.isolate)
 
-    def _older_map(self, target: Target) -> dict[str, str]:
-        """A filled map may have been made from rasters that are gone. It then knows better."""
-        output = self.same_maps.get(target.key) if target.lacks else None
-        return {role: output.path(role) for role in output.record.files} if output else {}
+    def _job(self, target: Target) -> "_Job":
+        """What was made from rasters that have since gone knows better than their maps do."""
+        key, facts = target.key, self._facts[target.key]
+        if not target.lacks:
+            return _Job(key.day, facts, {}, {})
+        its_map, earlier = self.same_maps.get(key), self.builder.outputs(self.kind).get(key)
+        paths = {role: its_map.path(role) for role in its_map.record.files} if its_map else {}
+        values = {}
+        if earlier and self._still_holds(earlier, target):
+            pixels = self.builder.outputs(PIXEL_LISTS)[Key(earlier.facts.pixels)].facts
+            values = dict(zip(pixels, earlier.facts.layers.T.tolist(), strict=True))
+        return _Job(key.day, facts, values, paths)
+
+    def _still_holds(self, earlier: Output[AtCameras], target: Target) -> bool:
+        """Whether it is out of date only for the cameras that it lacks."""
+        record = earlier.record
+        is_same_work = (
+            record.version == METHOD and earlier.facts.days == self._facts[target.key].days
+        )
+        return is_same_work and record.lacked <= target.lacks
 
 
 class TwoSidedAroundCameras(AroundCameras):
@@ -120,7 +153,9 @@ class TwoSidedAroundCameras(AroundCameras):
 
 class _Job(NamedTuple):
     day: date
-    older_map: Mapping[str, str]  # paths by layer
+    facts: AtCameras  # but for the values
+    earlier: Mapping[tuple[int, int], list[int]]  # values to keep, by pixel
+    filled_map: Mapping[str, str]  # paths by layer, of a map to follow
 
 
 def _fill(
@@ -136,9 +171,11 @@ def _fill(
             filled = fill_places(cube[:, some], calendar[0], wanted, filling)
             values[..., some] = filled.swapaxes(0, 1)
         for job, layers in zip(jobs, values, strict=True):
-            if job.older_map:
-                _follow(reader, job.older_map, pixels, layers)
-            yield Made(AtCameras(layers.tobytes()))
+            for place, pixel in enumerate(pixels.listed if job.earlier else ()):
+                layers[:, place] = job.earlier.get(pixel, layers[:, place])
+            if job.filled_map:
+                _follow(reader, job.filled_map, pixels, layers)
+            yield Made(replace(job.facts, values=layers.tobytes()))
 
 
 def _squares(reader: Reader, sheet: Sheet, day: Day, pixels: Pixels) -> Array:

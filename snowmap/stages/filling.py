@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from snowmap.archive import Day, Plan, Sheet
 from snowmap.build import Key, Outputs, Runner, Target
-from snowmap.config import Config, GapSettings
+from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.mapping.chance import Weights
 from snowmap.mapping.fill import Filling
@@ -43,7 +43,7 @@ class Fillings:
 
     def _filling(self, fill: str, *, probability: bool = False) -> Filling:
         """Weights hold only at the thresholds that they were learned with."""
-        facts, max_days = self.calibration.single, (self.config.gaps or GapSettings()).max_days
+        facts, max_days = self.calibration.single, self.config.filling.max_days
         document: Mapping[str, Any] = {}
         if facts and Thresholds.of(facts.document) == self.thresholds:
             document = facts.document
@@ -53,7 +53,10 @@ class Fillings:
 def daily_targets(
     plan: Plan, tile: str, filling: Filling, folder: str = "", names: Mapping[str, str] = {}
 ) -> Iterator[Target]:
-    """One for each calendar day, made from all the days in its reach. `names` start its files'."""
+    """One for each calendar day, made from all the days in its reach.
+
+    `names` gives the first word of each file's name, by role.
+    """
     series, calendar = plan.series[tile], plan.calendar
     basis = fingerprint(series.sheet.recipe, series.sheet.zoning, filling.values)
     padded = _reach(calendar, filling)
@@ -96,6 +99,7 @@ def periods(
     most_days: Callable[[Grid], int],
 ) -> Iterator[tuple[Sequence[Target], Period]]:
     """The targets, in runs of consecutive days that are shared among the workers."""
+    # Along a run of consecutive days, a day less its number stays the same.
     starts = [(t.key.part, t.key.day - timedelta(number)) for number, t in enumerate(due)]
     for (tile, _), numbers in groupby(range(len(due)), starts.__getitem__):
         series = plan.series[tile]

@@ -80,6 +80,7 @@ class DescribeMaps(Stage[Overview]):
             season_rule=season_rule(self.config),
             filling=self._filling(),
             season_dates=self._season_dates(),
+            season_weights=self.fillings.for_seasons.weights,
         )
 
     def _filling(self) -> FillingOverview | None:

@@ -40,14 +40,14 @@ class Report(Stage[ReportFacts]):
         document = facts.document if (facts := self.calibration.single) else None
         name = self.config.name or (document["name"] if document else None)
         failed = sorted(Path(path).name for path in self.summary.failed)
-        overview, fill = self.overview.single, self.config.fill
-        return Page(name, document, overview, self.summary.stale, failed, fill)
+        overview, stale, gaps = self.overview.single, self.summary.stale, self.config.filling
+        return Page(name, document, overview, stale, failed, gaps.fill, gaps.max_days)
 
     def targets(self) -> Iterator[Target]:
         if self.calibration or self.overview:
             page, shown = self.page, (self.calibration, self.overview, self.map_figures)
             digests = [outputs.digests() for outputs in (*shown, self.accuracy_figures)]
-            facts = page.name, page.stale, page.failed, page.fill
+            facts = page.name, page.stale, page.failed, page.fill, page.max_days
             made_from = fingerprint(facts, digests, __version__)
             yield Target(Key(), made_from, {"page": "report.html"})
 
@@ -70,7 +70,7 @@ class Report(Stage[ReportFacts]):
             )
         if self.page.filling_is_outdated:
             self.summary.note(
-                "The filled maps were made with other weights. Run snowmap map to renew them."
+                "The filled maps or seasons have other weights. Run snowmap map to renew them."
             )
         if outcome.total:
             self.summary.say("report", f"Report: {path}", report=str(path))

@@ -25,7 +25,7 @@ from snowmap.build import (
     Target,
     Task,
 )
-from snowmap.config import Config, GapSettings, SeasonSettings
+from snowmap.config import Config, SeasonSettings
 from snowmap.files import fingerprint
 from snowmap.mapping.seasons import Season, SeasonRule
 from snowmap.rasters.cog import CogWriter
@@ -79,7 +79,7 @@ class Seasons(Stage[Stretch]):
         return stretches
 
     def targets(self) -> Iterator[Target]:
-        rule, max_days = season_rule(self.config), (self.config.gaps or GapSettings()).max_days
+        rule, max_days = season_rule(self.config), self.config.filling.max_days
         basis, filled = fingerprint(rule.values, self.config.year_start, max_days), self.filled
         for key, stretch in self.stretches.items():
             sheet, start = self.plan.sheet(key), (stretch.start.month, stretch.start.day)

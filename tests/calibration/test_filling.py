@@ -152,3 +152,9 @@ def test_the_forest_towers_are_filled_as_well_as_the_manual_says(data, tmp_path)
         assert 1 - unseen["accuracy"] <= most_wrong and filling[fill]["all_days"]["brier"] <= 0.055
         assert 1 - unseen["nearest_clear_day"]["accuracy"] == approx(usual, abs=0.0015)
     assert len(table(tmp_path / "out/cameras/days.csv")) == 10 * 4748
+
+
+def test_scores_for_another_reach_say_so(tmp_path):
+    result = snowmap.calibrate(point_study(tmp_path, forest(3), "[gaps]\nmax_days = 2"))
+    for text in (result.summary.lines["filling"], (tmp_path / "out/report.html").read_text()):
+        assert "are for max_days = 30, not for your 2" in text

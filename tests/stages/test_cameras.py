@@ -10,6 +10,7 @@ from tests.helpers import Region, cli, day, outputs, read, refusal, table, write
 from tests.simulation import forest, point_study
 
 ROWS, COLS = np.repeat([3, 9, 15, 21], 3), np.tile([4, 14, 26], 4)  # of `Region.ground`
+POINTS = "output = 'out'\n[rasters]\npaths = 'ndsi.csv'\n[calibration]\nthreshold = 40\n"
 CAMERAS = "[cameras]\npath = 'cameras.csv'\n"
 
 
@@ -66,11 +67,11 @@ def test_the_tables_follow_maps_that_were_filled_from_rasters_now_deleted(study)
 
 def test_a_camera_outside_the_region_gets_its_own_series_and_a_masked_one_none(study):
     mask = np.zeros((24, 30), "u1")
-    mask[3, 4] = 1
+    mask[3, 4] = mask[21, 26] = 1
     write_tif(study.folder / "mask.tif", mask)
     box = "[region]\nbbox = [10, 60.88, 10.3, 61]\n"
     notes = cli("covariates", study.settings(CAMERAS + box, rasters="mask = 'mask.tif'"))["notes"]
-    assert "never saw the ground at c0" in " ".join(notes)
+    assert "No day has an estimate at c0, c11" in " ".join(notes)
     points = Region(study.folder / "points")
     points.folder.mkdir()
     points.config.write_text(
@@ -78,7 +79,7 @@ def test_a_camera_outside_the_region_gets_its_own_series_and_a_masked_one_none(s
     )
     cli("covariates", points.config)
     ours, own = layers_in(days_of(study)), layers_in(days_of(points))
-    assert np.array_equal(ours[..., 6:], own[..., 6:]) and (ours[..., 0] == 255).all()
+    assert np.array_equal(ours[..., 6:11], own[..., 6:11]) and (ours[..., [0, 11]] == 255).all()
     assert not np.array_equal(ours[..., 1:6], own[..., 1:6])
 
 
@@ -182,10 +183,64 @@ def test_southern_winters_are_not_cut_in_two_for_lack_of_positions(tmp_path):
     assert result.seasons["snow_on"].dt.month.between(4, 7).all()
 
 
-def test_a_year_is_partial_for_a_camera_whose_series_is_short(tmp_path):
+def test_a_year_is_partial_for_a_series_that_is_short_or_has_a_hole_but_not_for_the_night(tmp_path):
     rows = forest().query("camera != 'c0' or date > '2020-02-01'")
+    midwinter = rows["date"].between("2019-11-20", "2020-02-10")
+    rows = rows.assign(ndsi=rows["ndsi"].mask(midwinter & (rows["camera"] == "c2"), 211))
+    rows = rows[~(midwinter & (rows["camera"] == "c1"))]
     seasons = snowmap.covariates(point_study(tmp_path, rows)).seasons.query("snow_year == 2019")
-    assert seasons["partial"].tolist() == [True] + [False] * 5
+    assert seasons["partial"].tolist() == [True, True] + [False] * 4
+
+
+@pytest.mark.parametrize(("lon", "moved"), [(11, True), (10.0001, False)])
+def test_a_move_is_no_melt_and_a_few_steps_are_no_move(tmp_path, lon, moved):
+    rows = pd.DataFrame({"date": pd.date_range("2020-09-01", "2021-08-31"), "camera": "a"})
+    ndsi = np.where(rows["date"].between("2020-12-01", "2021-01-31"), 90, 0)
+    config = point_study(
+        tmp_path, rows.assign(ndsi=np.where(rows.index == 9, 250, ndsi), snow=None)
+    )
+    (tmp_path / "cameras.csv").write_text(
+        f"camera,lon,lat,start\na,10,60,2020-09-01\na,{lon},60,2021-02-01"
+    )
+    config.write_text(f"{POINTS}{CAMERAS}")
+    [year] = snowmap.covariates(config).seasons.itertuples()
+    assert (pd.isna(year.snow_off), year.partial, year.snow_days) == (moved, moved, 62)
+
+
+def test_a_point_table_goes_on_where_the_rasters_end(study):
+    cli("extract", study.settings(CAMERAS))
+    (study.out / "extracted.csv").rename(study.folder / "points.csv")
+    for number in (5, 6, 7, 8):
+        study.raster(number).unlink()
+    config = study.settings(CAMERAS + "[gaps]\nprobability = true", output="both")
+    config.write_text(config.read_text().replace("['ndsi']", "['ndsi', 'points.csv']"))
+    cli("covariates", config)
+    study.out = study.folder / "both"
+    days = days_of(study)
+    assert np.array_equal(layers_in(days)[:, :5], layers_on_maps(study, range(5)))
+    assert (days.query("ndsi <= 100")["age_days"] == 0).all() and days["date"].nunique() == 9
+
+
+def test_a_new_camera_changes_no_other_after_rasters_are_deleted(study):
+    cli("run", config := study.settings(CAMERAS + "[covariates]"))
+    before = days_of(study)
+    for number in (0, 1, 2, 4, 5):
+        study.raster(number).unlink()
+    for name in ("a", "b"):
+        with (study.folder / "cameras.csv").open("a") as file:
+            file.write(f"{name},10.105,60.905\n")
+        cli("run", config)
+        assert days_of(study).tail(len(before)).reset_index(drop=True).equals(before)
+    assert days_of(study).query("camera == 'b'")["snow"].notna().all()
+
+
+def test_a_position_that_may_be_in_another_pixel_gets_no_snow(study):
+    (study.folder / "cameras.csv").write_text(
+        "camera,lon,lat,coordinateUncertainty\nc0,10.045,60.965,20\nc1,10.145,60.965,8000"
+    )
+    result = snowmap.covariates(study.settings(CAMERAS))
+    assert result.days.groupby("camera")["snow"].count().tolist() == [9, 0]
+    assert "imprecise: c1" in " ".join(result.summary.notes)
 
 
 def test_a_quiet_run_leaves_the_tables_and_a_bad_camera_file_does_not_stop_the_maps(study):
@@ -193,13 +248,14 @@ def test_a_quiet_run_leaves_the_tables_and_a_bad_camera_file_does_not_stop_the_m
     before = (study.out / "cameras/days.csv").stat().st_mtime_ns
     assert cli("run", config, "--dry-run")["camera_tables_to_make"] == 0
     cli("run", config)
-    cli("map", study.folder / "ndsi", "--threshold", 40, "--out", study.out)
     (study.folder / "cameras.csv").write_text("camera,lon,lat\nc0,10,95")
     study.add(9)
     summary = cli("run", config, status=1)
     assert summary["maps_made"] == 1 and "cameras/" in [one["file"] for one in summary["failed"]]
     assert (study.out / "cameras/days.csv").stat().st_mtime_ns == before
     assert "cameras.csv" in refusal("covariates", config)
+    cli("map", study.folder / "ndsi", "--threshold", 20, "--out", study.out)
+    assert not (study.out / "cameras/days.csv").exists(), "they are of the old threshold"
 
 
 def test_what_covariates_lack_is_named(study):

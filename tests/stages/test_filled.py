@@ -81,7 +81,7 @@ def test_learned_weights_serve_only_the_threshold_and_the_calibration_that_gave_
     table(labels).iloc[40:].to_csv(labels, index=False)
     summary = cli("calibrate", config)
     assert summary["threshold"] == threshold and "other weights" in " ".join(summary["notes"])
-    assert "filled maps are out of date" in (region.out / "report.html").read_text()
+    assert "filled maps or seasons are out of date" in (region.out / "report.html").read_text()
     for source in (config, region.out):
         assert snowmap.open_maps(source).ndsi_threshold == threshold
         with pytest.raises(snowmap.OutputError, match="Run snowmap map"):

@@ -132,9 +132,9 @@ class Calibrate(Stage[CalibrationFacts]):
         held_out = document["held_out"]["accuracy"]
         summary.say("threshold", headline(document), **facts, held_out_accuracy=held_out)
         if document["filling"]:
-            fill = self.config.fill
-            used = document["filling"][fill]["used"]
-            summary.say("filling", filling_headline(document, fill), weights=used)
+            gaps = self.config.filling
+            line = filling_headline(document, gaps.fill, gaps.max_days)
+            summary.say("filling", line, weights=document["filling"][gaps.fill]["used"])
         old, now = self.stored.single, Thresholds.of(document)
         if old and (was := Thresholds.of(old.document)) != now:
             line = f"The threshold changed from {was} to {now}."

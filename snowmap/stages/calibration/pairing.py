@@ -24,6 +24,7 @@ from snowmap.years import Span
 if TYPE_CHECKING:
     import pandas as pd
 
+    from snowmap.ground.cameras import Cameras
     from snowmap.ground.join import Joined
     from snowmap.ground.places import Places
 
@@ -38,7 +39,8 @@ class Pairing:
 
     @property
     def from_rasters(self) -> bool:
-        return not (self.fieldwork.labels.has_ndsi or self.fieldwork.has_points)
+        is_in_labels = self.config.labels and self.fieldwork.labels.has_ndsi
+        return not (is_in_labels or self.fieldwork.has_points)
 
     def joined(self, span: Span) -> "Joined":
         from snowmap.ground import join
@@ -61,15 +63,20 @@ class Pairing:
             readings, cameras = self.readings, fieldwork.camera_table
             check_cloud_is_marked(readings, snow_labels, some(fieldwork.points["file"].unique()))
             return join.join(labels, readings, cameras, least, span, self.pixel_metres)
-        extraction, masked = self.extraction(), []
-        if rasters and rasters.mask:
-            self.region.check_mask(extraction.grids)
-            with closing(Mask(rasters.mask)) as mask:
-                masked = np.flatnonzero(self._at_pixels(mask.on) == 1).tolist()
+        outside = self.extraction().outside().tolist()
         return join.join(
             labels, self.readings, fieldwork.cameras, least, span, self.pixel_metres,
-            outside=extraction.outside().tolist(), masked=masked,
+            outside=outside, masked=self.masked_sites,
         )  # fmt: skip
+
+    @cached_property
+    def masked_sites(self) -> list[int]:
+        path = self.config.rasters.mask if self.config.rasters else None
+        if not path or self.fieldwork.has_points:
+            return []
+        self.region.check_mask(self.extraction().grids)
+        with closing(Mask(path)) as mask:
+            return [int(site) for site in np.flatnonzero(self._at_pixels(mask.on) == 1)]
 
     @cached_property
     def readings(self) -> "pd.DataFrame":
@@ -81,9 +88,13 @@ class Pairing:
     def places(self) -> "Places":
         from snowmap.ground.places import Places
 
-        if not self.fieldwork.has_points:
-            return Places.of(self.fieldwork.cameras)
-        return Places.of(self.fieldwork.camera_table, sorted(self.readings["camera"].unique()))
+        named = self.readings["camera"].unique() if self.fieldwork.has_points else ()
+        return Places.of(self.cameras, sorted(named))
+
+    @property
+    def cameras(self) -> "Cameras | None":
+        """Those that the readings are of. A point table needs none."""
+        return self.fieldwork.camera_table if self.fieldwork.has_points else self.fieldwork.cameras
 
     @cached_property
     def daily_labels(self) -> "pd.DataFrame":

@@ -1,0 +1,167 @@
+"""The filling and the seasons, at each camera."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from snowmap.archive import Plan
+from snowmap.build import Outputs
+from snowmap.codes import FILL, UNKNOWN, Array
+from snowmap.config import Config
+from snowmap.errors import some
+from snowmap.files import fingerprint, stamp
+from snowmap.mapping.fill import Filling, fill_places
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.mapping.views import evidence
+from snowmap.stages.around_cameras import AtCameras, Pixels, TwoSidedAtCameras
+from snowmap.stages.calibration.pairing import Pairing
+from snowmap.stages.filling import Fillings
+from snowmap.stages.readings import DayReadings
+from snowmap.stages.seasons import season_rule
+from snowmap.summary import Summary
+from snowmap.years import SnowYear
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass
+class CameraSnow:
+    """As the filled maps have it where and when those reach, and else from its own series."""
+
+    config: Config
+    thresholds: Thresholds
+    fillings: Fillings
+    pairing: Pairing
+    plan: Callable[[], Plan]
+    stored_readings: Callable[[], Outputs[DayReadings]]
+    around: Callable[[], Outputs[AtCameras]]
+    two_sided_around: Callable[[], Outputs[TwoSidedAtCameras]]
+    summary: Summary
+
+    @property
+    def filling(self) -> Filling:
+        return self.fillings.at_cameras
+
+    def _on_maps(self, filling: Filling) -> Outputs[Any]:
+        return self.around() if filling.name == self.filling.name else self.two_sided_around()
+
+    @property
+    def fingerprint(self) -> str:
+        """No table is read for it."""
+        fieldwork, both = self.pairing.fieldwork, (self.filling, self.fillings.for_seasons)
+        readings = [] if fieldwork.has_points else self.stored_readings().digests()
+        on_maps = [
+            [(key, output.record.made_from, output.digest) for key, output in outputs.items()]
+            for outputs in (map(self._on_maps, both) if self.config.has_images else ())
+        ]
+        rule = season_rule(self.config)
+        settings = rule.values, self.config.year_start, self.config.simulated
+        method = self.thresholds.values, [filling.values for filling in both]
+        # Its settings cover the class raster.
+        calibration = [output.record.made_from for output in self.fillings.calibration.values()]
+        days = self.plan().calendar if self.config.has_images else []
+        mask = self.config.rasters.mask if self.config.rasters else None
+        inputs = fieldwork.fingerprint, readings, on_maps, days[:1], len(days), mask and stamp(mask)
+        return fingerprint(inputs, settings, method, calibration)
+
+    @cached_property
+    def calendar(self) -> Array:
+        days = self.pairing.readings["date"].unique().to_numpy("datetime64[D]").tolist()
+        days += self.plan().calendar if self.config.has_images else []
+        return np.arange(np.datetime64(min(days)), np.datetime64(max(days)) + 1)
+
+    @cached_property
+    def _place(self) -> Array:
+        """As (day, camera)."""
+        places = self.pairing.places
+        return places.on(np.arange(len(places.names)), self.calendar[:, None])
+
+    def _by_camera(self, by_place: Array) -> Array:
+        return by_place[..., np.arange(len(self.calendar))[:, None], self._place]
+
+    @cached_property
+    def _codes(self) -> Array:
+        return self.pairing.places.series(self.pairing.readings, "ndsi", self.calendar, FILL)
+
+    def _filled(self, filling: Filling) -> Array:
+        """As (layer, day, camera)."""
+        start, length = self.calendar[0].item(), len(self.calendar)
+        cut = self.thresholds.at_places(start, length, self.pairing.place_classes)
+        layers = fill_places(evidence(self._codes, cut), start, slice(0, length), filling)
+        if self.config.has_images:
+            self._follow_maps(layers, self._on_maps(filling))
+        layers[..., self._left_out] = UNKNOWN
+        return self._by_camera(layers)
+
+    def _follow_maps(self, layers: Array, outputs: Outputs[AtCameras]) -> None:
+        """Of overlapping tiles, the first that knows gives the value."""
+        places, start = self.pairing.places, self.calendar[0].item()
+        held = {
+            tile: Pixels.of(series.sheet, places.lon, places.lat).places
+            for tile, series in self.plan().series.items()
+        }
+        is_settled = np.zeros(layers.shape[1:], bool)
+        for key, output in outputs.items():
+            found, day, here = output.facts.layers, (key.day - start).days, held[key.part]
+            layers[:, day, here] = np.where(is_settled[day, here], layers[:, day, here], found)
+            is_settled[day, here] |= found[0] != UNKNOWN
+
+    @cached_property
+    def _left_out(self) -> Array:
+        """The places that a calibration would leave out too."""
+        pairing, cameras = self.pairing, self.pairing.cameras
+        imprecise = cameras.imprecise(pairing.pixel_metres) if cameras else []
+        if cameras and len(imprecise):
+            names = cameras.sites["camera"].iloc[imprecise].unique()
+            self.summary.note(f"Left empty where the position is imprecise: {some(names)}.")
+        return np.isin(pairing.places.first_site, [*imprecise, *pairing.masked_sites])
+
+    @cached_property
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        from snowmap.mapping.camera_tables import days_table
+
+        names, codes = self.pairing.places.names, self._by_camera(self._codes)
+        filled = two_sided = self._filled(self.filling)
+        if not self.filling.two_sided:
+            two_sided = self._filled(self.fillings.for_seasons)
+        snow, age, _ = two_sided
+        tables = {
+            "days": days_table(names, self.calendar, codes, *filled),
+            "seasons": self._seasons(codes, snow, age),
+        }
+        if len(blank := names[(snow == UNKNOWN).all(0)]):
+            self.summary.note(
+                f"No day has an estimate at {some(blank)}. Check that the NDSI has those ids or "
+                "positions, and that they are not masked or on water."
+            )
+        is_simulated = self.plan().simulated if self.config.has_images else self.config.simulated
+        return {n: t.assign(simulated=1) for n, t in tables.items()} if is_simulated else tables
+
+    def _seasons(self, codes: Array, snow: Array, age: Array) -> "pd.DataFrame":
+        from snowmap.mapping.camera_tables import seasons_table
+
+        spot = self.pairing.places.spot[self._place]
+        has_moved = np.diff(spot, axis=0, prepend=spot[:1]) != 0
+        is_broken = has_moved | ((snow == UNKNOWN) & (codes == FILL))
+        # A move is no snowfall or melt, and a date that borders on an unknown day is not given.
+        snow = np.where(has_moved & (snow != np.roll(snow, 1, axis=0)), np.uint8(UNKNOWN), snow)
+        years, rule = self._snow_years(snow), season_rule(self.config)
+        names = self.pairing.places.names
+        return seasons_table(names, self.calendar, snow, age, is_broken, years, rule)
+
+    def _snow_years(self, snow: Array) -> SnowYear:
+        from snowmap.mapping.camera_tables import looks_southern
+
+        start, latitudes = self.config.year_start, self.pairing.places.lat
+        if start or np.isfinite(latitudes).any():
+            return SnowYear.choose(start, None if start else np.nanmedian(latitudes))
+        years = SnowYear.choose(None, -1 if looks_southern(self.calendar, snow) else 1)
+        self.summary.note(
+            f"No [cameras] section gives the hemisphere, so snow years start on {years}, to suit "
+            "the snow. Set start under [season] to choose the day."
+        )
+        return years
