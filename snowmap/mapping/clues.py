@@ -72,7 +72,8 @@ class Clues:
         alone = self.usual + _mean(surplus, views, IMAGINED_RECENT)
         if not self._has_neighbours:
             return np.asarray(alone)
-        change = _mean(_nearby(surplus), _nearby(views), IMAGINED_RECENT * OWN_WEIGHT)
+        views_nearby = _nearby(views.astype(np.int16))
+        change = _mean(_nearby(surplus), views_nearby, IMAGINED_RECENT * OWN_WEIGHT)
         return np.asarray(self.usual + change + DEPARTURE_WEIGHT * self._departure_today(alone))
 
     @property
@@ -80,8 +81,9 @@ class Clues:
         """On a straight line from the view before a gap to the one after. One alone holds level."""
         before, after = self._before, self._after
         early, late = _pull(before, after), _pull(after, before)
-        total = early * _floats(before.evidence) + late * _floats(after.evidence)
-        return np.asarray(total / (FULL * (early + late).clip(1, np.inf)))
+        total = early * before.evidence.astype(np.int16) + late * after.evidence.astype(np.int16)
+        pull = FULL * (early + late)
+        return np.asarray(_floats(total) / _floats(pull + (pull == 0).astype(np.int16)))
 
     @property
     def gap(self) -> Array:
@@ -90,12 +92,14 @@ class Clues:
 
     def _totals(self, windows: tuple[int, ...]) -> tuple[Array, Array]:
         """The evidence and the number of views in some windows, leaving out the day itself."""
-        views = self._views
-        evidence = self._today.astype(np.int16) * -len(windows)
-        number = _ones(self.seen).astype(np.int16) * -len(windows)
-        for window in map(views.reach.within, windows):
-            evidence += views.around(views.evidence, self._days, window)
-            number += views.around(views.land, self._days, window)
+        views, days = self._views, self._days
+        first, *others = map(views.reach.within, windows)
+        evidence, number = (views.around(of, days, first) for of in (views.evidence, views.land))
+        for window in others:
+            evidence += views.around(views.evidence, days, window)
+            number += views.around(views.land, days, window)
+        evidence -= len(windows) * self._today
+        number -= len(windows) * self.seen.view(np.uint8)
         return _as_share(evidence), number
 
     def _departure_today(self, expected: Array) -> Array:
@@ -118,7 +122,7 @@ def _is_land(evidence: Array) -> Array:
 
 def _pull(view: Nearest, other: Nearest) -> Array:
     """A view counts for as much as the other is far away."""
-    return _floats(other.age * _is_land(view.evidence).view(np.uint8))
+    return (other.age * _is_land(view.evidence).view(np.uint8)).astype(np.int16)
 
 
 def _ones(mask: Array) -> Array:
@@ -131,11 +135,15 @@ def _floats(values: Array) -> Array:
 
 
 def _as_share(evidence: Array) -> Array:
-    return _floats(evidence) * (1 / FULL)
+    share = _floats(evidence)
+    share *= 1 / FULL
+    return share
 
 
 def _mean(total: Array, views: Array, imagined: int) -> Array:
-    return np.asarray(total / (_floats(views) + imagined))
+    number = _floats(views)
+    number += imagined
+    return np.divide(total, number, out=number)
 
 
 def _nearby(values: Array) -> Array:

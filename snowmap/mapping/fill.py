@@ -15,7 +15,7 @@ from snowmap.mapping.clues import HALO, Clues, clues_of
 from snowmap.mapping.views import Reach, Views
 
 MAX_DAYS = 30  # by default
-_BLOCK_DAYS, _BLOCK_SIDE = 64, 400  # these bound the memory, and change no result
+_BLOCK_DAYS, _BLOCK_SIDE = 32, 400  # these bound the memory, and change no result
 
 
 @dataclass(frozen=True)
@@ -55,17 +55,22 @@ def fill_maps(
 ) -> Iterator[Layers]:
     """Some rows of each of `days`, in a (time, y, x) cube of evidence that begins on `start`."""
     height, width = rows.stop - rows.start, cube.shape[2]
-    margins = filling.reach, (HALO, HALO), (HALO, HALO)
-    for period in even_parts(days, _BLOCK_DAYS):
-        shape = period.stop - period.start, 3 + filling.probability, height, width
-        filled, first = np.empty(shape, np.uint8), start + timedelta(period.start)
+    margins, periods = (filling.reach, (HALO, HALO), (HALO, HALO)), even_parts(days, _BLOCK_DAYS)
+    longest = max(period.stop - period.start for period in periods)
+    held = np.empty((longest, 3 + filling.probability, height, width), np.uint8)
+    for period in periods:
+        filled, first = held[: period.stop - period.start], start + timedelta(period.start)
         for y, x in product(*(even_parts(side, _BLOCK_SIDE) for side in (rows, slice(0, width)))):
-            views = Views(with_margins(cube, (period, y, x), margins), first, filling.reach)
-            block = filled[:, :, y.start - rows.start : y.stop - rows.start, x]
-            for step, clues in clues_of(views):
-                for number, layer in enumerate(_layers(clues, filling)):
-                    block[step, number] = layer[:, HALO:-HALO, HALO:-HALO]
-        yield from (Layers(*day) for day in filled)
+            out = filled[:, :, y.start - rows.start : y.stop - rows.start, x]
+            _fill_block(with_margins(cube, (period, y, x), margins), first, filling, out)
+        # Copies, since the next period is written in the same place.
+        yield from (Layers(*map(np.copy, day)) for day in filled)
+
+
+def _fill_block(block: Array, first: date, filling: Filling, out: Array) -> None:
+    for days, clues in clues_of(Views(block, first, filling.reach)):
+        for number, layer in enumerate(_layers(clues, filling)):
+            out[days, number] = layer[:, HALO:-HALO, HALO:-HALO]
 
 
 def fill_places(cube: Array, start: date, days: slice, filling: Filling) -> Array:

@@ -70,13 +70,15 @@ class Views:
         self.before = _latest(cube[: len(cube) - reach.after], reach.before)
         self.after = _latest(cube[reach.before :][::-1], reach.after).of(slice(None, None, -1))
         # Running totals. Their differences are exact, even where they overflow.
-        totals = [np.empty((len(cube) + 1, *cube.shape[1:]), np.int16) for _ in range(3)]
-        self.evidence, self.snow, self.land = totals
+        shape, count = (len(cube) + 1, *cube.shape[1:]), np.min_scalar_type(sum(reach) + 1)
+        self.evidence = np.empty(shape, np.int16)
+        self.snow, self.land = np.empty(shape, count), np.empty(shape, count)
         self.evidence[0] = self.snow[0] = self.land[0] = 0
         for day, readings in enumerate(cube):
             of_land = readings * (readings != WATER).view(np.int8)
-            for total, new in zip(totals, (of_land, of_land > 0, of_land != NO_VIEW), strict=True):
-                np.add(total[day], new.view(np.int8).astype(np.int16), out=total[day + 1])
+            np.add(self.evidence[day], of_land.astype(np.int16), out=self.evidence[day + 1])
+            np.add(self.snow[day], (of_land > 0).view(np.uint8), out=self.snow[day + 1])
+            np.add(self.land[day], (of_land != NO_VIEW).view(np.uint8), out=self.land[day + 1])
 
     def around(self, total: Array, days: slice, window: Reach) -> Array:
         """One of the running totals, summed over a window around each of `days`."""

@@ -114,7 +114,7 @@ class CameraSnow:
     def _left_out(self) -> Array:
         """The places that a calibration would leave out too."""
         pairing, cameras = self.pairing, self.pairing.cameras
-        imprecise = cameras.imprecise(pairing.pixel_metres) if cameras else []
+        imprecise = cameras.imprecise(pairing.pixel_metres) if cameras else np.zeros(0, int)
         if cameras and len(imprecise):
             names = cameras.sites["camera"].iloc[imprecise].unique()
             self.summary.note(f"Left empty where the position is imprecise: {some(names)}.")

@@ -25,7 +25,7 @@ from snowmap.request import Request
 from snowmap.stages.filling import METHOD, Fillings, Period, daily_targets, periods
 from snowmap.summary import Summary
 
-_CUBE_BYTES, _HELD_BYTES = 120_000_000, 200_000_000  # a task's inputs, and its waiting outputs
+_CUBE_BYTES, _HELD_BYTES = 170_000_000, 200_000_000  # a task's inputs, and its waiting outputs
 # Filling is many short steps, between which threads would wait for each other.
 _PIXELS_WORTH_PROCESSES = 30_000_000
 _FILE_NAMES = {FILLED.name: "snow", AGE.name: "age", PROBABILITY.name: "probability"}
@@ -126,9 +126,10 @@ def _fill(
         surface = sheet.surface(_window(sheet.grid, rows.core.start, rows.core.stop))
         filled = fill_maps(cube, calendar[0], places, rows.core_in_padded, filling)
         for n, (snow, age, water, probability) in enumerate(filled):
-            # Copies, so that rows that wait in a writer do not keep all the days in memory.
-            for writer, layer in zip(writers[n].values(), (snow, age, probability), strict=False):
-                writer.add(np.array(layer))
+            writers[n][FILLED.name].add(snow)
+            writers[n][AGE.name].add(age)
+            if probability is not None:
+                writers[n][PROBABILITY.name].add(probability)
             areas[n] += totals([snow == SNOW, snow == BARE, water.view(bool)], surface)
             ages[n] += age_counts(age, surface, filling.max_days)
     for by_role, area, age in zip(writers, areas, ages, strict=True):
