@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,8 +52,8 @@ class _Days(NamedTuple):
     label: Array
     place: Array
 
-    def where(self, chosen: Array) -> "_Days":
-        return _Days(*(column[..., chosen] for column in self))
+    def take(self, rows: Array) -> "_Days":
+        return _Days(*(column.take(rows, axis=-1) for column in self))
 
 
 class _Estimate(NamedTuple):
@@ -76,9 +77,9 @@ def learn_filling(
 def _learn(series: LabelledSeries, days: _Days, by_fold: Sequence[_Days]) -> dict[str, Any]:
     """`by_fold` has the same days, at the threshold that is chosen without each fold."""
     fold, groups, unseen = series.folds[days.place], series.groups[days.place], days.age > 0
-    estimates = {"default": _held_out(by_fold, fold, lambda _: Weights())}
+    estimates = {"default": _held_out(by_fold, fold, lambda *_: Weights())}
     has_enough = (
-        len(set(groups[unseen])) >= LEAST_GROUPS
+        len(np.unique(groups[unseen])) >= LEAST_GROUPS
         and np.bincount(days.label[unseen], minlength=2).min() >= LEAST_DAYS
     )
     if has_enough:
@@ -87,7 +88,7 @@ def _learn(series: LabelledSeries, days: _Days, by_fold: Sequence[_Days]) -> dic
     is_learned = has_enough and all(
         errors["learned"][measure] <= default for measure, default in errors["default"].items()
     )
-    weights = _fit(days) if is_learned else Weights()
+    weights = _fit(days, np.arange(len(fold))) if is_learned else Weights()
     estimate = estimates["learned" if is_learned else "default"]
     nearest = np.choose(fold, [its_days.nearest_is_snow for its_days in by_fold])
     age = np.searchsorted(list(_AGES.values()), days.age)
@@ -99,9 +100,7 @@ def _learn(series: LabelledSeries, days: _Days, by_fold: Sequence[_Days]) -> dic
         "all_days": score(np.ones_like(unseen)),
         "unseen": score(unseen)
         | _intervals(*(of[unseen] for of in (days.label, estimate.snow, nearest, groups))),
-        "by_age": [
-            {"group": name, **score(age == n)} for n, name in enumerate(_AGES) if n in set(age)
-        ],
+        "by_age": [{"group": name, **score(age == n)} for n, name in enumerate(_AGES) if n in age],
         "reliability": list(_reliability(days.label[unseen], estimate.chance[unseen])),
     }
 
@@ -122,20 +121,22 @@ def _labelled_days(series: LabelledSeries, filling: Filling, thresholds: Thresho
     return _Days(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
 
 
-def _fit(days: _Days) -> Weights:
-    """Logistic regression, pulled towards the defaults."""
-    every = -(-len(days.label) // _MOST_FITTED)
-    design, label = days.terms[:, ::every].T.astype(float), days.label[::every]
+def _fit(days: _Days, rows: Array) -> Weights:
+    """Logistic regression on some of the days, pulled towards the defaults."""
+    fitted = days.take(rows[:: ceil(len(rows) / _MOST_FITTED)])
+    design, label = fitted.terms.T.astype(float), fitted.label
     weights = logistic.fit(design, np.c_[~label, label], prior=np.array(Weights()), pull=PULL)
     return Weights(*weights.round(3).tolist())
 
 
-def _held_out(by_fold: Sequence[_Days], fold: Array, fit: Callable[[_Days], Weights]) -> _Estimate:
+def _held_out(
+    by_fold: Sequence[_Days], fold: Array, fit: Callable[[_Days, Array], Weights]
+) -> _Estimate:
     snow, chance = np.empty(len(fold), bool), np.empty(len(fold))
     for number, days in enumerate(by_fold):
-        held = fold == number
-        theirs = days.where(held)
-        odds = log_odds(Terms(*theirs.terms), fit(days.where(~held)))
+        held, others = np.flatnonzero(fold == number), np.flatnonzero(fold != number)
+        theirs = days.take(held)
+        odds = log_odds(Terms(*theirs.terms), fit(days, others))
         snow[held] = is_snow(odds, theirs.settled, theirs.nearest_is_snow)
         chance[held] = percent(odds, snow[held]) / 100
     return _Estimate(snow, chance)

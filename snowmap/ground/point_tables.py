@@ -130,7 +130,10 @@ def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFram
     ids = {name.casefold() for name in labelled}
     files = points["camera"][points["by_file"]].unique()
     points = points.replace({"camera": {name: known.starting(name) or name for name in files}})
-    hits = {name: len(ids & set(points[name].str.casefold())) for name in ("camera", "alias")}
+    hits = {
+        column: len(ids & {name.casefold() for name in points[column].unique()})
+        for column in ("camera", "alias")
+    }
     if hits["alias"] > hits["camera"] or not (points["camera"] != "").any():
         points = points.assign(camera=points["alias"])
     points = points.drop_duplicates(["camera", "date", "ndsi", "rank"])

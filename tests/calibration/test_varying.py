@@ -11,7 +11,7 @@ from tests.simulation import simulated
 
 def test_seasonal_thresholds_equal_a_plain_loop(scandcam):
     pairs, year = scandcam.pairs, pd.date_range("2000-01-01", "2000-12-31")
-    number = (pairs["date"] + pd.DateOffset(year=2000)).dt.day_of_year
+    number = pd.to_datetime(pairs["date"].dt.strftime("2000-%m-%d")).dt.day_of_year
     angle = 2 * np.pi * year.day_of_year / 365.25
     waves = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}, year.day_of_year)
     design = np.c_[waves.loc[number], pairs["ndsi"]]
