@@ -5,13 +5,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export REGION
 
-.PHONY: help calibrate map run season covariates extract fetch region test lint wheels bench clean
+.PHONY: help calibrate map run season summaries covariates extract fetch region test lint wheels bench clean
 
 help:
-	@echo "make calibrate | map | run | season | covariates | extract | fetch  [REGION=demo] [ARGS=...]"
+	@echo "make calibrate | map | run | season | summaries | covariates | extract | fetch  [REGION=demo] [ARGS=...]"
 	@echo "make test | lint | wheels | bench | clean"
 
-calibrate map run season covariates extract fetch: region $(VENV)/.installed
+calibrate map run season summaries covariates extract fetch: region $(VENV)/.installed
 	@test "$$REGION" != demo || test -f data/demo/demo.toml || $(BIN)/snowmap demo data/demo --quiet
 	@$(BIN)/snowmap $@ "configs/$$REGION.toml" $(ARGS)
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from snowmap.api.covariates import Covariates, covariates
     from snowmap.api.cubes import open_maps, open_ndsi, open_seasons
     from snowmap.api.regions import extract, make_maps, run, sample
+    from snowmap.api.summaries import Summaries, summaries
     from snowmap.demo.files import write_demo
     from snowmap.summary import Summary
 
@@ -36,6 +37,7 @@ __all__ = [
     "MissingExtraError",
     "OutputError",
     "SnowmapError",
+    "Summaries",
     "Summary",
     "UnreadableError",
     "calibrate",
@@ -50,6 +52,7 @@ __all__ = [
     "run",
     "sample",
     "seasons",
+    "summaries",
     "write_demo",
 ]
 
@@ -60,6 +63,7 @@ _HOMES = {
     "api.covariates": ("Covariates", "covariates"),
     "api.cubes": ("open_maps", "open_ndsi", "open_seasons"),
     "api.regions": ("extract", "make_maps", "run", "sample"),
+    "api.summaries": ("Summaries", "summaries"),
     "demo.files": ("write_demo",),
     "summary": ("Summary",),
 }

@@ -45,3 +45,10 @@ SEASON = {
         "snow_off_gap": "unseen days in the gap where snow-off fell",
     }.items()
 }
+SEASON_MEASURES = "snow_on", "snow_off", "snow_days"
+
+FREQUENCY = Band("snow_frequency", "known days with snow: 0 to 100, 255 too few", units="percent")
+NORMAL = {
+    name: Band(f"normal_{name}", f"mean of {SEASON[name].description}", "float32", NO_DATE)
+    for name in SEASON_MEASURES
+}

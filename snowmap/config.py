@@ -23,7 +23,7 @@ from pydantic import (
 
 from snowmap.errors import ConfigError
 from snowmap.files import read_text, require
-from snowmap.products import PRODUCTS, instrument_of
+from snowmap.products import PRODUCTS, VERSIONS, instrument_of
 
 FORMAT_VERSION = 1
 POINT_TABLES = (".csv", ".tsv", ".xlsx")
@@ -64,6 +64,13 @@ def _product(name: str) -> str:
     if name.upper() not in PRODUCTS:
         raise ValueError(f"{name} is not one of {', '.join(PRODUCTS)}.")
     return name.upper()
+
+
+def _version(value: Any) -> int:
+    number = str(value).removesuffix(".0").replace(".", "").lstrip("0")
+    if number not in [str(version) for versions in VERSIONS.values() for version in versions]:
+        raise ValueError(f"{value} is not 6 or 6.1 (MODIS), or 1 or 2 (VIIRS).")
+    return int(number)
 
 
 def _month_and_day(text: str) -> str:
@@ -137,6 +144,8 @@ class Section(BaseModel):
 class RasterSettings(Section):
     paths: Files
     product: Product | None = None
+    # Only the report uses it, so it is in no fingerprint, and moves no threshold.
+    version: Annotated[int | None, BeforeValidator(_version), Field(exclude=True)] = None
     cloud_masked: bool = False
     date_pattern: Annotated[str, AfterValidator(_date_pattern)] | None = None
     max_qa: Annotated[int, Field(ge=0, le=3)] | None = None
@@ -257,6 +266,11 @@ class GapSettings(Section):
 
 
 class CovariateSettings(Section):
+    occasion_days: Annotated[int, Field(ge=1, le=366, strict=True)] = 7
+    start: Annotated[date, Field(ge=date(1970, 1, 2))] | None = None
+
+
+class SummarySettings(Section):
     pass
 
 
@@ -307,6 +321,7 @@ class Config(Section):
     gaps: GapSettings | None = None
     season: SeasonSettings | None = None
     covariates: CovariateSettings | None = None
+    summaries: SummarySettings | None = None
     schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
     fetch: FetchSettings | None = None
 

@@ -3,14 +3,20 @@
 import re
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import NamedTuple
 
 # Oldest first: the order in which two satellites' views of one day are used.
 SATELLITES = {"MOD": "Terra", "MYD": "Aqua", "VNP": "Suomi-NPP", "VJ1": "NOAA-20", "VJ2": "NOAA-21"}
 PRODUCTS = [f"{prefix}10A1{suffix}" for prefix in SATELLITES for suffix in ("", "F")]
 UNNAMED = len(SATELLITES)
+VERSIONS = {"MODIS": (6, 61), "VIIRS": (1, 2)}
 
 _PRODUCT = re.compile(
     r"(?<![a-z])(M[OYC]D|VNP|VJ[12])(\d\d)(_[A-CL]\d|[A-Z]\d|G[AQ]|CM)(F(?![a-z]))?", re.IGNORECASE
+)
+# After the product, its day or its tile; or as Earth Engine has it. MODIStsp's 061 is a day.
+_VERSION = re.compile(
+    r"(?:10A1F?[._](?:A\d{7}[._])?|h\d\dv\d\d[._]|MODIS[._](?=\d{3}[._]M))(006|061|001|002)(?!\d)"
 )
 
 
@@ -90,3 +96,29 @@ def instrument_of(product: str | None) -> str | None:
     if product is None:
         return None
     return "MODIS" if product.startswith("M") else "VIIRS"
+
+
+class Product(NamedTuple):
+    """What an input says of its origin. Nothing is guessed."""
+
+    name: str | None
+    version: int | None  # as NASA numbers it: 61 is 6.1
+    instrument: str | None
+
+    @property
+    def is_gap_filled(self) -> bool:
+        return bool(self.name and self.name.endswith("F"))
+
+    @classmethod
+    def of(cls, text: str, rank: int, instrument: str | None = None) -> "Product":
+        """From the name of a file or a column, and what else is known of it.
+
+        >>> Product.of("MOD10A1_061_NDSI_Snow_Cover", 0)
+        Product(name='MOD10A1', version=61, instrument='MODIS')
+        """
+        name = product_in(text) or (f"{list(SATELLITES)[rank]}10A1" if rank < UNNAMED else None)
+        instrument, version = instrument_of(name) or instrument, _VERSION.search(text)
+        number = int(version[1]) if version else None
+        return cls(
+            name, number if number in VERSIONS.get(instrument or "", ()) else None, instrument
+        )

@@ -15,6 +15,7 @@ class Request:
     as_written: Config | None = None  # the config file, without the options
     seasons: bool = False  # whether it makes them
     covariates: bool = False  # likewise, the tables under cameras/
+    summaries: bool = False
 
     @property
     def has_config(self) -> bool:

@@ -41,6 +41,14 @@ class SnowYear:
     def of(self, day: date) -> int:
         return day.year - ((day.month, day.day) < (self.month, self.day))
 
+    def name(self, year: int) -> str:
+        """Of its winter, which spans the new year only if it starts late in the year.
+
+        >>> SnowYear(9, 1).name(2021), SnowYear(3, 1).name(2021)
+        ('2021/22', '2021')
+        """
+        return f"{year}/{(year + 1) % 100:02}" if self.month > 6 else str(year)
+
     def first(self, year: int) -> date:
         return date(year, self.month, self.day)
 
@@ -66,9 +74,17 @@ class Stretch:
         return (self.first - self.start).days + 1
 
     @property
+    def years(self) -> SnowYear:
+        return SnowYear(self.start.month, self.start.day)
+
+    @property
     def is_partial(self) -> bool:
-        end = SnowYear(self.start.month, self.start.day).last(self.start.year)
-        return (self.first, self.last) != (self.start, end)
+        return (self.first, self.last) != (self.start, self.years.last(self.start.year))
+
+    @property
+    def winter(self) -> str:
+        """For readers. `name` is for folders."""
+        return self.years.name(self.start.year)
 
     @property
     def name(self) -> str:

@@ -36,7 +36,7 @@ class Calibration:
     document: dict[str, Any]
     """Everything in calibration.json."""
     pairs: pd.DataFrame
-    """What was calibrated on: camera, date, snow, ndsi."""
+    """What was calibrated on: camera, date, snow, ndsi, raw_label, and the `breakdowns`."""
     dropped: pd.DataFrame
     """Every label row that gave no pair, with its reason."""
     roc: pd.DataFrame

@@ -101,6 +101,7 @@ def open_maps(
     layer: Literal["snow", "filled", "age", "probability"] = "snow",
     *,
     tile: str | None = None,
+    masked: bool = False,
 ) -> xr.DataArray:
     """Open a region's daily maps as a lazy cube with its CRS.
 
@@ -113,13 +114,15 @@ def open_maps(
         percent.
     tile
         Only this tile, such as "h18v02". By default, tiles are joined.
+    masked
+        As in rioxarray: float32, with NaN for unknown. Use it for any mean or sum.
 
     Returns
     -------
     xarray.DataArray
-        By (time, y, x), with 255 for unknown. Its attribute `ndsi_threshold` is a number, or words
-        if the threshold varies. Reading it raises an `OutputError` if a later run has replaced
-        its files.
+        By (time, y, x), with 255 for unknown unless `masked`. Its attribute `ndsi_threshold` is a
+        number, or words if the threshold varies. Reading it raises an `OutputError` if a later
+        run has replaced its files.
 
     Examples
     --------
@@ -130,16 +133,17 @@ def open_maps(
     if layer not in DAILY:
         names = ", ".join(f'"{name}"' for name in DAILY)
         raise ConfigError(f'There is no layer "{layer}".\nAsk for one of {names}.')
-    opened = _open(source, Maps if layer == MAP.name else Filled, tile)
+    opened = open_outputs(source, Maps if layer == MAP.name else Filled, tile)
     if any(layer not in output.record.files for output in opened.outputs):
         raise OutputError(
             f"{source}: there are no rasters of {layer} here.\n"
             "Set probability = true under [gaps], and run snowmap map."
         )
-    return _stored_cube(opened, "time", DAILY[layer]).assign_attrs(_attributes(opened))
+    cube = stored_cube(opened, "time", DAILY[layer], masked=masked)
+    return cube.assign_attrs(attributes_of(opened))
 
 
-def open_seasons(source: PathLike, *, tile: str | None = None) -> xr.Dataset:
+def open_seasons(source: PathLike, *, tile: str | None = None, masked: bool = False) -> xr.Dataset:
     """Open a region's season rasters, lazily.
 
     Parameters
@@ -148,6 +152,8 @@ def open_seasons(source: PathLike, *, tile: str | None = None) -> xr.Dataset:
         A config or an output folder. Outputs that are out of date are refused.
     tile
         Only this tile, such as "h18v02". By default, tiles are joined.
+    masked
+        As in rioxarray: float32, with NaN in place of -1.
 
     Returns
     -------
@@ -159,31 +165,38 @@ def open_seasons(source: PathLike, *, tile: str | None = None) -> xr.Dataset:
     >>> snowmap.open_seasons("demo/demo.toml")["snow_year"].values.tolist()
     [2021]
     """
-    opened = _open(source, Seasons, tile)
-    layers = {name: _stored_cube(opened, "snow_year", band) for name, band in SEASON.items()}
+    opened = open_outputs(source, Seasons, tile)
+    layers = {
+        name: stored_cube(opened, "snow_year", band, masked=masked) for name, band in SEASON.items()
+    }
     start = f"{opened.outputs[0].facts.start:%m-%d}"
-    result = xr.Dataset(layers, attrs=_attributes(opened) | {"snow_year_start": start})
+    result = xr.Dataset(layers, attrs=attributes_of(opened) | {"snow_year_start": start})
     unfinished = [output.key.period for output in opened.outputs if output.facts.is_partial]
     return result.assign_coords(partial=result["snow_year"].isin(unfinished))
 
 
-def _open(source: PathLike, stage: StageClass, tile: str | None) -> Opened:
+def open_outputs(source: PathLike, stage: StageClass, tile: str | None) -> Opened:
     job = Job.of(Path(source)) if is_config(source) else Job(make_config({"output": source}))
     return result_of(current_outputs(job, stage, tile), despite_failures=True)
 
 
-def _attributes(opened: Opened) -> dict[str, Any]:
+def attributes_of(opened: Opened) -> dict[str, Any]:
     number = opened.a_map.threshold
     attributes = {"ndsi_threshold": check_threshold(number) if number else opened.a_map.rule}
     return attributes | {"simulated": 1} if opened.simulated else attributes
 
 
-def _stored_cube(opened: Opened, dim: str, band: Band) -> xr.DataArray:
+def stored_cube(opened: Opened, dim: str, band: Band, *, masked: bool) -> xr.DataArray:
     steps = defaultdict(list)
     for output in opened.outputs:
         read = partial(_read_output, output.path(band.name), output.record.files[band.name])
         steps[output.key.period].append(_Tile(opened.grids[output.key.part], read))
-    return _cube(steps, dim, band)
+    cube = _cube(steps, dim, band)
+    if not masked:
+        return cube
+    floats = cube.copy(data=da.where(cube.data == band.nodata, np.float32("nan"), cube.data))
+    floats.encoding |= {"dtype": band.dtype, "rasterio_dtype": band.dtype}
+    return floats.rio.write_nodata(band.nodata, encoded=True)  # type: ignore[no-any-return]
 
 
 def _read_output(path: str, file: File, reader: Reader, window: Window) -> Array:

@@ -14,12 +14,13 @@ from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, refuse
 from snowmap.api.jobs import PathLike, Paths, RunOptions, config_job, is_config, job_for, result_of
 from snowmap.build import Wiring
 from snowmap.commands import regions
-from snowmap.commands.sample import WHOLE_COLUMNS, PointSettings, points_of, sample_table
+from snowmap.commands.sample import WHOLE_COLUMNS, sample_table
 from snowmap.commands.session import Session, carry_out
 from snowmap.config import CameraSettings
 from snowmap.errors import ConfigError, InputError
 from snowmap.ground.cameras import Cameras, cameras_of, read_cameras
 from snowmap.ground.fieldwork import InMemory
+from snowmap.ground.fixes import PointSettings, points_of
 from snowmap.rasters.cloud_marks import REACH_DAYS
 from snowmap.stages.extracted import COLUMNS, Extraction
 from snowmap.summary import Summary
@@ -176,6 +177,7 @@ def sample(
     crs: Any = None,
     date_format: str | None = None,
     timezone: str | None = None,
+    utc: bool = False,
     **options: Unpack[RunOptions],
 ) -> pd.DataFrame:
     """Read snow at dated points, after bringing the maps up to date.
@@ -193,15 +195,18 @@ def sample(
     date_format
         Such as "%d/%m/%Y", for ambiguous dates.
     timezone
-        Such as "Europe/Oslo", for times that carry a zone.
+        Such as "Europe/Oslo", for times that carry a zone, or are UTC.
+    utc
+        Whether times that state no zone are UTC. Movebank's timestamp always is.
     **options
         `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
 
     Returns
     -------
     pandas.DataFrame
-        A copy of the points, with snow, snow_age_days and days_since_snow_off; and with
-        snow_probability, from 0 to 1, if the config has `probability = true`.
+        A copy of the points, with snow, snow_age_days, days_since_snow_off and
+        snow_unknown_reason; and with snow_probability, from 0 to 1, if the config has
+        `probability = true`.
 
     Examples
     --------
@@ -213,7 +218,7 @@ def sample(
         raise InputError(
             "The points are a DataFrame or a GeoDataFrame.\nFor a file, read it first."
         )
-    settings = PointSettings(columns or {}, crs, date_format, timezone)
+    settings = PointSettings(columns or {}, crs, date_format, timezone, utc)
     work = partial(sample_table, *points_of(points, settings, "the DataFrame"))
     added = result_of(carry_out(config_job(config, options), "sample", work))
     whole = {name: pd.array(added[name], "Int16") for name in WHOLE_COLUMNS}

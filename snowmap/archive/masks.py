@@ -35,3 +35,7 @@ def read_mask(path: Path, grid: Grid) -> Array:
 def unpack(bits: Array, window: Window) -> Array:
     rows, cols = window.slices
     return np.unpackbits(bits[rows], axis=1)[:, cols].view(bool)
+
+
+def at_pixels(bits: Array, rows: Array, cols: Array) -> Array:
+    return np.asarray(bits[rows, cols >> 3] & (128 >> (cols & 7)) > 0)

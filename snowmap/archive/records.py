@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from snowmap.build import Kind
 from snowmap.mapping.areas import ClassAreas
+from snowmap.products import Product
 from snowmap.rasters.grid import Grid
 
 
@@ -19,6 +20,10 @@ class Input(NamedTuple):
     grid: Grid
     instrument: str | None
     simulated: bool
+
+    @property
+    def product(self) -> Product:
+        return Product.of(self.name, self.rank, self.instrument)
 
 
 @dataclass(frozen=True)

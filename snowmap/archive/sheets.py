@@ -54,12 +54,15 @@ class Sheet:
         """OUTSIDE the region, MASKED, or 0."""
         return _read(self.left_out, window)
 
+    def exclusions_at(self, rows: Array, cols: Array) -> Array:
+        if not self.left_out:
+            return np.zeros(np.broadcast(rows, cols).shape, np.uint8)
+        return np.asarray(np.load(self.left_out, mmap_mode="r")[rows, cols])
+
     def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
         """The points that lie in the region, masked or not, with their rows and columns."""
         points, rows, cols = self.grid.locate(lon, lat)
-        if not self.left_out:
-            return points, rows, cols
-        inside = np.load(self.left_out, mmap_mode="r")[rows, cols] != OUTSIDE
+        inside = self.exclusions_at(rows, cols) != OUTSIDE
         return points[inside], rows[inside], cols[inside]
 
     def threshold(self, day: date, window: Window) -> float | Array:

@@ -29,7 +29,7 @@ def breakdowns(
     if pairs.date is not None:
         start = pairs.snow_year.month
         months = [calendar.month_name[(start - 1 + n) % 12 + 1] for n in range(12)]
-        winters = [f"{year}/{(year + 1) % 100:02}" for year in np.unique(pairs.winter)]
+        winters = [pairs.snow_year.name(year) for year in np.unique(pairs.winter)]
         by_date = {
             "month": ((pairs.month - start) % 12, months),
             "winter": (numbered(pairs.winter).of_row, winters),

@@ -210,12 +210,27 @@ def season(
 
 
 @app.command()
+def summaries(
+    config: o.ConfigFile, force: o.Force = False, dry_run: o.DryRun = False,
+    workers: o.Workers = None, scheduler: o.Scheduler = None,
+    json: o.Json = False, quiet: o.Quiet = False,
+) -> None:
+    """Make seasons where needed, then monthly snow frequency, normals and anomalies."""
+    with console("summaries", json, quiet) as progress:
+        from snowmap.commands import regions
+
+        how = _How(progress, None, None, workers, scheduler, force, dry_run)
+        summary = regions.summaries(how.on_config(config))
+    show(summary, json, quiet)
+
+
+@app.command()
 def covariates(
     config: o.ConfigFile, force: o.Force = False, dry_run: o.DryRun = False,
     workers: o.Workers = None, scheduler: o.Scheduler = None,
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
-    """Write snow by camera and day, and by camera and winter. A point table is enough."""
+    """Write snow at each camera by day, occasion and winter. A point table is enough."""
     with console("covariates", json, quiet) as progress:
         from snowmap.commands import regions
 
@@ -246,6 +261,7 @@ def sample(
     out: Annotated[Path, Option(help="The CSV file to write.", metavar="FILE")],
     crs: Annotated[o.Text, Option(help="The points' CRS. Default: degrees.")] = None,
     timezone: Annotated[o.Text, Option(help="Such as Europe/Oslo, for times in UTC.")] = None,
+    utc: Annotated[bool, Option("--utc", help="Times that state no zone are UTC.")] = False,
     column: o.Column = None, date_format: o.DateFormat = None,
     start: o.Start = None, end: o.End = None,
     workers: o.Workers = None, scheduler: o.Scheduler = None,
@@ -254,9 +270,11 @@ def sample(
     """Add snow, its age and days since snow-off to a table of dated points."""
     names = o.columns(column)
     with console("sample", json, quiet) as progress:
-        from snowmap.commands.sample import PointSettings, sample_file
+        from snowmap.commands.sample import sample_file
+        from snowmap.ground.fixes import PointSettings
 
         job = _How(progress, start, end, workers, scheduler).on_config(config)
-        summary = sample_file(points, out, PointSettings(names, crs, date_format, timezone), job)
+        settings = PointSettings(names, crs, date_format, timezone, utc)
+        summary = sample_file(points, out, settings, job)
     show(summary, json, quiet)
 # fmt: on

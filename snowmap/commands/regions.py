@@ -1,4 +1,4 @@
-"""`fetch`, `extract`, `calibrate`, `map`, `season`, `covariates` and `run`."""
+"""`fetch`, `extract`, `calibrate`, `map`, `season`, `summaries`, `covariates` and `run`."""
 
 import json
 import time
@@ -14,7 +14,6 @@ from snowmap.build import Key, StageClass, Wiring
 from snowmap.commands.session import Done, Job, Session, carry_out
 from snowmap.commands.update import stages_to_run, update_cameras, update_region
 from snowmap.errors import SnowmapError, count
-from snowmap.mapping.chance import Weights
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.stages.calibration import Calibrate
 from snowmap.stages.camera_snow import CameraSnow
@@ -24,11 +23,14 @@ from snowmap.stages.extracted import Extracted
 from snowmap.stages.figures import AccuracyFigures
 from snowmap.stages.filled import Filled
 from snowmap.stages.maps import Maps
+from snowmap.stages.normals import Normals
 from snowmap.stages.overview import DescribeMaps
 from snowmap.stages.readings import Readings
 from snowmap.stages.report import Report
+from snowmap.stages.season_by_zone import SeasonByZone
 from snowmap.stages.seasons import Seasons
 from snowmap.stages.snow_area import SnowArea
+from snowmap.stages.snow_frequency import SnowFrequency
 from snowmap.summary import Summary
 from snowmap.version import __version__
 
@@ -39,7 +41,17 @@ if TYPE_CHECKING:
 
 LOG_VERSION = 1
 _CALIBRATION_STAGES: list[StageClass] = [Readings, Extracted, Calibrate, AccuracyFigures, Report]
-_OF_THE_DAYS: list[StageClass] = [Maps, Filled, Seasons, SnowArea, Items, Collection]
+_OF_THE_DAYS: list[StageClass] = [
+    Maps,
+    Filled,
+    Seasons,
+    SnowArea,
+    SnowFrequency,
+    Normals,
+    SeasonByZone,
+    Items,
+    Collection,
+]
 
 
 def fetch(job: Job) -> Summary:
@@ -89,7 +101,6 @@ def _calibrate(session: Session, wiring: Wiring) -> "Calibrated":
     wiring.update(Calibrate)
     if not session.job.unstored:
         _check_frozen_days(session, wiring)
-        _check_camera_tables(session, wiring.get(Calibrate).result.document)
         wiring.update(Report)
     return wiring.get(Calibrate).result
 
@@ -106,23 +117,16 @@ def _check_frozen_days(session: Session, wiring: Wiring) -> None:
                 builder.remove(stage.kind, key)
 
 
-def _check_camera_tables(session: Session, document: dict[str, Any]) -> None:
-    if not (tables := session.builder.outputs(CameraTables.kind).single):
-        return
-    now = Thresholds.of(document).fingerprint, Weights.of(document, tables.fill)
-    if (tables.thresholds, tables.weights) != now:
-        session.summary.note(
-            "The tables in cameras/ are of an earlier calibration. Run snowmap covariates to renew "
-            "them."
-        )
-
-
 def make_maps(job: Job) -> Summary:
     return carry_out(job, "map", _update).summary
 
 
 def season(job: Job) -> Summary:
     return carry_out(job, "season", _update).summary
+
+
+def summaries(job: Job) -> Summary:
+    return carry_out(job, "summaries", _update).summary
 
 
 def _update(session: Session) -> None:

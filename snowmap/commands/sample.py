@@ -1,15 +1,13 @@
 """`sample`: a table of dated points comes back with its snow."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from snowmap.archive import MAPS, Plan
+from snowmap.archive.causes import why_unknown
 from snowmap.archive.listing import key_of
 from snowmap.archive.points import Lookup, by_day, values_at
 from snowmap.bands import AGE, FILLED, MAP, PROBABILITY, SEASON
@@ -19,79 +17,57 @@ from snowmap.codes import UNKNOWN, Array
 from snowmap.commands.regions import get_labels
 from snowmap.commands.session import Job, Session, carry_out
 from snowmap.commands.update import update_region
-from snowmap.config import check_time_zone
-from snowmap.errors import ConfigError, InputError, OutputError, count, some
+from snowmap.errors import ConfigError, InputError, OutputError, count
 from snowmap.files import sha256, write_csv
 from snowmap.ground.columns import Columns
-from snowmap.ground.dates import read_times
 from snowmap.ground.export import csv_rows
-from snowmap.ground.layouts import with_one_date_column
-from snowmap.ground.positions import flatten, positions
+from snowmap.ground.fixes import Fixes, PointSettings, fixes_in, points_of
 from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.mapping.dates_at_points import YearAtPoints, days_since_snow_off
 from snowmap.stages.filled import Filled
+from snowmap.stages.filling import Fillings
 from snowmap.stages.seasons import Seasons
 from snowmap.summary import Summary
 from snowmap.vectors import read_vector
 
 WHOLE_COLUMNS = ("snow", "snow_age_days", "days_since_snow_off")
+REASON = "snow_unknown_reason"
 SAMPLES = Kind("samples", list[str], memo=True)  # the hashes of what was last written to a path
 
 
-@dataclass(frozen=True)
-class PointSettings:
-    columns: Mapping[str, str] = field(default_factory=dict)
-    crs: Any = None
-    date_format: str | None = None
-    timezone: str | None = None
-
-    def __post_init__(self) -> None:
-        if unknown := self.columns.keys() - {"x", "y", "date"}:
-            raise ConfigError(f"A point table has no {some(unknown)} column.\nName x, y or date.")
-        if self.timezone:
-            check_time_zone(self.timezone)
-
-
-def points_of(
-    frame: pd.DataFrame, settings: PointSettings, source: str
-) -> tuple[Table, PointSettings]:
-    table, geometry, crs = flatten(frame, source)
-    columns = {**settings.columns, **geometry}
-    return table, replace(settings, columns=columns, crs=settings.crs or crs)
-
-
-def sample_table(table: Table, settings: PointSettings, session: Session) -> dict[str, Array]:
+def sample_table(table: Table, settings: PointSettings, session: Session) -> dict[str, Any]:
     """Bring the maps up to date, and read the new columns from them, with NaN for unknown."""
     columns = Columns(table.source, table.cells.columns, settings.columns, "points")
     gaps = session.config.gaps
     added = [*WHOLE_COLUMNS, "snow_probability"] if gaps and gaps.probability else WHOLE_COLUMNS
-    if taken := [name for name in added if columns.named(name)]:
+    if taken := [name for name in (*added, REASON) if columns.named(name)]:
         raise InputError(
             f'{table.source}: it already has a column "{taken[0]}".\nRename that column.'
         )
-    lon, lat = positions(table, columns, settings.crs)
-    dated, columns = with_one_date_column(table, columns)
-    times = read_times(dated, columns.need("date"), settings.date_format, "points")
+    fixes = fixes_in(table, columns, settings)
 
-    def update(wiring: Wiring) -> Plan:
+    def update(wiring: Wiring) -> tuple[Plan, Fillings]:
         update_region(session, wiring)
-        return wiring.get(Plan)
+        return wiring.get(Plan), wiring.get(Fillings)
 
     get_labels(session)
-    plan = session.build(update)
+    plan, fillings = session.build(update)
     grids = [series.sheet.grid for series in plan.series.values()]
-    if not any(len(grid.locate(lon, lat)[0]) for grid in grids):
+    if not any(len(grid.locate(fixes.lon, fixes.lat)[0]) for grid in grids):
         cause = "check their coordinates and CRS"
-        if any(len(grid.locate(lat, lon)[0]) for grid in grids):
+        if any(len(grid.locate(fixes.lat, fixes.lon)[0]) for grid in grids):
             cause = "latitude and longitude look swapped"
         raise InputError(f"{table.source}: no point lies on the maps: {cause}.")
     if not session.request.seasons:
         session.summary.note("days_since_snow_off is empty. It needs a [season] section.")
-    values = _at_points(session, plan, lon, lat, times.local_days(lon, settings.timezone))
-    return dict(zip(added, values, strict=True))
+    values = dict(zip(added, _at_points(session, plan, fixes), strict=True))
+    is_unknown, span = np.isnan(values["snow"]), session.request.span
+    reasons = why_unknown(fixes, is_unknown, span, plan, fillings.published, session.builder)
+    return values | {REASON: reasons.remove_categories("")}
 
 
-def _at_points(session: Session, plan: Plan, lon: Array, lat: Array, days: Array) -> list[Array]:
+def _at_points(session: Session, plan: Plan, fixes: Fixes) -> list[Array]:
+    lon, lat, days = fixes
     builder, gaps = session.builder, session.config.gaps
     read = partial(values_at, points=len(days), runner=builder.runner, label="Reading points")
     lookups = by_day(plan, builder.outputs(Filled.kind if gaps else MAPS), lon, lat, days)
@@ -161,3 +137,6 @@ def _write_sample(table: Table, settings: PointSettings, out: Path, session: Ses
     found = ", ".join(f"{number:,} {name}" for name, number in counts.items())
     line = f"{count(len(snow), 'point')} ({found}): {out}"
     session.summary.say("points", line, points=counts, file=str(out))
+    if reasons := {name: n for name, n in frame[REASON].value_counts().items() if n}:
+        line = f"Unknown: {', '.join(f'{n:,} {name}' for name, n in reasons.items())}."
+        session.summary.say("unknown", line, unknown_points=reasons)

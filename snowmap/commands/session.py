@@ -17,7 +17,9 @@ from snowmap.request import Request
 from snowmap.stages import all_stages
 from snowmap.stages.calibration import thresholds_for_maps
 from snowmap.stages.cameras import CameraTables
+from snowmap.stages.normals import Normals
 from snowmap.stages.seasons import Seasons
+from snowmap.stages.snow_frequency import SnowFrequency
 from snowmap.summary import Summary
 from snowmap.years import Span
 
@@ -69,6 +71,16 @@ def _makes_seasons(command: str, config: Config, builder: Builder) -> bool:
     return existing or command == "season" or (asked_for and command == "sample")
 
 
+def _makes_summaries(command: str, config: Config, builder: Builder) -> bool:
+    asked_for, existing = (
+        bool(config.summaries),
+        any(builder.outputs(stage.kind) for stage in (Normals, SnowFrequency)),
+    )
+    if command == "run":
+        return asked_for
+    return existing or command == "summaries" or (asked_for and command == "season")
+
+
 def _makes_camera_tables(command: str, config: Config, builder: Builder) -> bool:
     if command == "run":
         return bool(config.covariates)
@@ -79,12 +91,15 @@ class Session:
     def __init__(self, job: Job, store: Store, runner: Runner, summary: Summary) -> None:
         self.job, self.config, self.summary = job, job.config, summary
         self.builder, command = Builder(store, runner, summary), summary.command
-        seasons = _makes_seasons(command, job.config, self.builder)
+        summaries = _makes_summaries(command, job.config, self.builder)
+        seasons = summaries or _makes_seasons(command, job.config, self.builder)
         # Without a config there are no cameras.
         covariates = bool(job.as_written) and _makes_camera_tables(
             command, job.config, self.builder
         )
-        self.request = Request(command, job.source, job.span, job.as_written, seasons, covariates)
+        self.request = Request(
+            command, job.source, job.span, job.as_written, seasons, covariates, summaries
+        )
         self.fieldwork = Fieldwork(job.config, self.request, summary, job.in_memory)
         self.compared: dict[StageClass, Outcome] = {}  # by a dry run
         adopt_calibration(self.request, self.builder)

@@ -47,7 +47,7 @@ class _Parts(NamedTuple):
     """A cell, split into its date and its time."""
 
     date_text: str
-    minutes: float = 0  # past midnight
+    minutes: float = np.nan  # past midnight
     offset: float = np.nan  # minutes from UTC
 
 
@@ -57,6 +57,7 @@ class Times:
 
     clock: Array
     offset: Array
+    are_local: bool  # whether every day stands as it is written
 
     def local_days(
         self, lon: Array | None = None, zone: str | None = None, camera: Array | None = None
@@ -65,7 +66,7 @@ class Times:
         clock = self.clock
         zoned = ~np.isnan(self.offset)
         days = clock.astype("datetime64[D]")
-        if not (zoned & (clock != days)).any():  # midnight throughout: dates that gained a zone
+        if self.are_local:
             return days
         if zone:
             utc = pd.DatetimeIndex(clock - _minutes(self.offset), tz="UTC")
@@ -89,8 +90,14 @@ def _minutes(values: Array) -> Array:
 
 
 def read_times(
-    table: Table, column: str, date_format: str | None = None, section: str = "labels"
+    table: Table,
+    column: str,
+    date_format: str | None = None,
+    section: str = "labels",
+    *,
+    utc: bool = False,
 ) -> Times:
+    """With `utc`, times that state no zone are UTC. A column of plain dates stays as it is."""
     index, distinct = pd.factorize(table.cells[column])
     texts = [folded(text) for text in distinct]
     filled = np.array([text not in _NO_DATE for text in texts], bool)
@@ -138,7 +145,11 @@ def read_times(
             )
     minutes = np.array([part.minutes for part in parts], float)
     offsets = np.array([part.offset for part in parts], float)
-    return Times((days + _minutes(minutes))[index], offsets[index])
+    # Midnight throughout is dates that gained a zone.
+    are_local = not (~np.isnan(offsets) & (minutes % (24 * 60) > 0)).any()
+    if utc and not np.isnan(minutes).all():
+        offsets, are_local = np.nan_to_num(offsets), False
+    return Times((days + _minutes(minutes))[index], offsets[index], are_local)
 
 
 def _half_converted(texts: Sequence[str], days: Array) -> Array:
@@ -163,6 +174,8 @@ def _split(text: str) -> _Parts:
     if re.fullmatch(r"\d{10}(\d{3})?(\.0+)?", text) and not text.startswith(("19", "20")):
         moment = datetime.fromtimestamp(int(text[:10]), UTC)
         return _Parts(f"{moment:%Y-%m-%d}", moment.hour * 60 + moment.minute, 0)
+    if (serial := re.fullmatch(_SERIAL, text)) and serial[1]:
+        return _Parts(text, 24 * 60 * float(serial[1].replace(",", ".")))
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
     if not (time := _TIME.search(text)):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from snowmap.config import CameraSettings, Config, LabelSettings
 from snowmap.errors import InputError, some
 from snowmap.files import expand, fingerprint, sha256, stamp
+from snowmap.products import Product
 from snowmap.request import Request
 from snowmap.summary import Summary
 
@@ -38,7 +39,7 @@ class Fieldwork:
     ) -> None:
         self._config, self._request, self._summary = config, request, summary
         self._in_memory = in_memory
-        self.instruments: dict[str | None, str] = {}  # of the tables read so far, with a file each
+        self.products: dict[Product, str] = {}  # of the tables read so far, with a file each
 
     @property
     def settings(self) -> LabelSettings:
@@ -123,7 +124,7 @@ class Fieldwork:
         if self._in_memory.points is not None or not rasters:
             return self._in_memory.points
         columns = {str(role): name for role, name in rasters.columns.items()}
-        points, instruments = points_in(
+        points, products = points_in(
             [
                 read_table(path, columns.values(), role="ndsi")
                 for path in _tables_in(rasters.tables)
@@ -133,7 +134,7 @@ class Fieldwork:
             max_qa=rasters.max_qa,
             cloud_masked=rasters.cloud_masked,
         )
-        self.instruments |= instruments
+        self.products |= products
         return points
 
     @cached_property
@@ -150,7 +151,7 @@ class Fieldwork:
         tables += filter(None, [self._in_memory.labels])
         keep = self._config.calibration.breakdowns
         labels = labels_in(tables, settings, self.camera_table, known=known, keep=keep)
-        self.instruments |= labels.instruments
+        self.products |= labels.products
         for note in labels.notes:
             self._summary.note(note)
         return labels

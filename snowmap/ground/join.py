@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import FLAGS, Array
+from snowmap.codes import Array
 from snowmap.ground.cameras import Cameras
 from snowmap.ground.labels import Labels
+from snowmap.ground.reasons import Reasons
 from snowmap.years import Span
 
 
@@ -29,34 +30,9 @@ class Joined:
         return {str(reason): int(n) for reason, n in counts.items() if n}
 
 
-class _Reasons:
-    """The first reason given for a row stands."""
-
-    def __init__(self, rows: int) -> None:
-        self.names = [""]
-        self.index = np.zeros(rows, np.int8)
-
-    def give(self, name: str, rows: Array | pd.Series) -> None:
-        if name not in self.names:
-            self.names.append(name)
-        self.index[np.asarray(rows) & self.usable] = self.names.index(name)
-
-    def give_flags(self, ndsi: Array) -> None:
-        for code in np.unique(ndsi[ndsi > 100]):
-            self.give(FLAGS.get(code, "undefined code"), ndsi == code)
-
-    @property
-    def usable(self) -> Array:
-        return np.asarray(self.index == 0)
-
-    @property
-    def column(self) -> pd.Categorical:
-        return pd.Categorical.from_codes(self.index, self.names)
-
-
-def _screen(labels: Labels, span: Span, known: Collection[str] | None = None) -> _Reasons:
+def _screen(labels: Labels, span: Span, known: Collection[str] | None = None) -> Reasons:
     rows = labels.rows
-    reasons = _Reasons(len(rows))
+    reasons = Reasons(len(rows))
     reasons.give("excluded", rows["excluded"])
     if labels.dated:
         reasons.give("no date", rows["date"].isna())
@@ -79,7 +55,7 @@ def _with_sites(rows: pd.DataFrame, cameras: Cameras | None) -> pd.DataFrame:
 
 
 def _screen_sites(
-    reasons: _Reasons, site: pd.Series, cameras: Cameras | None, pixel_metres: float
+    reasons: Reasons, site: pd.Series, cameras: Cameras | None, pixel_metres: float
 ) -> None:
     """A label says nothing of a pixel unless both its place and its day are known."""
     if cameras:
@@ -145,19 +121,23 @@ def daily(labels: Labels, cameras: Cameras, snow_from: float, pixel_metres: floa
     reasons = _screen(labels, Span(), cameras.names)
     _screen_sites(reasons, rows["site"], cameras, pixel_metres)
     usable = reasons.usable & (rows["site"] >= 0)
-    return _by_day(rows[usable], snow_from).dropna(subset=["snow", "date"])
+    return _by_day(rows[usable], snow_from).dropna(subset="snow")
 
 
 def _by_day(rows: pd.DataFrame, snow_from: float) -> pd.DataFrame:
-    """Each camera and day's first row, with `snow` by majority: NaN for a tie.
+    """Each camera and day's row with the lower median label, and `snow` by majority or NaN.
 
     The majority is snow if the lower median is, and bare if the upper median is.
     """
+    rows = rows[rows["date"].notna()]
     groups = rows.groupby(["camera", "date"], observed=True, sort=False)["amount"]
-    low, high = (groups.quantile(0.5, interpolation=way).to_numpy() for way in ("lower", "higher"))
+    day = groups.ngroup().to_numpy()
+    low, high = (
+        groups.quantile(0.5, interpolation=way).to_numpy()[day] for way in ("lower", "higher")
+    )
     snow = np.where(low >= snow_from, 1, np.where(high < snow_from, 0, np.nan))
-    days = rows.drop_duplicates(["camera", "date"]).assign(low=low, high=high, snow=snow)
-    return days.sort_values(["camera", "date"])
+    medians = rows.assign(low=low, high=high, snow=snow)[rows["amount"] == low]
+    return medians.drop_duplicates(["camera", "date"]).sort_values(["camera", "date"])
 
 
 def _keys(rows: pd.DataFrame, names: pd.Index) -> Array:

@@ -18,18 +18,19 @@ from snowmap.ground.point_tables import as_seen
 from snowmap.ground.positions import positions
 from snowmap.ground.tables import Table
 from snowmap.ground.values import amounts, matches, ndsi_values
-from snowmap.products import instrument_in, instrument_of, product_in, rank_of
+from snowmap.products import Product, instrument_in, product_in, rank_of
 
 OWN = "own:"  # before the names of the user's columns
+PAIRS_COLUMNS = ["camera", "date", "snow", "ndsi", "raw_label"]  # the first of pairs.csv
 _GHCN_STATION = re.compile(r"[A-Z]{2}[01CEMNRSW][0-9A-Z]{4}\d{4}")
 _DEPTH_UNIT = re.compile(r"(?<![a-z])(cm|mm|m|in)\W*(start of day values)?$")
 
 
 @dataclass
 class Labels:
-    # file, row, camera, date, amount, excluded, lon, lat; ndsi and rank if the tables hold NDSI
+    # file, row, camera, date, raw_label, amount, excluded, lon, lat; perhaps ndsi and rank
     rows: pd.DataFrame
-    instruments: dict[str | None, str] = field(default_factory=dict)  # with a file of each
+    products: dict[Product, str] = field(default_factory=dict)  # with a file of each
     notes: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)  # with a file of each
     dated: bool = True
@@ -84,6 +85,9 @@ def _rows(
 ) -> pd.DataFrame:
     known = known_ids.names
     given = {str(role): name for role, name in settings.columns.items()}
+    if list(table.cells)[: len(PAIRS_COLUMNS)] == PAIRS_COLUMNS:
+        # The user's columns follow, and may have names such as "site" or "depth".
+        given = {role: role for role in ("camera", "date", "snow", "ndsi")} | given
     columns = Columns(table.source, table.cells.columns, given, "labels")
     table, columns = layouts.with_one_date_column(table, columns)
     columns = _without_snowfall(table, columns)
@@ -129,6 +133,7 @@ def _rows(
     if reshaped and known:  # a wide table's other columns, such as notes, are not labels
         skip |= ~rows["camera"].isin(known).to_numpy()
     least = None if settings.snow_from is None else settings.least_snow
+    rows["raw_label"] = cells[snow].array
     rows["amount"] = amounts(table, snow, least, classes=settings.classes, skip=skip)
     if unit := _DEPTH_UNIT.search(snow.casefold()):
         labels.units[unit[1]] = table.source
@@ -141,7 +146,7 @@ def _rows(
         product = product_in(ndsi)
         rows["rank"] = rank_of(product)
         rows["ndsi"] = as_seen(table, ndsi, rows["ndsi"].to_numpy(), product)
-        labels.instruments[instrument_of(product) or instrument_in(ndsi)] = table.source
+        labels.products[Product.of(ndsi, rank_of(product), instrument_in(ndsi))] = table.source
         if unit_scale:
             labels.notes.append(
                 f'{table.source}: "{ndsi}" runs from -1 to 1, and was multiplied by 100.'

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from snowmap.codes import Array
-from snowmap.ground.cameras import DAWN, Cameras
+from snowmap.ground.cameras import DAWN, DUSK, Cameras
 from snowmap.ground.positions import ONE_SPOT_METRES, metres_apart
 
 
@@ -20,19 +20,18 @@ class Places:
     lat: Array
     first_site: Array  # by place, or -1 likewise
     spot: Array  # by place: the first of those that its camera left by only a few steps
-    _stays: pd.DataFrame  # camera, start and place; by camera, then start
+    _stays: pd.DataFrame  # camera, start, end and place; by camera, then start
 
     @classmethod
     def of(cls, cameras: Cameras | None, others: Iterable[str] = ()) -> "Places":
         listed = set(cameras.names if cameras else ())
         stays = pd.DataFrame({"camera": [name for name in others if name not in listed]})
-        stays = stays.assign(lon=np.nan, lat=np.nan, start=DAWN, site=-1)
+        stays = stays.assign(lon=np.nan, lat=np.nan, start=DAWN, end=DUSK, site=-1)
         if cameras:
             sites = cameras.sites.assign(site=range(len(cameras.sites)))
             stays = pd.concat([sites[stays.columns], stays], ignore_index=True)
         by_place = stays.groupby(["camera", "lon", "lat"], sort=False, dropna=False)
         stays["place"] = by_place.ngroup()
-        stays.loc[~stays["camera"].duplicated(), "start"] = DAWN
         places = stays.drop_duplicates("place")
         lon, lat, site = (places[name].to_numpy() for name in ("lon", "lat", "site"))
         metres = metres_apart(lon, lat, np.roll(lon, 1), np.roll(lat, 1))
@@ -42,10 +41,18 @@ class Places:
 
     def on(self, camera: Array, days: Array) -> Array:
         """The place of each camera, by number, on each day: where it was last set out, or first."""
-        stays = self._stays
-        starts = _keys(self.names.get_indexer(stays["camera"]), stays["start"].to_numpy())
-        stay = np.searchsorted(starts, _keys(camera, days), "right") - 1
-        return np.asarray(stays["place"].to_numpy()[stay])
+        return np.asarray(self._stays["place"].to_numpy()[self._stay(camera, days)])
+
+    def is_deployed(self, camera: Array, days: Array) -> Array:
+        """Whether each camera, by number, was out on each day."""
+        stay = self._stay(camera, days)
+        start, end = (self._stays[name].to_numpy("datetime64[D]") for name in ("start", "end"))
+        return np.asarray((start[stay] <= days) & (days <= end[stay]))
+
+    def _stay(self, camera: Array, days: Array) -> Array:
+        cameras, starts = self._stays["camera"], self._stays["start"].to_numpy("datetime64[D]")
+        keys = _keys(self.names.get_indexer(cameras), np.where(cameras.duplicated(), starts, DAWN))
+        return np.searchsorted(keys, _keys(camera, days), "right") - 1
 
     def of_rows(self, rows: pd.DataFrame) -> Array:
         """The spot of each row's camera on its date."""

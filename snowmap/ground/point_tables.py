@@ -17,8 +17,8 @@ from snowmap.ground.tables import Table
 from snowmap.ground.values import ndsi_values, numbers
 from snowmap.products import (
     PRODUCTS,
+    Product,
     Role,
-    instrument_of,
     product_by_place,
     product_in,
     rank_of,
@@ -33,12 +33,12 @@ def points_in(
     product: str | None = None,
     max_qa: int | None = None,
     cloud_masked: bool = False,
-) -> tuple[pd.DataFrame, dict[str | None, str]]:
-    """Rows of camera, alias, by_file, date, ndsi and rank; and a file of each instrument.
+) -> tuple[pd.DataFrame, dict[Product, str]]:
+    """Rows of camera, alias, by_file, date, ndsi and rank; and a file of each product.
 
     AppEEARS may have the site in ID or in Category, so the second is kept as `alias`.
     """
-    frames, instruments = [], {}
+    frames, products = [], {}
     for table in tables:
         path = Path(table.source)
         columns = Columns(table.source, table.cells.columns, given, "rasters")
@@ -84,8 +84,8 @@ def points_in(
                 "Export again with unmask(255). Only if every 0 is truly bare ground, set "
                 "cloud_masked = true under [rasters]."
             )
-        instruments[instrument_of(table_product)] = table.source
-    return pd.concat(frames, ignore_index=True), instruments
+        products[Product.of(f"{layer} {path.name}", rank_of(table_product))] = table.source
+    return pd.concat(frames, ignore_index=True), products
 
 
 def as_seen(table: Table, column: str, ndsi: Array, product: str | None) -> Array:

@@ -49,15 +49,22 @@ class Surface(NamedTuple):
     patch_count: int
 
 
+def sums_by_patch(layers: Iterable[Array], surface: Surface) -> Array:
+    """As (patches, layers)."""
+    if surface.patches is None:
+        return np.array([[layer.sum(dtype=float) for layer in layers]])
+    # Zones come in long runs along a row, and a sum over runs is far quicker than bincount.
+    flat = surface.patches.ravel()
+    starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
+    sums = [np.add.reduceat(layer.ravel(), starts, dtype=float) for layer in layers]
+    return np.stack([np.bincount(flat[starts], runs, surface.patch_count) for runs in sums], axis=1)
+
+
 def totals(masks: Iterable[Array], surface: Surface) -> Array:
     """The area of each mask in each patch, as (patches, masks)."""
-    km2, patches, count = surface
-    if patches is not None:
-        # Zones come in long runs along a row, and a sum over runs is far quicker than bincount.
-        flat = patches.ravel()
-        starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
-        sums = [np.add.reduceat((mask * km2).ravel(), starts) for mask in masks]
-        return np.stack([np.bincount(flat[starts], runs, count) for runs in sums], axis=1)
+    km2 = surface.km2
+    if surface.patches is not None:
+        return sums_by_patch((mask * km2 for mask in masks), surface)
     if km2.ndim == 0:
         return np.array([[np.count_nonzero(mask) * km2 for mask in masks]])
     if km2.shape[1] == 1:

@@ -1,5 +1,7 @@
 """Filled series at cameras, as tables. Arrays are (day of the calendar, camera)."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
@@ -20,6 +22,36 @@ def days_table(
         "snow": _column(snow.T, UNKNOWN),
         "snow_probability": np.where(percent == UNKNOWN, np.nan, percent / 100).T.ravel(),
         "age_days": _column(age.T, UNKNOWN),
+    }
+    return pd.DataFrame(columns)
+
+
+def occasions_table(
+    names: pd.Index,
+    calendar: Array,
+    snow: Array,
+    age: Array,
+    is_deployed: Array,
+    start: date,
+    length: int,
+) -> pd.DataFrame:
+    """By camera, then occasion. Occasions of `length` days follow each other from `start`."""
+    starts = np.arange(np.datetime64(start), calendar[-1] + 1, length)
+    bounds = np.searchsorted(calendar, [*starts, starts[-1] + length])
+
+    def deployed_days(chosen: Array) -> Array:
+        running = np.pad((chosen & is_deployed).cumsum(0, np.int32), ((1, 0), (0, 0)))
+        return np.diff(running[bounds], axis=0).T.ravel()
+
+    snowy, known = deployed_days(snow == SNOW), deployed_days(snow != UNKNOWN)
+    columns = {
+        "camera": names.repeat(len(starts)),
+        "occasion": np.tile(np.arange(len(starts)) + 1, len(names)),
+        "start": np.tile(starts, len(names)),
+        "end": np.tile(starts + (length - 1), len(names)),
+        "days": deployed_days(is_deployed),
+        "days_seen": deployed_days(age == 0),
+        "snow_fraction": (snowy / np.where(known, known, np.nan)).round(6),
     }
     return pd.DataFrame(columns)
 
@@ -49,14 +81,6 @@ def seasons_table(
             table[name] = np.where(layers[name] == NO_DATE, np.datetime64("NaT", "D"), dates)
         tables.append(table.assign(partial=stretch.is_partial | is_broken[days].any(0)))
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
-
-
-def looks_southern(calendar: Array, snow: Array) -> bool:
-    """Whether June to August has snow on more of its known days than December to February."""
-    month = calendar.astype("datetime64[M]").astype(int) % 12 + 1
-    middle, turn = (snow[np.isin(month, months)] for months in ((6, 7, 8), (12, 1, 2)))
-    middle, turn = middle[middle != UNKNOWN], turn[turn != UNKNOWN]
-    return bool(len(middle) and len(turn) and np.mean(middle == SNOW) > np.mean(turn == SNOW))
 
 
 def _column(values: Array, nodata: int) -> pd.arrays.IntegerArray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from snowmap.bands import NO_DATE, SEASON
 from snowmap.codes import BARE, SNOW, UNKNOWN, Array
+from snowmap.years import SnowYear
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,18 @@ class SeasonRule:
     def values(self) -> tuple[object, ...]:
         """For fingerprints."""
         return self.rule, self.max_break, self.min_run
+
+
+def year_to_suit(days: Array, snowy: Array, known: Array) -> SnowYear:
+    """Southern, if June to August is snowier than December to February. The counts are by day."""
+    month = days.astype("datetime64[M]").astype(int) % 12 + 1
+
+    def snowy_share(months: tuple[int, ...], if_unknown: float) -> float:
+        chosen = np.isin(month, months)
+        return snowy[chosen].sum() / known[chosen].sum() if known[chosen].any() else if_unknown
+
+    is_southern = snowy_share((6, 7, 8), 0) > snowy_share((12, 1, 2), 0.5)
+    return SnowYear.choose(None, -1 if is_southern else 1)
 
 
 class Season:

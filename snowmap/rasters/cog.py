@@ -138,6 +138,11 @@ class CogWriter:
         return tags
 
 
+def coarsest_step(grid: Grid) -> int:
+    """The coarsest overview holds every nth pixel of the raster, along both axes."""
+    return 1 << ((max(grid.shape) - 1) // _TILE).bit_length()
+
+
 def deflate(values: Array) -> bytes:
     strategy = zlib_ng.Z_RLE if values.itemsize == 1 else zlib_ng.Z_DEFAULT_STRATEGY
     stream = zlib_ng.compressobj(2, strategy=strategy)

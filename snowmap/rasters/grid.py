@@ -38,6 +38,10 @@ class Window(NamedTuple):
     height: int
     width: int
 
+    @classmethod
+    def around(cls, rows: Array, cols: Array) -> "Window":
+        return cls(int(rows.min()), int(cols.min()), int(np.ptp(rows)) + 1, int(np.ptp(cols)) + 1)
+
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
@@ -189,6 +193,14 @@ class Grid:
         rows = np.floor((self.north - y) / self.dy + _NUDGE)
         cols = np.floor((x - self.west) / self.dx + _NUDGE)
         return rows, cols
+
+    def to_degrees(self, rows: Array, cols: Array) -> tuple[Array, Array]:
+        """The longitude and latitude of places that are given in pixels. NaN off the globe."""
+        x, y = self.west + cols * self.dx, self.north - rows * self.dy
+        transform = _from_degrees(self.crs).transform
+        lon, lat = transform(x, y, direction="INVERSE")
+        is_real = np.isclose(transform(lon, lat)[0], x, rtol=0, atol=self.dx)
+        return np.where(is_real, lon, np.nan), np.where(is_real, lat, np.nan)
 
     def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
         """Which points lie on the grid, and the row and column of each of those."""

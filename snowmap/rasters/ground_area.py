@@ -65,3 +65,9 @@ def pixel_sides_km(grid: Grid) -> tuple[float, float]:
     middle = grid.crop(Window(grid.height // 2, grid.width // 2, 1, 1))
     scale = float(np.sqrt(pixel_km2(middle).mean() / (grid.dx * grid.dy))) or 1e-3
     return scale * grid.dx, scale * grid.dy
+
+
+def aspect_of(grid: Grid) -> float:
+    """A picture's width over its height."""
+    width, height = pixel_sides_km(grid)
+    return width * grid.width / (height * grid.height)

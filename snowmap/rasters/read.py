@@ -7,9 +7,10 @@ import numpy as np
 import rasterio
 
 from snowmap.codes import NO_DECISION, Array
+from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
-from snowmap.rasters.grid import Window
+from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import hide_unseen, to_codes
@@ -68,7 +69,7 @@ class Reader:
         values = np.empty(len(rows), np.uint8 if isinstance(source, Scene) else np.int32)
         for members in _by_block(rows, cols, self._container(source.path).block_shape()):
             r, c = rows[members], cols[members]
-            window = Window(int(r.min()), int(c.min()), int(np.ptp(r)) + 1, int(np.ptp(c)) + 1)
+            window = Window.around(r, c)
             block = (
                 self.codes(source, window)
                 if isinstance(source, Scene)
@@ -76,6 +77,13 @@ class Reader:
             )
             values[members] = block[r - window.row, c - window.col]
         return values
+
+
+def read_coarsest(path: str, grid: Grid) -> Array:
+    """The coarsest overview of a raster that snowmap wrote, or all of a small one."""
+    level = coarsest_step(grid).bit_length() - 2
+    with reading(path), rasterio.open(path, overview_level=level) as file:
+        return np.asarray(file.read(1))
 
 
 def _by_block(rows: Array, cols: Array, shape: tuple[int, int] | None) -> list[Array]:

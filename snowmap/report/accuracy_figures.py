@@ -114,7 +114,7 @@ def months(calibration: Document) -> Figure:
     names = [f"{row['group'][:3]}\n{row['n']:,}" for row in rows]
     bars = axes.bar(names, [row["accuracy"] for row in rows], 0.6, color=SNOW)
     axes.bar_label(bars, [f"{row['accuracy']:.0%}" for row in rows], padding=2)
-    axes.axhline(0.8, color=BARE, lw=1.5, ls="--", zorder=0, label="80% mark")
+    axes.axhline(0.8, color=BARE, lw=1.5, ls="--", zorder=0, label="80%, a rule\nof thumb")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(ylabel="Accuracy", xlabel="Month, and its pairs", ylim=(0, 1.1))
     figure.legend(loc="outside right center")

@@ -1,5 +1,6 @@
 """Blue against orange, from Okabe and Ito's palette, which the colour-blind can tell apart."""
 
 SNOW, BARE, INK, FAINT = "#0072b2", "#e69f00", "#222222", "#999999"
-MAP_SNOW, MAP_BARE, MAP_UNKNOWN = "#d6eeff", "#a68554", "#4d4d4d"
-CLOUD, WATER = "#4d4d4d", "#cc79a7"
+MAP_SNOW, MAP_BARE = "#c9e8ff", "#b8935a"
+UNSEEN, WATER, MASKED, OUTSIDE = "#6b6b6b", "#1f5fd1", "#cc79a7", "#ffffff"
+NO_DATE = "#c4c4c4"

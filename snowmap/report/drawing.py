@@ -5,7 +5,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from snowmap.report import map_figures
+from snowmap.report import curve_figures, map_figures
 from snowmap.version import __version__
 
 _STYLE: dict[Any, Any] = {
@@ -23,7 +23,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def draw(name: str, *arguments: Any, simulated: bool) -> Figure:
-    figures = map_figures.FIGURES
+    figures = map_figures.FIGURES | curve_figures.FIGURES
     if name not in figures:  # these need SciPy, which is slow to import
         from snowmap.report.accuracy_figures import FIGURES as figures
     with matplotlib.rc_context(_STYLE):

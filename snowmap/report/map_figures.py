@@ -1,6 +1,6 @@
-"""Figures of maps, areas and seasons. None shows a camera."""
+"""Figures of maps and seasons. None shows a camera."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
@@ -8,184 +8,124 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
-from snowmap.codes import FILL, OUTSIDE, Array, is_water
-from snowmap.rasters.grid import Grid
-from snowmap.rasters.ground_area import pixel_sides_km
+from snowmap.bands import NO_DATE
+from snowmap.codes import UNKNOWN, Array
+from snowmap.rasters.ground_area import aspect_of
 from snowmap.report import colours
-from snowmap.report.overview import AreaDay, DatePair
+from snowmap.report.graticule import graticule
+from snowmap.report.pictures import (
+    CLASS_COLOURS,
+    CLASS_KEY,
+    COVER_COLOURS,
+    LEAST_DATED,
+    UNSEEN_KEY,
+    Backdrop,
+)
+from snowmap.report.wording import measure_name
 from snowmap.years import Stretch
 
-_MAP_KEY = {"Snow": colours.MAP_SNOW, "Bare": colours.MAP_BARE, "Unknown": colours.MAP_UNKNOWN}
+WIDTH = 7.2  # inches, as across a journal's page
+# None has the blue of water, or the grey of what is unknown.
+_RAMPS = {"snow_on": "magma", "snow_off": "magma", "snow_days": "YlGn"}
 
 
-def _size(grid: Grid) -> tuple[float, float]:
-    width, height = pixel_sides_km(grid)
-    return width * grid.width, height * grid.height
-
-
-def _panels(grid: Grid, rows: int, columns: int, extra: float) -> tuple[Figure, Any]:
-    width, height = _size(grid)
-    panel = float(np.clip(8.6 / max(columns, 2) * height / width, 1.2, 4.6))
-    figure = Figure((9, rows * (panel + extra) + 0.5))
+def _panels(backdrop: Backdrop, rows: int, columns: int, tallest: float) -> tuple[Figure, Any]:
+    height = np.clip((WIDTH - 0.8) / max(columns, 2) / aspect_of(backdrop.grid), 0.9, tallest)
+    figure = Figure((WIDTH, rows * (height + 0.35) + 1.2))
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
-def _show(axes: Axes, values: Array, grid: Grid, title: str, **style: Any) -> AxesImage:
-    width, height = _size(grid)
-    axes.set_title(title)
-    axes.set(xticks=[], yticks=[])  # or the layout would measure them, hidden though they are
-    axes.set_axis_off()
-    return axes.imshow(values, extent=(0, width, 0, height), interpolation="none", **style)
+def _show(
+    axes: Axes, rgba: Array, is_known: Array, backdrop: Backdrop, unknown: str = colours.UNSEEN
+) -> None:
+    """A layer over the backdrop, with lines of longitude and latitude."""
+    under = to_rgba_array([unknown, *COVER_COLOURS[1:]])[backdrop.cover]
+    picture = np.where(is_known[..., None], rgba, under)
+    aspect = 1 / aspect_of(backdrop.grid)
+    axes.imshow(picture, extent=(0, 1, 1, 0), aspect=aspect, interpolation="none")
+    lines = LineCollection(graticule(backdrop.grid).lines, colors="black", lw=0.4, alpha=0.4)
+    axes.add_collection(lines, autolim=False)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_visible(True)
+    axes.tick_params(labelsize=8, length=2, pad=2)
 
 
-def _scale_bar(axes: Axes, grid: Grid) -> None:
-    width, height = _size(grid)
-    power = 10 ** np.floor(np.log10(width / 4))
-    length = max(step * power for step in (1, 2, 5) if step * power <= width / 4)
-    axes.plot(
-        [0, length],
-        [-height / 40] * 2,
-        color=colours.INK,
-        lw=2,
-        clip_on=False,
-        scalex=False,
-        scaley=False,
-    )
-    axes.text(length + width / 60, -height / 40, f"{length:g} km", va="center", fontsize=9)
-
-
-def _show_map(axes: Axes, snow: Array, grid: Grid, title: str) -> None:
-    palette = ListedColormap([colours.MAP_BARE, colours.MAP_SNOW, colours.MAP_UNKNOWN])
-    _show(axes, np.minimum(snow, 2), grid, title, cmap=palette, vmin=0, vmax=2)
+def _coordinates(axes: Axes, backdrop: Backdrop, *, left: bool = True, bottom: bool = True) -> None:
+    labels = graticule(backdrop.grid)
+    if left:
+        axes.set_yticks(list(labels.left), labels.left.values())
+    if bottom:
+        axes.set_xticks(list(labels.bottom), labels.bottom.values())
 
 
 def _key(figure: Figure, entries: Mapping[str, str]) -> None:
     patches = [Patch(fc=colour, ec=colours.FAINT, label=name) for name, colour in entries.items()]
-    figure.legend(handles=patches, loc="outside lower center", ncols=len(patches))
+    figure.legend(
+        handles=patches, loc="outside lower center", ncols=len(patches), fontsize=9,
+        handlelength=1.2, columnspacing=1.2,
+    )  # fmt: skip
 
 
-def example(codes: Array, snow: Array, grid: Grid, day: str, threshold: str) -> Figure:
-    figure, [(left, right)] = _panels(grid, 1, 2, 0.45)
-    flags = np.ma.masked_array(
-        is_water(codes), (codes <= 100) | (codes == OUTSIDE) | (codes == FILL)
-    )
-    _show(
-        left, flags, grid, "", cmap=ListedColormap([colours.CLOUD, colours.WATER]), vmin=0, vmax=1
-    )
-    image = _show(
-        left,
-        np.ma.masked_greater(codes, 100),
-        grid,
-        f"NDSI, {day}",
-        cmap="viridis",
-        vmin=0,
-        vmax=100,
-    )
-    figure.colorbar(image, ax=left, shrink=0.7, label="NDSI")
-    _show_map(
-        right,
-        snow,
-        grid,
-        f"Snow map at threshold {threshold}",
-    )
-    _scale_bar(left, grid)
-    _key(figure, _MAP_KEY | {"Water (unknown in maps)": colours.WATER})
+def example(codes: Array, snow: Array, backdrop: Backdrop, day: date, threshold: str) -> Figure:
+    figure, [(left, right)] = _panels(backdrop, 1, 2, 3.8)
+    ndsi = ScalarMappable(Normalize(0, 100), "magma")
+    _show(left, ndsi.to_rgba(codes), codes <= 100, backdrop)
+    _show(right, to_rgba_array(CLASS_COLOURS)[np.minimum(snow, 1)], snow != UNKNOWN, backdrop)
+    _coordinates(left, backdrop)
+    _coordinates(right, backdrop, left=False)
+    left.set_title(f"NDSI, {day} {backdrop.tile}")
+    right.set_title(f"Snow map at threshold {threshold}", wrap=True)
+    figure.colorbar(ndsi, ax=left, shrink=0.7)
+    _key(figure, CLASS_KEY | UNSEEN_KEY | backdrop.key)
     return figure
 
 
-def latest(maps: Sequence[Array], grid: Grid, day: str) -> Figure:
-    figure, [panels] = _panels(grid, 1, len(maps), 0.45)
-    for axes, snow, title in zip(panels, maps, ("As seen", "Gap-filled"), strict=False):
-        _show_map(axes, snow, grid, f"{title}, {day}")
-    _scale_bar(panels[0], grid)
-    _key(figure, _MAP_KEY)
+def seasons(years: Mapping[Stretch, Mapping[str, Array]], backdrop: Backdrop) -> Figure:
+    """A row for each winter, and a column with one colour scale for each measure."""
+    columns = {name: shown for name in _RAMPS if (shown := _worth_showing(years, name))}
+    figure, panels = _panels(backdrop, len(years), len(columns), 2.6 if len(years) < 3 else 1.7)
+    for number, ((name, layers), column) in enumerate(zip(columns.items(), panels.T, strict=True)):
+        known = np.concatenate([layer[layer != NO_DATE] for layer in layers.values()])
+        low, high = np.percentile(known, [1, 99])
+        scale = ScalarMappable(Normalize(low, max(high, low + 4)), colormaps[_RAMPS[name]])
+        for year, axes in zip(years, column, strict=True):
+            if (layer := layers.get(year)) is None:
+                axes.set_axis_off()
+                continue
+            _show(axes, scale.to_rgba(layer), layer != NO_DATE, backdrop, colours.NO_DATE)
+            is_first = not any(year in other for other in list(columns.values())[:number])
+            _coordinates(axes, backdrop, left=is_first, bottom=year == list(layers)[-1])
+            partly = " (part)" if year.is_partial else ""
+            axes.set_title(f"{measure_name(name)}, {year.winter}{partly}", fontsize=9)
+        ticks = MaxNLocator(3, integer=True)
+        bar = figure.colorbar(
+            scale, ax=column, location="bottom", shrink=0.85, pad=0.02, ticks=ticks
+        )
+        bar.ax.tick_params(labelsize=8)
+        if name != "snow_days":
+            bar.ax.xaxis.set_major_formatter(partial(_day_name, year.years.first(2001)))
+    _key(figure, {"No value": colours.NO_DATE} | backdrop.key)
     return figure
 
 
-def snow_area(rows: Sequence[AreaDay], least_seen: float) -> Figure:
-    figure = Figure((9, 4))
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
-    dates, *fractions = zip(*rows, strict=True)
-    days = np.array(dates, "datetime64[D]")
-    seen, observed, least, most, filled = np.array(fractions, float)
-    width = float(np.clip(400 / (np.ptp(days).astype(int) + 1), 0.5, 4))
-    if np.isnan(observed).mean() > 0.9:  # the bounds are then nearly all that was observed
-        partly = seen > 0
-        label = "Bounds, whatever lay unseen"
-        top.vlines(days[partly], least[partly], most[partly], colours.FAINT, lw=width, label=label)
-    if not np.isnan(filled).all():
-        top.plot(days, filled, color=colours.BARE, lw=1.5, label="Gap-filled")
-    top.plot(
-        days,
-        observed,
-        ".",
-        color=colours.SNOW,
-        ms=4,
-        label=f"Days with {least_seen:.0%} of the land or more seen",
-    )
-    top.set(ylabel="Snow-covered share of land", ylim=(-0.03, 1.03))
-    bottom.vlines(days, 0, seen, color=colours.FAINT, lw=width)
-    bottom.set(ylabel="Land seen", ylim=(0, 1), yticks=(0, 1), xlim=(days[0] - 3, days[-1] + 3))
-    for axes in (top, bottom):
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    bottom.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
-    bottom.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    figure.legend(loc="outside lower center", ncols=3)
-    return figure
+def _worth_showing(years: Mapping[Stretch, Mapping[str, Array]], name: str) -> dict[Stretch, Array]:
+    return {
+        year: layers[name]
+        for year, layers in years.items()
+        if (layers[name] != NO_DATE).sum() > LEAST_DATED * (layers["snow_days"] != NO_DATE).sum()
+    }
 
 
-def _day_name(day_zero: date, number: float, _: int) -> str:
-    return f"{day_zero + timedelta(number):%d %b}"
+def _day_name(first_day: date, number: float, _: int) -> str:
+    day = first_day + timedelta(number - 1)
+    return f"{day.day} {day:%b}"
 
 
-def seasons(years: Sequence[tuple[Stretch, Sequence[Array]]], grid: Grid) -> Figure:
-    figure, rows = _panels(grid, len(years), 3, 0.8)
-    titles = {"Snow-on": "viridis", "Snow-off": "magma", "Snow days": "cividis"}
-    for (year, layers), panels in zip(years, rows, strict=True):
-        start = year.start - timedelta(1)
-        for axes, values, (title, palette) in zip(panels, layers, titles.items(), strict=True):
-            values = np.ma.masked_less(values, 0)
-            known = values.compressed()
-            low, high = np.percentile(known, [1, 99]) if known.size else (0, 1)
-            style = {
-                "cmap": colormaps[palette].with_extremes(bad="#d9d9d9"),
-                "vmin": low,
-                "vmax": max(high, low + 4),
-            }
-            image = _show(axes, values, grid, f"{title}, {year.name}", **style)
-            bar = figure.colorbar(
-                image, ax=axes, location="bottom", shrink=0.85, ticks=MaxNLocator(4, integer=True)
-            )
-            bar.ax.set_visible(bool(known.size))
-            if title != "Snow days":
-                bar.ax.xaxis.set_major_formatter(partial(_day_name, start))
-    _key(figure, {"No date, or not land": "#d9d9d9"})
-    return figure
-
-
-def season_dates(pairs: Mapping[str, Sequence[DatePair]]) -> Figure:
-    figure = Figure((8, 3.8))
-    for axes, (name, found) in zip(figure.subplots(1, 2), pairs.items(), strict=True):
-        days = np.reshape(found, (-1, 2))
-        ends = (days.min() - 5, days.max() + 5) if len(days) else (1, 366)
-        axes.plot(ends, ends, color=colours.FAINT, lw=1, ls=":")
-        axes.plot(*days.T, "o", color=colours.SNOW, alpha=0.6, mew=0)
-        axes.set(title=name.replace("_", "-").capitalize(), aspect=1, xlim=ends, ylim=ends)
-        axes.set(xlabel="Camera (day of the snow year)", ylabel="Map (day of the snow year)")
-    return figure
-
-
-FIGURES: dict[str, Callable[..., Figure]] = {
-    "example": example,
-    "latest": latest,
-    "snow_area": snow_area,
-    "seasons": seasons,
-    "season_dates": season_dates,
-}
+FIGURES: dict[str, Callable[..., Figure]] = {"example": example, "seasons": seasons}

@@ -8,6 +8,8 @@ from snowmap.mapping.chance import Weights
 from snowmap.mapping.fill import MAX_DAYS
 from snowmap.mapping.seasons import SeasonRule
 from snowmap.mapping.thresholds import Thresholds
+from snowmap.products import Product
+from snowmap.years import SnowYear
 
 
 class AreaDay(NamedTuple):
@@ -19,6 +21,18 @@ class AreaDay(NamedTuple):
     snow_fraction_min: float | None
     snow_fraction_max: float | None
     filled_snow_fraction: float | None
+
+
+class Anomalies(NamedTuple):
+    """Columns of season_by_zone.csv, for the whole region."""
+
+    snow_year: int
+    snow_on_anomaly: float | None
+    snow_on_anomaly_share: float
+    snow_off_anomaly: float | None
+    snow_off_anomaly_share: float
+    snow_days_anomaly: float
+    snow_days_anomaly_share: float
 
 
 class HiddenScores(NamedTuple):
@@ -81,6 +95,37 @@ class Overview:
     filling: FillingOverview | None = None
     season_dates: dict[str, list[DatePair]] = field(default_factory=dict)
     season_weights: Weights = field(default_factory=Weights)
+    products: list[Product] = field(default_factory=list)
+    years: SnowYear | None = None
+    max_days: int = MAX_DAYS  # of the seasons' filling
+    max_qa: int | None = None
+    is_masked: bool = False
+    has_more_zones: bool = False  # than have a curve
+
+
+@dataclass(frozen=True)
+class CameraOverview:
+    """Of the tables under cameras/. It holds no camera's series, since the report is shared."""
+
+    thresholds: str  # their fingerprint
+    rule: str
+    fixed: bool
+    simulated: bool
+    cameras: int
+    first: date
+    last: date
+    products: list[Product]
+    max_qa: int | None
+    fill: str
+    max_days: int
+    weights: Weights
+    season_rule: SeasonRule
+    years: SnowYear
+    occasion_days: int
+    first_occasion: date
+    occasions: int
+    seen: float  # this and the next are shares of all the cameras' days
+    known: float
 
 
 @dataclass(frozen=True)
@@ -92,6 +137,53 @@ class Page:
     failed: list[str] = field(default_factory=list)
     fill: str = "both"  # this and the next, as the settings ask
     max_days: int = MAX_DAYS
+    version: int | None = None  # of the product, where its files do not say
+    is_current: bool = False  # whether the newest map is recent enough to be news
+    cameras: CameraOverview | None = None
+    anomalies: list[Anomalies] | None = None  # None without summaries
+
+    @property
+    def current_maps(self) -> Overview | None:
+        return None if self.maps_are_outdated else self.maps
+
+    @property
+    def cameras_are_assessed(self) -> bool:
+        if not (self.calibration and self.cameras):
+            return False
+        return self.cameras.thresholds == Thresholds.of(self.calibration).fingerprint
+
+    @property
+    def cameras_are_outdated(self) -> bool:
+        if not (cameras := self.cameras):
+            return False
+        if self.calibration and self.cameras_are_assessed:
+            return cameras.weights != Weights.of(self.calibration, cameras.fill)
+        return not cameras.fixed
+
+    @property
+    def current_cameras(self) -> CameraOverview | None:
+        return None if self.cameras_are_outdated else self.cameras
+
+    @property
+    def is_simulated(self) -> bool:
+        in_outputs = any(part and part.simulated for part in (self.maps, self.cameras))
+        return in_outputs or bool(self.calibration and self.calibration["simulated"])
+
+    @property
+    def fill_used(self) -> str:
+        if self.current_maps and self.current_maps.filling:
+            return self.current_maps.filling.fill
+        return self.fill
+
+    @property
+    def filling_is_scored(self) -> bool:
+        """Scores are of the calibration's own thresholds, so they say nothing of any other."""
+        maps, cameras = self.current_maps, self.current_cameras
+        if maps and (maps.filling or maps.seasons) and not self.maps_are_assessed:
+            return False
+        if cameras and not self.cameras_are_assessed:
+            return False
+        return bool(self.calibration and self.calibration.get("filling"))
 
     @property
     def maps_are_assessed(self) -> bool:

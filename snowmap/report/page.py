@@ -1,6 +1,6 @@
 """The report as one HTML file that needs no network."""
 
-from base64 import b64encode
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
@@ -8,12 +8,17 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from snowmap.calibration.measures import Confusion
 from snowmap.errors import count
-from snowmap.report import wording
+from snowmap.mapping import summaries
+from snowmap.mapping.clues import SQUARES
+from snowmap.report import citations, wording
+from snowmap.report.days import DayViewer, as_url
 from snowmap.report.filling import filling_findings
-from snowmap.report.overview import Agreement, DatePair, Page
+from snowmap.report.methods import Methods
+from snowmap.report.overview import Agreement, DatePair, Overview, Page
 from snowmap.version import __version__
 
 
@@ -30,47 +35,58 @@ def _environment() -> Environment:
         "points": wording.points,
         "listed": wording.listed,
         "count": count,
+        "url": as_url,
+        "mark_brackets": _mark_brackets,
+        "long_date": wording.long_date,
+        "signed": wording.signed,
         "n": lambda number: f"{number:,.0f}",
         "g": lambda number: "n/a" if number is None else f"{number:g}",
         "f3": lambda number: "n/a" if number is None else f"{number:.3f}",
     }
-    environment.globals["wording"] = wording
+    environment.globals |= {
+        "wording": wording,
+        "citations": citations,
+        "summaries": summaries,
+        "NEIGHBOURHOOD": SQUARES[-1],
+    }
     return environment
 
 
-def render(page: Page, pictures: Mapping[str, bytes], today: date) -> str:
-    calibration, maps = page.calibration, None if page.maps_are_outdated else page.maps
+def render(page: Page, pictures: Mapping[str, bytes], days: DayViewer | None, today: date) -> str:
+    calibration, maps = page.calibration, page.current_maps
     assessed = maps if page.maps_are_assessed else None
-    filling = maps.filling if maps else None
-    fill = filling.fill if filling else page.fill
-    # Scores are of the calibration's own thresholds, so they say nothing of maps at another.
-    scored = calibration if calibration and calibration.get("filling") else None
-    if filling and not assessed:
-        scored = None
+    filling, fill = maps.filling if maps else None, page.fill_used
+    scored = calibration if page.filling_is_scored else None
     context = {
-        "name": page.name,
-        "stale": page.stale,
-        "failed": page.failed,
-        "assessed": page.maps_are_assessed,
-        "outdated": page.maps_are_outdated,
+        "page": page,
         "c": calibration,
-        "old_maps": page.maps,
         "maps": maps,
-        "simulated": (calibration and calibration["simulated"]) or (maps and maps.simulated),
-        "pictures": {name: b64encode(png).decode() for name, png in pictures.items()},
+        "cameras": page.current_cameras,
+        "days": days,
+        "pictures": pictures,
         "findings": wording.findings(calibration, assessed) if calibration else [],
         "fill": fill,
         "filling_findings": filling_findings(scored, fill, page.max_days) if scored else [],
-        "filling_is_outdated": page.filling_is_outdated,
         "at_cameras": _at_cameras(filling.at_cameras) if filling else None,
         "nearby": _nearby(calibration) if calibration else [],
+        "by_snow_from": _by_snow_from(calibration) if calibration else [],
         "age": maps and (today - maps.last).days,
         "date_errors": _date_errors(maps.season_dates if maps else {}),
-        "partial": [name for name in maps.seasons if name.endswith("partial")] if maps else [],
+        "partial": _partial_winters(maps) if maps else [],
+        "methods": Methods(page),
         "today": today,
         "version": __version__,
     }
     return _environment().get_template("report.html").render(context)
+
+
+def _partial_winters(maps: Overview) -> list[str]:
+    years = [int(name[:4]) for name in maps.seasons if name.endswith("partial")]
+    return list(map(maps.years.name if maps.years else str, years))
+
+
+def _mark_brackets(text: str) -> Markup:
+    return Markup(re.sub(r"\[[^]]*\]", r"<mark>\g<0></mark>", escape(text)))
 
 
 def render_summary(calibration: Mapping[str, Any]) -> str:
@@ -94,6 +110,11 @@ def _nearby(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
+def _by_snow_from(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
+    levels = calibration.get("by_snow_from") or []
+    return [level for level in levels if wording.can_choose(level["snow"], calibration["n"])]
+
+
 def _at_cameras(counts: Agreement) -> dict[str, Any] | None:
     if not (days := sum(counts)):
         return None
@@ -111,6 +132,6 @@ def _date_errors(pairs: Mapping[str, Sequence[DatePair]]) -> list[dict[str, Any]
     rows = []
     for name, found in pairs.items():
         if errors := [pair.map - pair.camera for pair in found]:
-            title, mae = name.replace("_", "-").capitalize(), np.abs(errors).mean()
+            title, mae = wording.measure_name(name), np.abs(errors).mean()
             rows.append({"name": title, "n": len(errors), "bias": np.mean(errors), "mae": mae})
     return rows

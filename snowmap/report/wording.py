@@ -2,6 +2,7 @@
 
 import calendar
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 
 from snowmap.errors import count
@@ -47,6 +48,15 @@ def points(difference: float) -> str:
     return format(100 * difference, style).replace("-", "\u2212")
 
 
+def signed(days: float | None) -> str:
+    return "n/a" if days is None else f"{days:+z.1f}".replace("-", "\u2212")
+
+
+def long_date(day: date | str) -> str:
+    day = date.fromisoformat(str(day))
+    return f"{day.day} {day:%B %Y}"
+
+
 def gain(comparison: Document) -> str:
     low, high = map(points, comparison["difference_ci"])
     return f"{points(comparison['difference'])} points, 95% interval {low} to {high}"
@@ -54,6 +64,15 @@ def gain(comparison: Document) -> str:
 
 def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def measure_name(measure: str) -> str:
+    return {"snow_on": "Snow-on", "snow_off": "Snow-off", "snow_days": "Snow days"}[measure]
+
+
+def can_choose(snow: int, pairs: int) -> bool:
+    """Whether there are enough of both labels for a threshold to mean something."""
+    return min(snow, pairs - snow) >= _ENOUGH_TO_JUDGE
 
 
 def units_of(calibration: Document, held: Document) -> str:
@@ -139,17 +158,23 @@ def _varying(calibration: Document) -> str:
 def _accuracy(calibration: Document) -> str:
     held = calibration["held_out"]
     common = calibration["baselines"]["commoner_class"]
-    low, high = held["accuracy_ci"]
-    meets = "meets" if held["accuracy"] >= USUAL_MARK else "falls short of"
-    doubt = ", though the interval includes it" if low <= USUAL_MARK <= high else ""
     where = "On these pairs" if calibration["fixed"] else f"On {_UNSEEN[held['by']]}"
     subject = _subject(calibration).lower()
     guess = f"guessing the commoner class, which is right {percent(common['accuracy'])} of the time"
     return (
         f"{where}, {subject} is right {percent(held['accuracy'])} of the time "
         f"(95% interval {between(held['accuracy_ci'], '%')}, over {units_of(calibration, held)}). "
-        f"That {meets} the usual 80% mark{doubt}. It {verdict(common)} {guess} ({gain(common)})."
+        f"{_mark(held) if common['accuracy'] < USUAL_MARK else ''}"
+        f"It {verdict(common)} {guess} ({gain(common)})."
     )
+
+
+def _mark(held: Document) -> str:
+    """It says nothing where guessing would pass it."""
+    low, high = held["accuracy_ci"]
+    meets = "meets" if held["accuracy"] >= USUAL_MARK else "falls short of"
+    doubt = ", though the interval includes it" if low <= USUAL_MARK <= high else ""
+    return f"That {meets} the 80% mark, a rule of thumb{doubt}. "
 
 
 def _subject(calibration: Document) -> str:
@@ -278,7 +303,7 @@ def _caution(calibration: Document) -> str:
 def figures_of(calibration: Document) -> list[str]:
     """The figures that a calibration has the data for."""
     optional = {
-        "months": "month" in calibration["breakdowns"],
+        "months": len(calibration["breakdowns"].get("month", ())) > 1,
         "by_day": "by_day" in calibration.get("varying", {}),
         "label_classes": calibration.get("label_classes"),
         "reliability": calibration.get("filling"),

@@ -9,13 +9,15 @@ import numpy as np
 
 from snowmap.archive import Plan
 from snowmap.build import Outputs
-from snowmap.codes import FILL, UNKNOWN, Array
-from snowmap.config import Config
-from snowmap.errors import some
+from snowmap.codes import FILL, SNOW, UNKNOWN, Array
+from snowmap.config import Config, CovariateSettings
+from snowmap.errors import ConfigError, some
 from snowmap.files import fingerprint, stamp
 from snowmap.mapping.fill import Filling, fill_places
+from snowmap.mapping.seasons import year_to_suit
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.mapping.views import evidence
+from snowmap.products import Product
 from snowmap.stages.around_cameras import AtCameras, Pixels, TwoSidedAtCameras
 from snowmap.stages.calibration.pairing import Pairing
 from snowmap.stages.filling import Fillings
@@ -46,6 +48,10 @@ class CameraSnow:
     def filling(self) -> Filling:
         return self.fillings.at_cameras
 
+    @property
+    def occasion_settings(self) -> CovariateSettings:
+        return self.config.covariates or CovariateSettings()
+
     def _on_maps(self, filling: Filling) -> Outputs[Any]:
         return self.around() if filling.name == self.filling.name else self.two_sided_around()
 
@@ -59,7 +65,8 @@ class CameraSnow:
             for outputs in (map(self._on_maps, both) if self.config.has_images else ())
         ]
         rule = season_rule(self.config)
-        settings = rule.values, self.config.year_start, self.config.simulated
+        occasions = self.occasion_settings.portable()
+        settings = rule.values, occasions, self.config.year_start, self.config.simulated
         method = self.thresholds.values, [filling.values for filling in both]
         # Its settings cover the class raster.
         calibration = [output.record.made_from for output in self.fillings.calibration.values()]
@@ -67,6 +74,10 @@ class CameraSnow:
         mask = self.config.rasters.mask if self.config.rasters else None
         inputs = fieldwork.fingerprint, readings, on_maps, days[:1], len(days), mask and stamp(mask)
         return fingerprint(inputs, settings, method, calibration)
+
+    @property
+    def products(self) -> list[Product]:
+        return sorted(self.pairing.reading_products, key=str)
 
     @cached_property
     def calendar(self) -> Array:
@@ -97,6 +108,10 @@ class CameraSnow:
         layers[..., self._left_out] = UNKNOWN
         return self._by_camera(layers)
 
+    @cached_property
+    def _two_sided(self) -> Array:
+        return self._filled(self.fillings.for_seasons)
+
     def _follow_maps(self, layers: Array, outputs: Outputs[AtCameras]) -> None:
         """Of overlapping tiles, the first that knows gives the value."""
         places, start = self.pairing.places, self.calendar[0].item()
@@ -125,12 +140,11 @@ class CameraSnow:
         from snowmap.mapping.camera_tables import days_table
 
         names, codes = self.pairing.places.names, self._by_camera(self._codes)
-        filled = two_sided = self._filled(self.filling)
-        if not self.filling.two_sided:
-            two_sided = self._filled(self.fillings.for_seasons)
-        snow, age, _ = two_sided
+        filled = self._two_sided if self.filling.two_sided else self._filled(self.filling)
+        snow, age, _ = self._two_sided
         tables = {
             "days": days_table(names, self.calendar, codes, *filled),
+            "occasions": self._occasions(*filled[:2]),
             "seasons": self._seasons(codes, snow, age),
         }
         if len(blank := names[(snow == UNKNOWN).all(0)]):
@@ -141,6 +155,23 @@ class CameraSnow:
         is_simulated = self.plan().simulated if self.config.has_images else self.config.simulated
         return {n: t.assign(simulated=1) for n, t in tables.items()} if is_simulated else tables
 
+    def _occasions(self, snow: Array, age: Array) -> "pd.DataFrame":
+        from snowmap.mapping.camera_tables import occasions_table
+
+        places, calendar, settings = self.pairing.places, self.calendar, self.occasion_settings
+        start, last = settings.start or calendar[0].item(), calendar[-1].item()
+        if start > last:
+            raise ConfigError(
+                f"start under [covariates] is {start}, and the NDSI ends on {last}.\n"
+                "Give the first day of occasion 1."
+            )
+        is_deployed = places.is_deployed(np.arange(len(places.names)), calendar[:, None])
+        if len(idle := places.names[~is_deployed[calendar >= np.datetime64(start)].any(0)]):
+            self.summary.note(f"Not deployed in any occasion: {some(idle)}. Check their dates.")
+        return occasions_table(
+            places.names, calendar, snow, age, is_deployed, start, settings.occasion_days
+        )
+
     def _seasons(self, codes: Array, snow: Array, age: Array) -> "pd.DataFrame":
         from snowmap.mapping.camera_tables import seasons_table
 
@@ -149,17 +180,16 @@ class CameraSnow:
         is_broken = has_moved | ((snow == UNKNOWN) & (codes == FILL))
         # A move is no snowfall or melt, and a date that borders on an unknown day is not given.
         snow = np.where(has_moved & (snow != np.roll(snow, 1, axis=0)), np.uint8(UNKNOWN), snow)
-        years, rule = self._snow_years(snow), season_rule(self.config)
-        names = self.pairing.places.names
-        return seasons_table(names, self.calendar, snow, age, is_broken, years, rule)
+        names, rule = self.pairing.places.names, season_rule(self.config)
+        return seasons_table(names, self.calendar, snow, age, is_broken, self.years, rule)
 
-    def _snow_years(self, snow: Array) -> SnowYear:
-        from snowmap.mapping.camera_tables import looks_southern
-
+    @cached_property
+    def years(self) -> SnowYear:
         start, latitudes = self.config.year_start, self.pairing.places.lat
         if start or np.isfinite(latitudes).any():
             return SnowYear.choose(start, None if start else np.nanmedian(latitudes))
-        years = SnowYear.choose(None, -1 if looks_southern(self.calendar, snow) else 1)
+        snow = self._two_sided[0]
+        years = year_to_suit(self.calendar, (snow == SNOW).sum(1), (snow != UNKNOWN).sum(1))
         self.summary.note(
             f"No [cameras] section gives the hemisphere, so snow years start on {years}, to suit "
             "the snow. Set start under [season] to choose the day."

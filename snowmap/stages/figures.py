@@ -9,22 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive import MapFacts, Plan, read_day
-from snowmap.bands import FILLED, MAP
+from snowmap.bands import MAP, NO_DATE, SEASON_MEASURES
 from snowmap.build import Key, Kind, Made, Output, Outputs, Scratch, Stage, Target
-from snowmap.codes import OUTSIDE, Array
 from snowmap.files import fingerprint
 from snowmap.mapping.areas import LEAST_SEEN
-from snowmap.rasters.grid import Grid, Window
-from snowmap.rasters.read import Reader
+from snowmap.rasters.cog import coarsest_step
+from snowmap.rasters.read import Reader, read_coarsest
 from snowmap.report.overview import Overview
+from snowmap.report.pictures import LEAST_DATED, Backdrop
+from snowmap.report.winters import Winters
 from snowmap.report.wording import figures_of
 from snowmap.stages.calibration import CalibrationFacts
-from snowmap.stages.filled import FilledFacts
+from snowmap.stages.day_pictures import Shown
 from snowmap.stages.snow_area import AreaFacts
 from snowmap.version import __version__
 from snowmap.years import Stretch
 
-_PICTURE_SIDE, _SEASONS_SHOWN = 600, 3
+_SEASONS_SHOWN = 4
 _FORMATS = ("png", "svg")
 
 
@@ -92,35 +93,63 @@ class AccuracyFigures(_Figures):
         return dict.fromkeys(figures_of(document), drawing)
 
 
+class DatedPixels(NamedTuple):
+    """Whether a snow year's pictures would show anything."""
+
+    has_dates: bool
+    has_days: bool
+
+
+@dataclass
+class FindDatedPixels(Stage[DatedPixels]):
+    kind = Kind("dated pixels", DatedPixels, memo=True)
+    noun = "look at a snow year"
+
+    plan: Plan
+    seasons: Outputs[Stretch]
+
+    def targets(self) -> Iterator[Target]:
+        return (Target(key, year.digest) for key, year in self.seasons.items())
+
+    def make(self, target: Target, scratch: Scratch) -> Made[DatedPixels]:
+        year, grid = self.seasons[target.key], self.plan.sheet(target.key).grid
+        on, off, days = (
+            np.count_nonzero(read_coarsest(year.path(name), grid) != NO_DATE)
+            for name in SEASON_MEASURES
+        )
+        return Made(DatedPixels(bool(max(on, off) > LEAST_DATED * days), bool(days)))
+
+
 @dataclass
 class MapFigures(_Figures):
     kind = Kind("map figures", MapFigure, disposable=True)
-    patterns = _patterns("snow_area example latest seasons season_dates")
+    patterns = _patterns("snow_area winters example seasons season_dates")
 
     plan: Plan
+    shown: Shown
     maps: Outputs[MapFacts]
-    filled: Outputs[FilledFacts]
     seasons: Outputs[Stretch]
     areas: Outputs[AreaFacts]
+    backdrop: Outputs[Backdrop]
     overview: Outputs[Overview]
+    dated: Outputs[DatedPixels]
 
     def drawings(self) -> dict[str, _Drawing]:
-        areas, overview = self.areas.single, self.overview.single
-        if not (self.maps and areas and overview):
+        areas, overview, backdrop = self.areas.single, self.overview.single, self.backdrop.single
+        if not (self.maps and areas and overview and backdrop):
             return {}
-        newest, dates = max(self.maps, key=lambda key: key.day), overview.season_dates
-        latest = [
-            outputs[newest].digest for outputs in (self.maps, self.filled) if newest in outputs
-        ]
-        seasons = self.seasons.of_tile(newest.part)[-_SEASONS_SHOWN:]
-        found: dict[str, tuple[object, Callable[[], tuple[Any, ...]]]] = {
-            "snow_area": (self.areas.digests(), lambda: (areas.days, LEAST_SEEN)),
-            "latest": (latest, partial(self._latest, newest)),
-        }
+        found: dict[str, tuple[object, Callable[[], tuple[Any, ...]]]] = {}
+        under, dates, years = self.backdrop.digests(), overview.season_dates, self.shown.years
+        if len(areas.days) > 1 and overview.mean_seen:
+            found["snow_area"] = self.areas.digests(), lambda: (areas.days, LEAST_SEEN)
+        if winters := Winters.of(areas.days, areas.curves, years, filled=bool(overview.filling)):
+            found["winters"] = (self.areas.digests(), str(years)), lambda: (winters,)
         if example := self._most_mixed():
-            found["example"] = example.record.made_from, partial(self._example, example)
-        if seasons:
-            found["seasons"] = [year.digest for year in seasons], partial(self._seasons, seasons)
+            inputs = example.record.made_from, under
+            found["example"] = inputs, partial(self._example, example, backdrop)
+        if seasons := self._seasons_shown():
+            digests = [year.digest for year in seasons]
+            found["seasons"] = (digests, under), partial(_seasons, seasons, backdrop)
         if dates:
             found["season_dates"] = dates, lambda: (dates,)
         return {name: _Drawing(*parts, overview.simulated) for name, parts in found.items()}
@@ -128,47 +157,45 @@ class MapFigures(_Figures):
     def _most_mixed(self) -> Output[MapFacts] | None:
         """The map with the most of both snow and bare ground, among those with their rasters."""
         candidates = []
-        for key, output in self.maps.items():
-            day, whole = self.plan.series[key.part].days[key.day], output.facts.areas[0]
-            if output.record.made_from == day.fingerprint and not day.lost:
+        for output in self.maps.of_tile(self.shown.tile):
+            day, whole = (
+                self.plan.series[self.shown.tile].days[output.key.day],
+                output.facts.areas[0],
+            )
+            if (
+                output.record.made_from == day.fingerprint
+                and not day.lost
+                and whole.snow + whole.bare
+            ):
                 candidates.append(((output.facts.mixture, whole.snow + whole.bare), output))
         return max(candidates, key=lambda pair: pair[0])[1] if candidates else None
 
-    def _example(self, output: Output[MapFacts]) -> tuple[Any, ...]:
+    def _example(self, output: Output[MapFacts], backdrop: Backdrop) -> tuple[Any, ...]:
         sheet, day = self.plan.sheet(output.key), self.plan.readable(output.key)
-        codes = _thinned(sheet.grid, lambda reader, strip: read_day(reader, sheet, day, strip))
-        thresholds = sheet.thresholds
+        step, thresholds = coarsest_step(sheet.grid), sheet.thresholds
+        with Reader() as reader:
+            strips = [
+                read_day(reader, sheet, day, strip)[-strip.row % step :: step, ::step].copy()
+                for strip in sheet.grid.strips()
+            ]
         rule = str(thresholds) if thresholds.by_class else f"{thresholds.on(day.date):g}"
-        return codes, self._picture(output, MAP.name), sheet.grid, _title(output.key), rule
+        snow = read_coarsest(output.path(MAP.name), sheet.grid)
+        return np.vstack(strips), snow, backdrop, day.date, rule
 
-    def _latest(self, key: Key) -> tuple[Any, ...]:
-        pictures = [self._picture(self.maps[key], MAP.name)]
-        if key in self.filled:
-            pictures.append(self._picture(self.filled[key], FILLED.name))
-        return pictures, self.plan.sheet(key).grid, _title(key)
-
-    def _seasons(self, seasons: list[Output[Stretch]]) -> tuple[Any, ...]:
-        shown = "snow_on", "snow_off", "snow_days"
-        years = [(year.facts, [self._picture(year, name) for name in shown]) for year in seasons]
-        return years, self.plan.sheet(seasons[0].key).grid
-
-    def _picture(self, output: Output[Any], role: str) -> Array:
-        """Masked outside the region."""
-        sheet, path = self.plan.sheet(output.key), output.path(role)
-        picture = _thinned(sheet.grid, lambda reader, strip: reader.output(path, strip))
-        if not sheet.left_out:
-            return picture
-        exclusions = _thinned(sheet.grid, lambda _, strip: np.asarray(sheet.exclusions(strip)))
-        return np.ma.masked_array(picture, exclusions == OUTSIDE)
+    def _seasons_shown(self) -> list[Output[Stretch]]:
+        """The newest that have dates to show. If none has, the newest that has snow days."""
+        years = self.seasons.of_tile(self.shown.tile)
+        known = {key: output.facts for key, output in self.dated.items()}
+        with_dates = [year for year in years if year.key in known and known[year.key].has_dates]
+        with_days = [year for year in years if year.key in known and known[year.key].has_days]
+        return with_dates[-_SEASONS_SHOWN:] or with_days[-1:]
 
 
-def _title(key: Key) -> str:
-    return f"{key.day} {key.part}".strip()
-
-
-def _thinned(grid: Grid, read: Callable[[Reader, Window], Array]) -> Array:
-    """Every nth pixel, few enough for a figure."""
-    step = -(-max(grid.shape) // _PICTURE_SIDE)
-    with Reader() as reader:
-        strips = [read(reader, s)[-s.row % step :: step, ::step].copy() for s in grid.strips()]
-    return np.vstack(strips)
+def _seasons(seasons: list[Output[Stretch]], backdrop: Backdrop) -> tuple[Any, ...]:
+    layers = {
+        year.facts: {
+            name: read_coarsest(year.path(name), backdrop.grid) for name in SEASON_MEASURES
+        }
+        for year in seasons
+    }
+    return layers, backdrop

@@ -13,6 +13,7 @@ from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.report.overview import Agreement, DatePair, FillingOverview, HiddenScores, Overview
+from snowmap.stages.day_pictures import Shown
 from snowmap.stages.filling import Fillings
 from snowmap.stages.label_checks import SeasonDates
 from snowmap.stages.seasons import season_rule
@@ -29,6 +30,7 @@ class DescribeMaps(Stage[Overview]):
     config: Config
     fillings: Fillings
     plan: Plan
+    shown: Shown
     maps: Outputs[MapFacts]
     seasons: Outputs[Stretch]
     areas: Outputs[AreaFacts]
@@ -55,7 +57,8 @@ class DescribeMaps(Stage[Overview]):
             return None
         plan, mapped = self.plan, {key.day for key in self.maps}
         last = max(mapped)
-        ranks = {source.rank for output in self.maps.values() for source in output.facts.inputs}
+        inputs = [source for output in self.maps.values() for source in output.facts.inputs]
+        ranks, rasters = {source.rank for source in inputs}, self.config.rasters
         seen = [row.seen_fraction or 0 for row in areas.days if row.date in mapped]
         same_date = [
             row
@@ -81,6 +84,12 @@ class DescribeMaps(Stage[Overview]):
             filling=self._filling(),
             season_dates=self._season_dates(),
             season_weights=self.fillings.for_seasons.weights,
+            products=sorted({source.product for source in inputs}, key=str),
+            years=self.shown.years,
+            max_days=self.config.filling.max_days,
+            max_qa=rasters.max_qa if rasters else None,
+            is_masked=bool(rasters and rasters.mask),
+            has_more_zones=areas.zones >= len(areas.curves),
         )
 
     def _filling(self) -> FillingOverview | None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from snowmap.archive import MapFacts, Plan, Sheet
-from snowmap.archive.layout import ALL
+from snowmap.archive.layout import ALL, UNZONED
 from snowmap.archive.masks import read_mask, unpack
 from snowmap.build import Builder, Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
 from snowmap.codes import Array
@@ -29,13 +29,16 @@ from snowmap.report.overview import AreaDay
 from snowmap.stages.filled import FilledFacts
 from snowmap.summary import Summary
 
-_DAYS_TO_TELL_PADDING = 30
+_DAYS_TO_TELL_PADDING, _MOST_CURVES = 30, 8
 Row = dict[str, Any]  # by column
 
 
 @dataclass(frozen=True)
 class AreaFacts:
     days: list[AreaDay]  # of the whole region
+    curves: dict[str, list[float | None]]  # each day's snow fraction, filled if it can be, by zone
+    zones: int  # of which only the largest have a curve
+    padding: dict[str, str]  # the name of its mask, by tile
 
 
 @dataclass(frozen=True)
@@ -79,21 +82,26 @@ class SnowArea(Stage[AreaFacts]):
             yield Target(Key(), made_from, {"table": "snow_area.csv"})
 
     def make(self, target: Target, scratch: Scratch) -> Made[AreaFacts]:
-        rows = list(self._rows())
+        padding = {t: found for t in self.plan.series if (found := self._padding(t))}
+        rows = list(self._rows(padding))
         cells = ([as_text(cell) for cell in row.values()] for row in rows)
         table = scratch.stage(lambda path: write_csv(path, list(rows[0]), cells))
         days = [AreaDay._make(map(row.get, AreaDay._fields)) for row in rows if row["zone"] == ALL]
-        return Made(AreaFacts(days), {"table": table})
+        zones = {row["zone"] for row in rows} - {ALL, UNZONED}
+        masks = {tile: found.mask for tile, found in padding.items()}
+        facts = AreaFacts(days, _curves(rows), len(zones), masks)
+        return Made(facts, {"table": table}, list(masks.values()))
 
     def finish(self, outcome: Outcome) -> None:
         if self.maps:
             self.summary.say("folder", f"Maps and tables: {self.config.output}")
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self, padding: dict[str, Padding]) -> Iterator[Row]:
         days = sorted({key.day for key in (*self.maps, *self.filled)})
         tallies: dict[str, dict[date, _Tally]] = defaultdict(lambda: defaultdict(_Tally))
-        for series in self.plan.series.values():
-            self._add_sheet(tallies, series.sheet, days)
+        for tile, series in self.plan.series.items():
+            km2 = padding[tile].km2 if tile in padding else [0.0] * len(series.sheet.zones)
+            self._add_sheet(tallies, series.sheet, days, km2)
         zones = [zone for zone in tallies if zone == ALL or _has_ground(tallies[zone][days[0]])]
         thresholds = self.plan.thresholds
         for day in days:
@@ -109,13 +117,16 @@ class SnowArea(Stage[AreaFacts]):
                 yield row | {"simulated": 1} if self.plan.simulated else row
 
     def _add_sheet(
-        self, tallies: dict[str, dict[date, _Tally]], sheet: Sheet, days: list[date]
+        self,
+        tallies: dict[str, dict[date, _Tally]],
+        sheet: Sheet,
+        days: list[date],
+        padding: list[float],
     ) -> None:
         maps = {output.key.day: output.facts for output in self.maps.of_tile(sheet.tile)}
         if not maps:
             return
         filled = {output.key.day: output.facts for output in self.filled.of_tile(sheet.tile)}
-        padding = self._padding(sheet, list(maps.values()))
         for n, zone in enumerate(sheet.zones):
             observed = {
                 day: facts.areas[n]._replace(fill=max(facts.areas[n].fill - padding[n], 0.0))
@@ -130,13 +141,14 @@ class SnowArea(Stage[AreaFacts]):
                 tally.filled.append(after)
                 tally.ages.append(gaps.ages[n] if gaps else [])
 
-    def _padding(self, sheet: Sheet, maps: Sequence[MapFacts]) -> list[float]:
+    def _padding(self, tile: str) -> Padding | None:
+        sheet, maps = self.plan.series[tile].sheet, [day.facts for day in self.maps.of_tile(tile)]
         masks, builder = frozenset(facts.fill or "" for facts in maps), self.builder
         # Where clouds are stored as fill too, a few days cannot tell the two apart.
         can_tell = len(maps) >= _DAYS_TO_TELL_PADDING or len(masks) < len(maps)
         can_tell |= any(facts.areas[0].cloud for facts in maps)
         if self.config.region.is_bounded or not can_tell or "" in masks:
-            return [0.0] * len(sheet.zones)
+            return None
 
         def find() -> Made[Padding]:
             old, needed = builder.outputs(PADDING).get(Key(sheet.tile)), masks
@@ -147,7 +159,7 @@ class SnowArea(Stage[AreaFacts]):
             return Made(Padding(mask, km2, masks), arrays=[mask])
 
         made_from = fingerprint(sorted(masks), sheet.recipe, sheet.zoning)
-        return builder.remember(PADDING, Key(sheet.tile), made_from, find).km2
+        return builder.remember(PADDING, Key(sheet.tile), made_from, find)
 
 
 def _shared_by_all(
@@ -158,6 +170,19 @@ def _shared_by_all(
         bits = bits & read_mask(mask, sheet.grid)
     strips = [totals([unpack(bits, strip)], sheet.surface(strip)) for strip in sheet.grid.strips()]
     return scratch.keep_bytes(deflate(bits)), sheet.by_zone(np.sum(strips, 0)[:, 0])
+
+
+def _curves(rows: list[Row]) -> dict[str, list[float | None]]:
+    """Of the whole region and its largest zones, in the table's order."""
+    column = "filled_snow_fraction" if "filled_snow_fraction" in rows[0] else "snow_fraction"
+    land = {row["zone"]: row["snow_km2"] + row["bare_km2"] + row["unknown_km2"] for row in rows}
+    zones = [zone for zone in land if zone not in (ALL, UNZONED)]
+    largest = sorted(zones, key=lambda zone: -land[zone])[:_MOST_CURVES]
+    curves: dict[str, list[float | None]] = defaultdict(list)
+    for row in rows:
+        if row["zone"] == ALL or row["zone"] in largest:
+            curves[row["zone"]].append(row[column])
+    return dict(curves)
 
 
 def _has_ground(tally: _Tally) -> bool:

@@ -24,11 +24,18 @@ from snowmap.files import expand, sha256, write_csv
 from snowmap.ground.cameras import Cameras
 from snowmap.ground.export import csv_rows
 from snowmap.ground.join import Joined
+from snowmap.ground.labels import PAIRS_COLUMNS
+from snowmap.mapping.seasons import year_to_suit
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.overlays import class_name
 from snowmap.stages.calibration.filling import filling_of
-from snowmap.stages.calibration.groupings import column_groups, public_names, text_groups
+from snowmap.stages.calibration.groupings import (
+    column_groups,
+    public_names,
+    text_groups,
+    users_column,
+)
 from snowmap.stages.calibration.pairing import Pairing
 from snowmap.version import __version__
 from snowmap.years import SnowYear
@@ -102,6 +109,7 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
             "months": [] if pairs.date is None else np.unique(pairs.month),
         },
         "instrument": pairing.instrument,
+        "products": [product._asdict() for product in sorted(pairing.products, key=str)],
         "satellites": [
             satellite_at(int(rank)) for rank in np.unique(frame["rank"]) if rank != UNNAMED
         ],
@@ -114,16 +122,23 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
             | {name: version(name) for name in ("numpy", "scipy", "pandas", "rasterio")},
         },
     }
-    table = frame[["camera", "date", "snow", "ndsi"]].astype({"snow": int, "ndsi": int})
     dropped = joined.dropped.assign(
         file=lambda rows: rows["file"].map(short_names(rows["file"].unique()))
     )
     return Calibrated(
         plain(document),
-        table.reset_index(drop=True),
+        _pairs_table(frame, cameras, config.calibration.breakdowns),
         dropped.reset_index(drop=True),
         pd.DataFrame(roc),
     )
+
+
+def _pairs_table(frame: pd.DataFrame, cameras: Cameras | None, kept: list[str]) -> pd.DataFrame:
+    table = frame[PAIRS_COLUMNS].astype({"snow": int, "ndsi": int}).reset_index(drop=True)
+    for name in kept:
+        if name.casefold() not in table.columns.str.casefold():
+            table[name] = users_column(name, frame, cameras).to_numpy(object)
+    return table
 
 
 def short_names(files: Iterable[Any]) -> dict[Any, str]:
@@ -169,7 +184,6 @@ def _pairs(
     if (frame["rank"] != UNNAMED).any():
         sensors = text_groups(frame["rank"].astype(int).map(satellite_at))
         breakdowns = {"sensor": sensors} | breakdowns
-    latitude = float(np.nanmedian(lat)) if np.isfinite(lat).any() else None
     return Pairs(
         frame["ndsi"].to_numpy(float),
         frame["snow"].to_numpy(bool),
@@ -180,5 +194,12 @@ def _pairs(
         None if classes is None else np.r_[classes, np.nan][site],
         frame[["low", "high"]].to_numpy(),
         breakdowns,
-        SnowYear.choose(config.year_start, latitude),
+        _snow_year(frame, config.year_start),
     )
+
+
+def _snow_year(pairs: pd.DataFrame, start: str | None) -> SnowYear:
+    if start or pairs["lat"].notna().any():
+        return SnowYear.choose(start, pairs["lat"].median())
+    snow = pairs["snow"].to_numpy(bool)
+    return year_to_suit(pairs["date"].to_numpy(), snow, np.ones_like(snow))

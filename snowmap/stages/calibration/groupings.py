@@ -34,7 +34,7 @@ def column_groups(
     )
     if is_coordinate(name):
         raise leak
-    column = _column(name, frame, cameras).astype(str)
+    column = users_column(name, frame, cameras).astype(str)
     index, texts = pd.factorize(column, sort=True)
     if not all(re.fullmatch(r"([-+]?\d+([.,]\d+)?)?", text) for text in texts):
         if any(map(holds_position, texts)):
@@ -54,7 +54,8 @@ def column_groups(
     return _quartiles(values) if len(texts) > 12 or precise else text_groups(column)
 
 
-def _column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.Series:
+def users_column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.Series:
+    """Each pair's cell in a column of the labels or, failing that, of the cameras."""
     given = [] if cameras is None else list(cameras.columns)
     if OWN + name in frame:
         return frame[OWN + name].fillna("")

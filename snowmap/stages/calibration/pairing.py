@@ -14,6 +14,7 @@ from snowmap.codes import Array
 from snowmap.config import Config
 from snowmap.errors import InputError, some
 from snowmap.ground.fieldwork import Fieldwork
+from snowmap.products import Product
 from snowmap.rasters.assemble import one_instrument
 from snowmap.rasters.grid import NATIVE_PIXELS, Grid, Window, tile_grid
 from snowmap.rasters.ground_area import pixel_sides_km
@@ -105,9 +106,20 @@ class Pairing:
         return join.daily(fieldwork.labels, fieldwork.cameras, least, self.pixel_metres)
 
     @cached_property
+    def reading_products(self) -> dict[Product, str]:
+        """Those of the `readings`, with a file of each."""
+        if self.fieldwork.has_points:
+            return self.fieldwork.products
+        return {source.product: source.name for source in self.extraction().inputs}
+
+    @cached_property
+    def products(self) -> dict[Product, str]:
+        """Those of the pairs, likewise."""
+        return self.reading_products if self.from_rasters else self.fieldwork.products
+
+    @cached_property
     def instrument(self) -> str | None:
-        inputs = self.extraction().inputs if self.from_rasters else []
-        return one_instrument(self.fieldwork.instruments | {i.instrument: i.name for i in inputs})
+        return one_instrument({found.instrument: file for found, file in self.products.items()})
 
     @property
     def simulated(self) -> bool:

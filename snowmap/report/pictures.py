@@ -1,0 +1,68 @@
+"""Small pictures of maps. A day's has only its snow and bare ground, and lies over a backdrop."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from io import BytesIO
+from itertools import count
+
+import numpy as np
+
+from snowmap.codes import Array
+from snowmap.rasters.grid import Grid
+from snowmap.report import colours
+
+
+class Cover(IntEnum):
+    """What a pixel is where a map has no class for it."""
+
+    LAND = 0
+    WATER = 1
+    MASKED = 2
+    OUTSIDE = 3
+
+
+COVER_COLOURS = [colours.UNSEEN, colours.WATER, colours.MASKED, colours.OUTSIDE]
+CLASS_COLOURS = [colours.MAP_BARE, colours.MAP_SNOW]
+CLASS_KEY = {"Snow": colours.MAP_SNOW, "Bare": colours.MAP_BARE}
+UNSEEN_KEY = {"Cloud, night or no data": colours.UNSEEN}
+LEAST_DATED = 0.01  # of the land: with fewer dates, a panel of them would look blank
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    """The `Cover` of the sheet that the report shows, thinned as its coarsest overview is."""
+
+    tile: str
+    grid: Grid
+    width: int
+    pixels: bytes
+
+    @property
+    def cover(self) -> Array:
+        return np.frombuffer(self.pixels, np.uint8).reshape(-1, self.width)
+
+    @property
+    def key(self) -> dict[str, str]:
+        """The colours of what it has besides land."""
+        others = Cover.WATER, Cover.MASKED, Cover.OUTSIDE
+        return {c.name.capitalize(): COVER_COLOURS[c] for c in others if c in self.pixels}
+
+    def png(self) -> bytes:
+        return _png(self.cover, COVER_COLOURS)
+
+
+def day_png(snow: Array, most_bytes: int) -> bytes:
+    """A picture that is too speckled to fit is thinned further."""
+    classes = np.minimum(snow, len(CLASS_COLOURS))
+    pictures = (_png(classes[::step, ::step], CLASS_COLOURS) for step in count(1))
+    return next(picture for picture in pictures if len(picture) <= most_bytes)
+
+
+def _png(values: Array, palette: list[str]) -> bytes:
+    """The value after the palette's last is transparent."""
+    from PIL import Image
+
+    image, file = Image.fromarray(values), BytesIO()
+    image.putpalette(bytes.fromhex("".join(palette).replace("#", "")) + bytes(3))
+    image.save(file, "png", transparency=len(palette))
+    return file.getvalue()

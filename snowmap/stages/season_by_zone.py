@@ -1,0 +1,122 @@
+"""season_by_zone.csv: each winter's means, and its anomalies taken pixel by pixel."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from snowmap.archive import Plan
+from snowmap.archive.layout import ALL
+from snowmap.bands import NO_DATE, NORMAL
+from snowmap.build import Key, Kind, Made, Outputs, Runner, Scratch, Stage, Target, Task
+from snowmap.codes import Array
+from snowmap.errors import ConfigError
+from snowmap.files import as_text, fingerprint, write_csv
+from snowmap.mapping.areas import sums_by_patch
+from snowmap.mapping.summaries import totals_by_patch
+from snowmap.rasters.grid import Window
+from snowmap.rasters.read import Reader
+from snowmap.report.overview import Anomalies
+from snowmap.request import Request
+from snowmap.stages.normals import NormalFacts, SeasonFiles
+from snowmap.years import Stretch
+
+Row = dict[str, Any]  # by column
+
+
+@dataclass(frozen=True)
+class ZoneSeasonFacts:
+    winters: list[Anomalies]  # of the whole region
+
+
+@dataclass
+class SeasonByZone(Stage[ZoneSeasonFacts]):
+    kind = Kind("season by zone", ZoneSeasonFacts)
+    noun = "table of seasons by zone"
+    patterns = ("season_by_zone.csv",)
+
+    request: Request
+    plan: Plan
+    seasons: Outputs[Stretch]
+    normals: Outputs[NormalFacts]
+    runner: Runner
+
+    def targets(self) -> Iterator[Target]:
+        if not (self.request.summaries and self.seasons):
+            return
+        if len({year.facts.years for year in self.seasons.values()}) > 1:
+            raise ConfigError(
+                f"{self.request.source}: the tiles lie on both sides of the equator, so their snow "
+                "years start on different days.\nFor summaries, set start under [season]."
+            )
+        zoning = [series.sheet.zoning for series in self.plan.series.values()]
+        made_from = fingerprint(self.seasons.digests(), self.normals.digests(), zoning)
+        yield Target(Key(), made_from, {"table": "season_by_zone.csv"})
+
+    def make(self, target: Target, scratch: Scratch) -> Made[ZoneSeasonFacts]:
+        rows = list(self._rows())
+        cells = ([as_text(cell) for cell in row.values()] for row in rows)
+        table = scratch.stage(lambda path: write_csv(path, list(rows[0]), cells))
+        winters = [
+            Anomalies._make(map(row.get, Anomalies._fields))
+            for row in rows
+            if row["zone"] == ALL and row["snow_days_anomaly"] is not None
+        ]
+        return Made(ZoneSeasonFacts(winters), {"table": table})
+
+    def _rows(self) -> Iterator[Row]:
+        land, totals = self._totals()
+        for year in sorted({season.facts.start.year for season in self.seasons.values()}):
+            is_whole = all(year in normals.facts.years for normals in self.normals.values())
+            for zone in (zone for zone in land if zone == ALL or land[zone]):
+                row: Row = {"snow_year": year, "zone": zone}
+                for measure, sums in zip(NORMAL, totals[zone, year], strict=True):
+                    row |= _columns(measure, sums, land[zone], is_whole=is_whole)
+                row["partial"] = int(not is_whole)
+                yield row | {"simulated": 1} if self.plan.simulated else row
+
+    def _totals(self) -> tuple[dict[str, float], dict[tuple[str, int], Array]]:
+        """Each zone's pixels of land; and by zone and year, `totals_by_patch` for each measure."""
+        land: dict[str, float] = defaultdict(float)
+        totals: dict[tuple[str, int], Array] = defaultdict(lambda: np.zeros((len(NORMAL), 4)))
+        for key, normals in self.normals.items():
+            sheet, years = self.plan.sheet(key), self.seasons.of_tile(key.part)
+            files = SeasonFiles.of(sheet, years)
+            paths = {measure: normals.path(band.name) for measure, band in NORMAL.items()}
+            tasks = [Task(_sum_strip, (files, paths, strip)) for strip in files.strips()]
+            strips = self.runner.in_order("Comparing winters", tasks)
+            pixels, sums = (np.sum(parts, axis=0) for parts in zip(*strips, strict=True))
+            for zone, patches in sheet.zones.items():
+                land[zone] += pixels[patches].sum()
+                for year, of_year in zip(years, sums[patches].sum(0), strict=True):
+                    totals[zone, year.facts.start.year] += of_year
+        return land, totals
+
+
+def _sum_strip(files: SeasonFiles, normals: dict[str, str], strip: Window) -> tuple[Array, Array]:
+    """The land by patch, and the totals as (patch, year, measure, 4)."""
+    surface, totals = files.sheet.surface(strip), []
+    is_land = np.zeros((strip.height, strip.width), bool)
+    with Reader() as reader:
+        for measure, path in normals.items():
+            years = files.read(reader, measure, strip)
+            is_land |= (years != NO_DATE).any(0)
+            totals.append(totals_by_patch(years, reader.output(path, strip), surface))
+    return sums_by_patch([is_land], surface), np.stack(totals, axis=2)
+
+
+def _columns(measure: str, sums: Array, land: float, *, is_whole: bool) -> Row:
+    """Part of a year has only its early or its late dates, so its anomalies would mislead."""
+    total, pixels, departures, compared = sums.tolist()
+    return {
+        measure: _ratio(total, pixels, 3),
+        f"{measure}_share": _ratio(pixels, land, 6),
+        f"{measure}_anomaly": _ratio(departures, compared, 3) if is_whole else None,
+        f"{measure}_anomaly_share": _ratio(compared, land, 6) if is_whole else None,
+    }
+
+
+def _ratio(part: float, whole: float, digits: int) -> float | None:
+    return round(float(part / whole), digits) + 0.0 if whole else None  # adding 0 unsigns -0
