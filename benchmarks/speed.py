@@ -121,6 +121,8 @@ def year(work: Path) -> None:
         "under 1,500 MB",
         run.megabytes < 1500,
     )
+    megabytes = (work / "year/report.html").stat().st_size / 1e6
+    show("Its report", f"{megabytes:.1f} MB", "under 10 MB", megabytes < 10)
 
 
 def small_files(work: Path) -> None:

@@ -127,7 +127,12 @@ class _Converter:
             case ["flagged"]:
                 add("sound series", Key(), data)
             case ["areas"]:
-                add("snow area", Key(), {"days": []}, ["table"])
+                add(
+                    "snow area",
+                    Key(),
+                    {"days": [], "curves": {}, "zones": 0, "padding": {}},
+                    ["table"],
+                )
             case ["extracted"]:
                 add("extracted", Key(), data, ["table"])
             case ["stac"]:

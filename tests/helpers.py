@@ -134,7 +134,9 @@ def outputs(folder):
     """What a user relies on: each map's pixels, place and threshold, and the tables' text."""
     found = {}
     for path in (
-        p for name in ("maps", "filled", "seasons") for p in (folder / name).rglob("*.tif")
+        p
+        for name in ("maps", "filled", "seasons", "summaries")
+        for p in (folder / name).rglob("*.tif")
     ):
         with rasterio.open(path) as file:
             place = np.round(file.transform[:6], 5).tolist()
@@ -145,6 +147,7 @@ def outputs(folder):
             )
     for path in [
         *folder.glob("snow_area.csv"),
+        *folder.glob("season_by_zone.csv"),
         *folder.glob("extracted.csv"),
         *folder.glob("cameras/*.csv"),
         *folder.glob("stac/**/*.json"),

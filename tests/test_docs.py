@@ -79,6 +79,7 @@ def test_the_readmes_commands_and_examples_run(clone, demo, monkeypatch):
     monkeypatch.chdir(clone)
     for block in blocks(README, "python") + blocks((ROOT / "docs/python.md").read_text(), "python"):
         exec(block, {})
+    assert set(read(clone / "snow_utm.tif").flat) == {0, 1, 255}
 
 
 def test_an_unknown_region_lists_the_known_ones(clone):

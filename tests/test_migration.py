@@ -86,11 +86,11 @@ def test_it_is_read_without_being_changed(old):
 
 
 def test_its_frozen_readings_give_the_same_pairs(old):
-    pairs = (old.out / "pairs.csv").read_text()
+    pairs = table(old.out / "pairs.csv")
     old.ground(range(8))
     assert cli("calibrate", old.config)["threshold"] == THRESHOLD
-    assert (old.out / "pairs.csv").read_text() == pairs
-    assert "8 maps at threshold" in (old.out / "report.html").read_text()
+    assert table(old.out / "pairs.csv").drop(columns="raw_label").equals(pairs)
+    assert "8 daily snow maps at threshold" in (old.out / "report.html").read_text()
 
 
 @pytest.mark.parametrize("steps", range(6))

@@ -17,7 +17,7 @@ from snowmap.ground.ids import KnownIds, camera_ids
 from snowmap.ground.point_tables import as_seen
 from snowmap.ground.positions import positions
 from snowmap.ground.tables import Table
-from snowmap.ground.values import amounts, matches, ndsi_values
+from snowmap.ground.values import amounts, matches, ndsi_values, raw_labels
 from snowmap.products import Product, instrument_in, product_in, rank_of
 
 OWN = "own:"  # before the names of the user's columns
@@ -133,8 +133,8 @@ def _rows(
     if reshaped and known:  # a wide table's other columns, such as notes, are not labels
         skip |= ~rows["camera"].isin(known).to_numpy()
     least = None if settings.snow_from is None else settings.least_snow
-    rows["raw_label"] = cells[snow].array
     rows["amount"] = amounts(table, snow, least, classes=settings.classes, skip=skip)
+    rows["raw_label"] = raw_labels(cells[snow], rows["amount"].to_numpy(), settings.classes)
     if unit := _DEPTH_UNIT.search(snow.casefold()):
         labels.units[unit[1]] = table.source
     nameless = (rows["camera"] == "") & rows["amount"].notna()

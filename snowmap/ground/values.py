@@ -130,6 +130,14 @@ def amounts(
     return values
 
 
+def raw_labels(cells: pd.Series, values: Array, classes: Sequence[str]) -> Array:
+    """Words and class names as they were typed, and numbers as the `amounts` that they are."""
+    is_text = each(cells, lambda texts: [bool(classes) or not re.search(r"\d", t) for t in texts])
+    if not (is_text & ~np.isnan(values)).any():
+        return values
+    return np.where(is_text, cells.to_numpy(object), values)
+
+
 def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[Array, bool]:
     """NDSI as codes, NaN where absent; and whether it was stored as -1 to 1."""
     values = numbers(table, column, skip=skip, small=True)

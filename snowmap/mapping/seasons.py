@@ -23,14 +23,14 @@ class SeasonRule:
 
 
 def year_to_suit(days: Array, snowy: Array, known: Array) -> SnowYear:
-    """Southern, if June to August is snowier than December to February. The counts are by day."""
+    """Southern, if June to August has twice the snow of December to February. Counts are by day."""
     month = days.astype("datetime64[M]").astype(int) % 12 + 1
 
     def snowy_share(months: tuple[int, ...], if_unknown: float) -> float:
         chosen = np.isin(month, months)
         return snowy[chosen].sum() / known[chosen].sum() if known[chosen].any() else if_unknown
 
-    is_southern = snowy_share((6, 7, 8), 0) > snowy_share((12, 1, 2), 0.5)
+    is_southern = snowy_share((6, 7, 8), 0) > 2 * snowy_share((12, 1, 2), 0.25)
     return SnowYear.choose(None, -1 if is_southern else 1)
 
 

@@ -82,7 +82,11 @@ class Reader:
 def read_coarsest(path: str, grid: Grid) -> Array:
     """The coarsest overview of a raster that snowmap wrote, or all of a small one."""
     level = coarsest_step(grid).bit_length() - 2
-    with reading(path), rasterio.open(path, overview_level=level) as file:
+    with (
+        reading(path),
+        rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"),
+        rasterio.open(path, overview_level=level, GEOREF_SOURCES="NONE") as file,
+    ):
         return np.asarray(file.read(1))
 
 

@@ -15,7 +15,8 @@ from snowmap.report.winters import Winters
 from snowmap.report.wording import measure_name
 from snowmap.years import days_from
 
-_LONGEST_TITLE = 34
+_LONGEST_TITLE = 24
+_OTHER_COLOURS = [colours.BARE, "#009e73", "#cc79a7"]  # more winters than these are only a range
 
 
 def snow_area(rows: Sequence[AreaDay], least_seen: float) -> Figure:
@@ -37,7 +38,7 @@ def snow_area(rows: Sequence[AreaDay], least_seen: float) -> Figure:
         ".",
         color=colours.SNOW,
         ms=4,
-        label=f"Days with {least_seen:.0%} of the land or more seen",
+        label=None if np.isnan(observed).all() else f"Days with {least_seen:.0%} or more seen",
     )
     top.set(ylabel="Snow-covered share of land", ylim=(-0.03, 1.03))
     bottom.vlines(days, 0, seen, color=colours.FAINT, lw=width)
@@ -51,31 +52,35 @@ def snow_area(rows: Sequence[AreaDay], least_seen: float) -> Figure:
 
 
 def winters(found: Winters) -> Figure:
-    columns = min(len(found.curves), 2)
-    rows = -(-len(found.curves) // columns)
-    figure, start = Figure((WIDTH, 1.7 * rows + 1.3)), found.years.first(2001)
+    zones = len(found.curves)
+    columns = min(zones, 2 if zones <= 4 else 3)
+    figure = Figure((WIDTH, 1.5 * -(-zones // columns) + 1.4))
+    panels, start = figure.add_gridspec(-(-zones // columns), columns), found.years.first(2001)
     months = [day for day in days_from(start, found.years.last(2001)) if day.day == 1][::columns]
     for number, zone in enumerate(found.curves):
-        axes = figure.add_subplot(rows, columns, number + 1)
+        axes = figure.add_subplot(panels[number])
         _winters_of_zone(axes, found, zone)
         axes.set_xticks([(day - start).days for day in months], [f"{day:%b}" for day in months])
         axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
+        axes.tick_params(labelleft=number % columns == 0, labelbottom=number >= zones - columns)
         axes.set(xlim=(0, 365), ylim=(-0.03, 1.03))
         title = zone if len(zone) <= _LONGEST_TITLE else f"{zone[: _LONGEST_TITLE - 1]}…"
         axes.set_title("Whole region" if zone == "all" else title)
-    figure.supylabel("Snow-covered share of land", fontsize="medium")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.axes[0].set_ylabel("Snow cover")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
 
 
 def _winters_of_zone(axes: Axes, found: Winters, zone: str) -> None:
     table, names = found.by_year(zone), [found.years.name(year) for year in found.numbers]
     style, others = "-" if found.are_filled else ".", table[:-1]
-    if len(others):
-        label = names[0] if len(others) == 1 else f"{names[0]} to {names[-2]}, and their range"
-        axes.fill_between(range(366), *found.range_of(others), color="#dddddd", lw=0)
-        axes.plot(others.T, style, color=colours.FAINT, lw=0.6, ms=2)[0].set_label(label)
-    axes.plot(table[-1], style, color=colours.SNOW, lw=1.8, ms=4, label=names[-1])
+    if len(others) > 1:
+        label = f"Range of {names[0]} to {names[-2]}"
+        axes.fill_between(range(366), *found.range_of(others), color="#e0e0e0", lw=0, label=label)
+    if len(others) <= len(_OTHER_COLOURS):
+        for name, curve, colour in zip(names, others, _OTHER_COLOURS, strict=False):
+            axes.plot(curve, style, color=colour, lw=0.8, ms=2, label=name)
+    axes.plot(table[-1], style, color=colours.SNOW, lw=2, ms=4, label=names[-1])
 
 
 def season_dates(pairs: Mapping[str, Sequence[DatePair]]) -> Figure:

@@ -40,7 +40,8 @@ class DayViewer:
 
     @property
     def graticule(self) -> Graticule:
-        return graticule(self.backdrop.grid)
+        width = min(24, 36 * self.aspect)  # as on a phone
+        return graticule(self.backdrop.grid).fitted(width, width / self.aspect)
 
     @property
     def key(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from snowmap.codes import Array
 from snowmap.rasters.grid import Grid
 
 _MESH = np.linspace(0, 1, 25)
-_STEPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60]  # degrees
+_STEPS = [n * 10**power for power in range(-3, 1) for n in (1, 2, 2.5, 5)] + [10, 15, 20, 30, 60]
 _MOST_LABELS = 3  # on an edge
 
 
@@ -22,6 +22,20 @@ class Graticule(NamedTuple):
     lines: list[Array]  # each as (points, 2)
     bottom: dict[float, str]  # labels, by their place along that edge
     left: dict[float, str]
+
+    def fitted(self, width: float, height: float) -> "Graticule":
+        """Without labels that would touch, on a map of this size in heights of its lettering."""
+        return Graticule(
+            self.lines, _apart(self.bottom, 5.5 / width), _apart(self.left, 1.3 / height)
+        )
+
+
+def _apart(labels: dict[float, str], gap: float) -> dict[float, str]:
+    kept: dict[float, str] = {}
+    for place in sorted(labels):
+        if not kept or place - max(kept) >= gap:
+            kept[place] = labels[place]
+    return kept
 
 
 @lru_cache(maxsize=4)
@@ -36,11 +50,12 @@ def graticule(grid: Grid) -> Graticule:
     for degrees, line in _lines(lon, along_edge=lon[-1]):
         found.lines.append(line)
         name = _name((degrees + 180) % 360 - 180, "W", "E")
-        found.bottom.update({float(x): name for x, y in line[[0, -1]] if np.isclose(y, 1)})
+        found.bottom.update({float(x): name for x, y in line[[0, -1]] if y > 1 - 1e-6})
     for degrees, line in _lines(lat, along_edge=lat[:, 0]):
         found.lines.append(line)
         name = _name(degrees, "S", "N")
-        found.left.update({float(y): name for x, y in line[[0, -1]] if np.isclose(x, 0)})
+        is_level = np.ptp(line[:, 1]) < 1e-6  # then its label holds, though the globe ends sooner
+        found.left.update({float(y): name for x, y in line[[0, -1]] if is_level or x < 1e-6})
     return found
 
 
@@ -56,6 +71,6 @@ def _lines(degrees: Array, along_edge: Array) -> Iterator[tuple[float, Array]]:
 
 
 def _name(degrees: float, negative: str, positive: str) -> str:
-    size = round(abs(degrees), 3)
+    size = round(abs(degrees), 4)
     side = positive if degrees > 0 else negative
     return f"{size:g}°" if size in (0, 180) else f"{size:g}°{side}"

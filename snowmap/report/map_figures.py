@@ -32,14 +32,15 @@ from snowmap.report.wording import measure_name
 from snowmap.years import Stretch
 
 WIDTH = 7.2  # inches, as across a journal's page
+_LETTERING = 8  # points
 # None has the blue of water, or the grey of what is unknown.
 _RAMPS = {"snow_on": "magma", "snow_off": "magma", "snow_days": "YlGn"}
 
 
 def _panels(backdrop: Backdrop, rows: int, columns: int, tallest: float) -> tuple[Figure, Any]:
     height = np.clip((WIDTH - 0.8) / max(columns, 2) / aspect_of(backdrop.grid), 0.9, tallest)
-    figure = Figure((WIDTH, rows * (height + 0.35) + 1.2))
-    return figure, figure.subplots(rows, columns, squeeze=False)
+    figure = Figure((WIDTH, rows * (height + 0.35) + 0.4 * columns))
+    return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw={"hspace": 0.06})
 
 
 def _show(
@@ -54,11 +55,13 @@ def _show(
     axes.add_collection(lines, autolim=False)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)
-    axes.tick_params(labelsize=8, length=2, pad=2)
+    axes.tick_params(labelsize=_LETTERING, length=2, pad=2)
 
 
 def _coordinates(axes: Axes, backdrop: Backdrop, *, left: bool = True, bottom: bool = True) -> None:
-    labels = graticule(backdrop.grid)
+    box = axes.get_position().transformed(axes.figure.transSubfigure)  # the layout only widens it
+    letter = _LETTERING / 72 * axes.figure.dpi
+    labels = graticule(backdrop.grid).fitted(box.width / letter, box.height / letter)
     if left:
         axes.set_yticks(list(labels.left), labels.left.values())
     if bottom:
@@ -90,7 +93,7 @@ def example(codes: Array, snow: Array, backdrop: Backdrop, day: date, threshold:
 def seasons(years: Mapping[Stretch, Mapping[str, Array]], backdrop: Backdrop) -> Figure:
     """A row for each winter, and a column with one colour scale for each measure."""
     columns = {name: shown for name in _RAMPS if (shown := _worth_showing(years, name))}
-    figure, panels = _panels(backdrop, len(years), len(columns), 2.6 if len(years) < 3 else 1.7)
+    figure, panels = _panels(backdrop, len(years), len(columns), 3.2 if len(years) < 3 else 1.8)
     for number, ((name, layers), column) in enumerate(zip(columns.items(), panels.T, strict=True)):
         known = np.concatenate([layer[layer != NO_DATE] for layer in layers.values()])
         low, high = np.percentile(known, [1, 99])
@@ -108,7 +111,7 @@ def seasons(years: Mapping[Stretch, Mapping[str, Array]], backdrop: Backdrop) ->
         bar = figure.colorbar(
             scale, ax=column, location="bottom", shrink=0.85, pad=0.02, ticks=ticks
         )
-        bar.ax.tick_params(labelsize=8)
+        bar.ax.tick_params(labelsize=_LETTERING)
         if name != "snow_days":
             bar.ax.xaxis.set_major_formatter(partial(_day_name, year.years.first(2001)))
     _key(figure, {"No value": colours.NO_DATE} | backdrop.key)

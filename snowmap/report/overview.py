@@ -100,6 +100,7 @@ class Overview:
     max_days: int = MAX_DAYS  # of the seasons' filling
     max_qa: int | None = None
     is_masked: bool = False
+    pixel_metres: float | None = None
     has_more_zones: bool = False  # than have a curve
 
 

@@ -86,7 +86,7 @@ def _partial_winters(maps: Overview) -> list[str]:
 
 
 def _mark_brackets(text: str) -> Markup:
-    return Markup(re.sub(r"\[[^]]*\]", r"<mark>\g<0></mark>", escape(text)))
+    return Markup(re.sub(r"\[[^]]*\]", r"<mark>\g<0></mark>", str(escape(text))))
 
 
 def render_summary(calibration: Mapping[str, Any]) -> str:

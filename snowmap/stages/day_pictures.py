@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ from snowmap.years import SnowYear
 
 # A year of both, as text in the page, is then under 8 MB.
 _MOST_BYTES = {MAP.name: 9_500, FILLED.name: 6_500}
+_BARELY_BEGUN = 45  # days
 _WETTEST_DAYS = 30  # cloud and ice hide lakes, so the water is gathered from many days
 
 
@@ -43,14 +45,18 @@ class Shown:
         return SnowYear.choose(self.config.year_start, sheet.grid.latitude)
 
     @cached_property
-    def year(self) -> int:
-        return self.years.of(max(key.day for key in self.maps))
+    def first_day(self) -> date:
+        """A snow year that has barely begun has no winter to show, so it gets the last 365 days."""
+        days = [key.day for key in self.maps]
+        start, a_year_ago = self.years.first(self.years.of(max(days))), max(days) - timedelta(364)
+        has_barely_begun = (max(days) - start).days < _BARELY_BEGUN
+        return a_year_ago if has_barely_begun and min(days) <= a_year_ago else start
 
     @cached_property
     def tile(self) -> str:
         land: dict[str, float] = {}
         for key in self.maps:
-            if key.part not in land and self.years.of(key.day) == self.year:
+            if key.part not in land and key.day >= self.first_day:
                 land[key.part] = self.maps[key].facts.areas[0].land
         return max(land, key=land.__getitem__)
 
@@ -133,7 +139,7 @@ class DayPictures(Stage[DayPicture]):
         shown = self.shown
         for role, outputs in self._rasters.items():
             for key in outputs:
-                if key.part == shown.tile and shown.years.of(key.day) == shown.year:
+                if key.part == shown.tile and 0 <= (key.day - shown.first_day).days < 366:
                     files = {"png": f"{FOLDER}/days/{role}_{key.day}.png"}
                     made_from = outputs[key].record.files[role].sha256
                     yield Target(Key(role, key.day), made_from, files, always=True)

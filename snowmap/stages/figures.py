@@ -185,6 +185,8 @@ class MapFigures(_Figures):
     def _seasons_shown(self) -> list[Output[Stretch]]:
         """The newest that have dates to show. If none has, the newest that has snow days."""
         years = self.seasons.of_tile(self.shown.tile)
+        # A year's first weeks or its tail have odd dates, which would stretch the colour scales.
+        years = [y for y in years if y.facts.first_day < 183 and y.facts.length > 91] or years
         known = {key: output.facts for key, output in self.dated.items()}
         with_dates = [year for year in years if year.key in known and known[year.key].has_dates]
         with_days = [year for year in years if year.key in known and known[year.key].has_days]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from snowmap.build import Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Tar
 from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.products import UNNAMED, satellite_at
+from snowmap.rasters.ground_area import pixel_sides_km
 from snowmap.report.overview import Agreement, DatePair, FillingOverview, HiddenScores, Overview
 from snowmap.stages.day_pictures import Shown
 from snowmap.stages.filling import Fillings
@@ -56,7 +58,7 @@ class DescribeMaps(Stage[Overview]):
         if not (self.maps and (areas := self.areas.single)):
             return None
         plan, mapped = self.plan, {key.day for key in self.maps}
-        last = max(mapped)
+        last, grid = max(mapped), plan.series[self.shown.tile].sheet.grid
         inputs = [source for output in self.maps.values() for source in output.facts.inputs]
         ranks, rasters = {source.rank for source in inputs}, self.config.rasters
         seen = [row.seen_fraction or 0 for row in areas.days if row.date in mapped]
@@ -89,6 +91,7 @@ class DescribeMaps(Stage[Overview]):
             max_days=self.config.filling.max_days,
             max_qa=rasters.max_qa if rasters else None,
             is_masked=bool(rasters and rasters.mask),
+            pixel_metres=1000 * geometric_mean(pixel_sides_km(grid)),
             has_more_zones=areas.zones >= len(areas.curves),
         )
 

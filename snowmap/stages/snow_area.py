@@ -29,7 +29,7 @@ from snowmap.report.overview import AreaDay
 from snowmap.stages.filled import FilledFacts
 from snowmap.summary import Summary
 
-_DAYS_TO_TELL_PADDING, _MOST_CURVES = 30, 8
+_DAYS_TO_TELL_PADDING, _MOST_CURVES = 30, 11
 Row = dict[str, Any]  # by column
 
 

@@ -14,7 +14,8 @@ def test_from_frames_and_cubes_to_the_same_calibration_as_the_config(demo, capfd
     readings = snowmap.extract(snowmap.open_ndsi(demo), points)
     assert readings.astype(str).equals(table(demo.parent / "out/extracted.csv").astype(str))
     result = snowmap.calibrate(table(demo.with_name("labels.csv")), ndsi=readings)
-    assert result.pairs.astype(str).equals(table(demo.parent / "out/pairs.csv").astype(str))
+    stored = table(demo.parent / "out/pairs.csv").drop(columns="habitat")
+    assert result.pairs.astype({"raw_label": int}).astype(str).equals(stored.astype(str))
     assert "simulated" in result._repr_html_() and f"Threshold {result.threshold}" in repr(result)
     assert capfd.readouterr() == ("", "")
 

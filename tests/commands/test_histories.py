@@ -43,7 +43,8 @@ def random_settings(random):
         ["", "[season]\nmin_run = 2\n", "[season]\nstart = '01-06'\nmin_run = 1\n"]
     )
     gaps += random.choice(["", "probability = true\n"]) if gaps else ""
-    season += random.choice(["", "[covariates]\n"])
+    season += random.choice(["", "[covariates]\n", "[covariates]\noccasion_days = 3\n"])
+    season += random.choice(["", "[summaries]\n"])
     return gaps + season + random.choice(["", "", "[region]\nbbox = [10.02, 60.8, 10.2, 60.97]\n"])
 
 
@@ -121,7 +122,10 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
             case 1:
                 assert killed_run(region.config, random.integers(60)) in (0, 1, 2, -signal.SIGKILL)
             case 2:
-                any_run(random.choice(["run", "map", "season", "covariates"]), region.config)
+                any_run(
+                    random.choice(["run", "map", "season", "covariates", "summaries"]),
+                    region.config,
+                )
     region.add(*corrupted, seed=99)
     status = int(region.raster(30_000).exists())
     cli("run", region.config, status=status)
@@ -134,7 +138,7 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(int(HISTORIES or 6)))
 def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
     random, region = np.random.default_rng(seed), Region(tmp_path / "first")
-    sections = region.add(*range(4)).ground(range(4)) + ALL + "[covariates]\n"
+    sections = region.add(*range(4)).ground(range(4)) + ALL + "[covariates]\n[summaries]\n"
     cli("run", region.settings(sections))
     (region.out / "maps/notes.txt").write_text("mine")
     frozen, aqua, days = set(), {}, 4

@@ -108,6 +108,8 @@ def test_every_form_of_ground_data_gives_the_same_pairs(region, form):
             )
         sections = "[labels]\npath = 'package'"
     region.config.write_text(f"output = 'other'\n[rasters]\npaths = '{rasters}'\n{sections}")
+    if form == "camtrap tags":
+        expected["raw_label"] = expected["snow"].map({0: "false", 1: "true"})
     assert snowmap.calibrate(region.config).pairs.astype(str).equals(expected.astype(str))
 
 

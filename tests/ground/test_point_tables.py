@@ -11,7 +11,7 @@ def test_the_real_appeears_table(data):
     [path] = data.glob("tables/example-ndsi*")
     points, instruments = points_in([read_table(path)], {})
     assert points["ndsi"].tolist() == pd.read_csv(path)["MOD10A1_061_NDSI_Snow_Cover"].tolist()
-    assert (len(points), list(instruments)) == (4884, ["MODIS"])
+    assert (len(points), list(instruments)) == (4884, [("MOD10A1", 61, "MODIS")])
 
 
 def test_tables_of_ndsi_hide_no_cloud(tmp_path):

@@ -265,7 +265,7 @@ def test_what_covariates_lack_is_named(study):
     assert "outside the rasters" in refusal("covariates", study.settings(CAMERAS))
     study.config.write_text("output = 'out'\n[labels]\npath = 'labels.csv'")
     assert "point table" in refusal("covariates", study.config)
-    assert "no keys" in refusal("covariates", study.settings("[covariates]\nfill = 1"))
+    assert "no keys" in refusal("covariates", study.settings("[summaries]\nfill = 1"))
 
 
 def test_no_shared_output_shows_where_the_cameras_are(study):
@@ -279,3 +279,75 @@ def test_no_shared_output_shows_where_the_cameras_are(study):
     assert {k: v for k, v in outputs(study.out).items() if k.endswith(".tif")} == before
     filling = json.loads((study.out / "calibration.json").read_text())["filling"]
     assert "c1" not in json.dumps(filling)
+
+
+def plain_occasions(days, deployments, start, length):
+    days = days.assign(
+        occasion=(pd.to_datetime(days["date"]) - pd.Timestamp(start)).dt.days // length + 1
+    )
+    last, out = days["occasion"].max(), days.merge(deployments).query("start <= date <= end")
+    out = out.drop_duplicates(["camera", "date"]).assign(seen=lambda rows: rows["age_days"] == 0)
+    found = out.groupby(["camera", "occasion"]).agg(
+        days=("date", "size"), days_seen=("seen", "sum"), snow_fraction=("snow", "mean")
+    )
+    every = pd.MultiIndex.from_product(
+        [days["camera"].unique(), range(1, last + 1)], names=found.index.names
+    )
+    found = found.reindex(every).fillna({"days": 0, "days_seen": 0}).reset_index()
+    starts = pd.Timestamp(start) + pd.to_timedelta((found["occasion"] - 1) * length, "D")
+    found.insert(2, "start", starts.astype(str))
+    found.insert(3, "end", (starts + pd.Timedelta(days=length - 1)).astype(str))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("keys", "start", "length"),
+    [
+        ("", "2019-09-01", 7),
+        ("start = 2019-11-05\noccasion_days = 10", "2019-11-05", 10),
+        (
+            "start = '2019-08-01'\noccasion_days = 1\n[gaps]\nfill = 'past'\nmax_days = 2",
+            "2019-08-01",
+            1,
+        ),
+    ],
+)
+def test_occasions_equal_a_plain_reckoning(tmp_path, keys, start, length):
+    forest(4, 1).drop(columns="snow").to_csv(tmp_path / "ndsi.csv", index=False)
+    deployments = pd.DataFrame(
+        [
+            ("c0", 10.0, "2019-10-03", "2020-01-20"),
+            ("c0", 10.0, "2020-02-11", "2020-05-01"),  # after a flat battery
+            ("c1", 10.1, "2019-01-01", "2019-12-24"),
+            ("c1", 10.2, "2019-12-24", "2030-01-01"),  # moved
+            ("c2", 10.3, "2018-01-01", "2018-12-31"),
+        ],
+        columns=["camera", "lon", "start", "end"],
+    ).assign(lat=60.0)
+    deployments.to_csv(tmp_path / "cameras.csv", index=False)
+    (tmp_path / "c.toml").write_text(f"{POINTS}{CAMERAS}[covariates]\n{keys}")
+    result = snowmap.covariates(tmp_path / "c.toml")
+    unlisted = pd.DataFrame([{"camera": "c3", "start": "1900", "end": "2100"}])
+    days, written = (table(tmp_path / f"out/cameras/{name}.csv") for name in ("days", "occasions"))
+    expected = plain_occasions(days, pd.concat([deployments, unlisted]), start, length)
+    for found in (written, result.occasions.astype({"start": str, "end": str})):
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-6)
+    assert "Not deployed in any occasion: c2" in " ".join(result.summary.notes)
+
+
+def test_new_occasions_renew_the_table_and_nothing_else_does(study):
+    cli("run", study.settings(CAMERAS + "[covariates]"))
+    assert cli("run", study.config, "--dry-run")["camera_tables_to_make"] == 0
+    assert cli("run", study.settings(CAMERAS + "[covariates]\noccasion_days = 4"))["occasions"] == 3
+    late = study.settings(f"{CAMERAS}[covariates]\nstart = 2031-01-01")
+    assert "2031-01-01, and the NDSI ends on 2021-01-09" in refusal("covariates", late)
+
+
+def test_the_real_appeears_table_needs_only_a_threshold(data, tmp_path):
+    source = data / "tables/example-ndsi-MOD10A1-061-results.csv"
+    (tmp_path / "c.toml").write_text(POINTS.replace("ndsi.csv", source.as_posix()))
+    result = snowmap.covariates(tmp_path / "c.toml")
+    ndsi = pd.read_csv(source)["MOD10A1_061_NDSI_Snow_Cover"]
+    assert result.occasions["days_seen"].sum() == (ndsi <= 100).sum()
+    assert result.seasons.query("not partial")["snow_year"].tolist() == list(range(2010, 2022))
+    assert "doi:10.5067/MODIS/MOD10A1.061" in (tmp_path / "out/report.html").read_text()

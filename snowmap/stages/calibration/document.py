@@ -103,6 +103,7 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
             "used": len(joined.rows) - sum(joined.counts.values()),
             "dropped": joined.counts,
             "snow_from": labels and labels.snow_from,
+            "unit": next(iter(fieldwork.labels.units), None),
             "classes": labels and labels.classes,
             "first": None if pairs.date is None else str(pairs.date.min()),
             "last": None if pairs.date is None else str(pairs.date.max()),

@@ -1,0 +1,38 @@
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from snowmap.mapping.summaries import normal, snow_frequency, whole_years
+from snowmap.years import SnowYear, days_from, stretches_of
+
+
+@pytest.mark.parametrize(
+    ("known", "seen", "percent"), [(30, 30, 40), (24, 3, 50), (23, 23, 255), (30, 2, 255)]
+)
+def test_a_month_needs_four_fifths_of_its_days_and_three_views(known, seen, percent):
+    days = [(np.uint8([n < 12 if n < known else 255]), np.uint8([n >= seen])) for n in range(30)]
+    assert snow_frequency(days, 30).item() == percent
+
+
+def test_a_normal_needs_two_years_and_half_of_them():
+    years = np.array([[10, 10, 10], [20, 20, -1], [60, -1, -1], [-1, -1, -1], [-1, -1, -1]])
+    assert normal(years).tolist() == [30, -1, -1]
+    assert normal(years[:4]).tolist() == [30, 15, -1]
+    assert normal(years[:1]).tolist() == normal(years[:0]).tolist() == [-1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("is_missing", "whole"),
+    [
+        (lambda day: False, [2018, 2019, 2020]),
+        (lambda day: day.month in (6, 7, 8), [2018, 2019, 2020]),
+        (lambda day: 0 <= (day - date(2020, 1, 1)).days < 34, [2018, 2019, 2020]),
+        (lambda day: 0 <= (day - date(2020, 1, 1)).days < 35, [2018, 2020]),
+    ],
+)
+def test_a_year_with_a_hole_of_its_own_is_not_whole(is_missing, whole):
+    days = days_from(date(2018, 5, 1), date(2021, 9, 1) + timedelta(20))
+    rasters = [day for day in days if not is_missing(day)]
+    found = whole_years(stretches_of(days, SnowYear()), rasters, reach=10)
+    assert [year.start.year for year in found] == whole

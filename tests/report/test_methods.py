@@ -1,0 +1,62 @@
+import html
+import re
+
+import pytest
+
+from snowmap.products import UNNAMED, Product
+from tests.helpers import ALL, cli, refusal, snapshot
+
+
+def methods(region):
+    section = (region.out / "report.html").read_text().split('id="methods-text">')[1]
+    return " ".join(html.unescape(re.sub("<.*?>", "", section.split("</section>")[0])).split())
+
+
+@pytest.mark.parametrize(
+    ("name", "product", "version"),
+    [
+        ("MOD10A1.A2020183.h11v05.061.2020337081347.hdf", "MOD10A1", 61),
+        ("MYD10A1.006_NDSI_Snow_Cover_doy2021193_aid0001.tif", "MYD10A1", 6),
+        ("MOD10A1_A2020056_h11v11_006_2020058043559_MOD_Grid_Snow_500m.tif", "MOD10A1", 6),
+        ("VNP10A1F.A2020183.h11v05.002.2020337081347.h5", "VNP10A1F", 2),
+        ("MODIS_061_MOD10A1_2020_03_01.tif", "MOD10A1", 61),
+        ("MOD10_A1_SC_2020_061.tif", "MOD10A1", None),  # a day of the year
+        ("MOD10A1_002_2020.tif", "MOD10A1", None),
+        ("ndsi_2020_061.tif", None, None),
+    ],
+)
+def test_a_version_is_read_and_never_guessed(name, product, version):
+    assert Product.of(name, UNNAMED)[:2] == (product, version)
+
+
+def test_the_text_has_what_a_paper_needs(region):
+    sections = region.add(*range(8)).ground(range(8)) + ALL + "rule = 'longest'"
+    summary = cli("run", region.settings(sections, None))
+    text = methods(region)
+    assert "version [not stated]" in text and "[If the version is 6.1:]" in text
+    calibration = snapshot(region.out)[region.out / "calibration.json"]
+    cli("run", region.settings(sections, None, "version = '006'"))
+    assert snapshot(region.out)[region.out / "calibration.json"] == calibration
+    text = methods(region)
+    for needed in (
+        "Terra MODIS product MOD10A1, version 6 (500 m; Hall and Riggs 2016)",
+        "doi:10.5067/MODIS/MOD10A1.006",
+        "from 1 January 2021 to 8 January 2021",
+        f"NDSI was {summary['threshold']} or more",
+        f"accuracy was {summary['held_out_accuracy']:.1%}",
+        "up to 3 days before and after",
+        "lasted 2 days or more",
+        "first day of the longest run",
+        "Youden, W. J. (1950)",
+    ):
+        assert needed in text
+    assert "[" not in text
+    assert "5 is not 6 or 6.1" in refusal("run", region.settings(rasters="version = 5"))
+
+
+def test_simulated_data_cites_no_satellite_and_a_fixed_threshold_claims_no_accuracy(region):
+    region.config.write_text(f"simulated = true\n{region.add(0).settings().read_text()}")
+    cli("run", region.config)
+    text = methods(region)
+    assert "simulated data" in text and "was not validated" in text
+    assert not re.search("doi|MODIS|accuracy|logistic|Snow-on", text)
