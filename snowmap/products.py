@@ -106,6 +106,14 @@ class Product(NamedTuple):
     instrument: str | None
 
     @property
+    def version_name(self) -> str:
+        return "6.1" if self.version == 61 else str(self.version)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} version {self.version_name}" if self.version else str(self.name)
+
+    @property
     def is_gap_filled(self) -> bool:
         return bool(self.name and self.name.endswith("F"))
 

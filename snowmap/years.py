@@ -27,13 +27,14 @@ class SnowYear:
 
     month: int = 9
     day: int = 1
+    is_northern: bool = False  # if that is known
 
     @classmethod
     def choose(cls, start: str | None, latitude: float | None) -> "SnowYear":
         """From "MM-DD" if given, else 1 September, or 1 March south of the equator."""
-        if start:
-            return cls(*map(int, start.split("-")))
-        return cls(3, 1) if latitude is not None and latitude < 0 else cls()
+        is_southern = latitude is not None and latitude < 0
+        month, day = map(int, (start or ("03-01" if is_southern else "09-01")).split("-"))
+        return cls(month, day, is_northern=latitude is not None and bool(latitude >= 0))
 
     def __str__(self) -> str:
         return f"{self.day} {self.first(2001):%B}"
@@ -42,12 +43,15 @@ class SnowYear:
         return day.year - ((day.month, day.day) < (self.month, self.day))
 
     def name(self, year: int) -> str:
-        """Of its winter, which spans the new year only if it starts late in the year.
+        """For readers. A southern winter lies within one year.
 
         >>> SnowYear(9, 1).name(2021), SnowYear(3, 1).name(2021)
         ('2021/22', '2021')
+        >>> SnowYear.choose("06-01", latitude=61).name(2021)
+        '2021/22'
         """
-        return f"{year}/{(year + 1) % 100:02}" if self.month > 6 else str(year)
+        spans_new_year = self.month > 6 or (self.is_northern and self.month > 1)
+        return f"{year}/{(year + 1) % 100:02}" if spans_new_year else str(year)
 
     def first(self, year: int) -> date:
         return date(year, self.month, self.day)
@@ -80,11 +84,6 @@ class Stretch:
     @property
     def is_partial(self) -> bool:
         return (self.first, self.last) != (self.start, self.years.last(self.start.year))
-
-    @property
-    def winter(self) -> str:
-        """For readers. `name` is for folders."""
-        return self.years.name(self.start.year)
 
     @property
     def name(self) -> str:

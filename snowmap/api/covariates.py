@@ -22,7 +22,7 @@ class Covariates:
     days: pd.DataFrame
     """Every camera on every day: ndsi, snow, snow_probability and age_days."""
     occasions: pd.DataFrame
-    """Every camera on every occasion: start, end, days, days_seen and snow_fraction."""
+    """Every camera on every occasion: its dates, snow_fraction and the days behind that."""
     seasons: pd.DataFrame
     """Every camera in every snow year: snow_on, snow_off, snow_days and how well they are known."""
     summary: Summary

@@ -67,7 +67,7 @@ def summaries(
     summary, folder = regions.summaries(job), job.config.output
     months, years = (open_outputs(folder, stage, tile) for stage in (SnowFrequency, Normals))
     frequency = stored_cube(months, "month", FREQUENCY, masked=True).rename(month="time")
-    frequency["time"] = pd.to_datetime(frequency["time"].to_numpy(), format="%Y%m")
+    frequency["time"] = pd.to_datetime(frequency["time"].to_numpy().astype(str), format="%Y%m")
     normals = {
         measure: stored_cube(years, "period", band, masked=True).squeeze("period", drop=True)
         for measure, band in NORMAL.items()

@@ -22,6 +22,7 @@ from snowmap.stages.catalogue import Collection, Items
 from snowmap.stages.extracted import Extracted
 from snowmap.stages.figures import AccuracyFigures
 from snowmap.stages.filled import Filled
+from snowmap.stages.holes import Holes
 from snowmap.stages.maps import Maps
 from snowmap.stages.normals import Normals
 from snowmap.stages.overview import DescribeMaps
@@ -47,6 +48,7 @@ _OF_THE_DAYS: list[StageClass] = [
     Seasons,
     SnowArea,
     SnowFrequency,
+    Holes,
     Normals,
     SeasonByZone,
     Items,

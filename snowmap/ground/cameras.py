@@ -76,7 +76,8 @@ def match_names(column: pd.Series, known: Sequence[str]) -> Array:
 
 def read_cameras(settings: CameraSettings, timezone: str | None = None) -> Cameras:
     """`timezone` is the labels', so that a deployment and its labels count the same days."""
-    path = settings.path
+    package = settings.path / "deployments.csv"  # Camtrap DP
+    path = package if package.is_file() else settings.path
     if path.suffix.lower() in TABLES:
         table = read_table(path, settings.columns.values(), settings.sheet, "x")
         return cameras_in(table, settings, timezone)

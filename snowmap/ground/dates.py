@@ -246,8 +246,10 @@ def _by_format(text: str, part: _Parts, date_format: str) -> tuple[date | None, 
             moment = datetime.strptime(candidate, pattern)
         except (ValueError, re.error):
             continue
+        if "%H" in pattern or "%I" in pattern:
+            part = part._replace(minutes=moment.hour * 60 + moment.minute)
         if (offset := moment.utcoffset()) is not None:
-            part = _Parts("", moment.hour * 60 + moment.minute, offset.total_seconds() / 60)
+            part = part._replace(offset=offset.total_seconds() / 60)
         return (moment.date() if moment.date() >= EARLIEST else None), part
     return None, part
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from snowmap.codes import Array
 from snowmap.config import check_time_zone
-from snowmap.errors import ConfigError, some
+from snowmap.errors import ConfigError, InputError, some
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
 from snowmap.ground.layouts import with_one_date_column
@@ -65,6 +65,11 @@ def fixes_in(table: Table, columns: Columns, settings: PointSettings) -> Fixes:
     )
     utc = settings.utc or bool(from_movebank)
     times = read_times(table, column, settings.date_format, "points", utc=utc)
+    if settings.utc and times.are_local:
+        raise InputError(
+            f'{table.source}: column "{column}" has no time of day, so UTC cannot be made local.\n'
+            "Put the date and the time in one column, or leave out --utc."
+        )
     days = times.local_days(lon, settings.timezone)
     if settings.timezone and np.isnan(times.offset).all():
         as_utc = read_times(table, column, settings.date_format, "points", utc=True)

@@ -52,6 +52,7 @@ def occasions_table(
         "days": deployed_days(is_deployed),
         "days_seen": deployed_days(age == 0),
         "snow_fraction": (snowy / np.where(known, known, np.nan)).round(6),
+        "days_known": known,
     }
     return pd.DataFrame(columns)
 

@@ -1,18 +1,19 @@
 """Months, normals and anomalies. docs/methods.md gives the rules."""
 
-from collections.abc import Collection, Iterable, Sequence
-from datetime import date
+from collections.abc import Iterable
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.bands import NO_DATE
-from snowmap.codes import SNOW, UNKNOWN, Array
+from snowmap.codes import BARE, SNOW, UNKNOWN, Array
 from snowmap.mapping.areas import Surface, sums_by_patch
-from snowmap.years import Stretch
 
 LEAST_KNOWN, LEAST_VIEWS = 0.8, 3  # of a month's days: the share with a class, and the days seen
 LEAST_YEARS = 2  # for a normal, which also needs half of the whole years
-MOST_LACKING = 14  # days that a whole year may lack, and that the others have
+SHORTEST_HOLE = 10  # days on end with no class
+MOST_LACKING = 5  # days in holes, beyond those of the pixel's best year
 
 
 def snow_frequency(days: Iterable[tuple[Array, Array]], month_length: int) -> Array:
@@ -25,23 +26,33 @@ def snow_frequency(days: Iterable[tuple[Array, Array]], month_length: int) -> Ar
     return np.where(is_enough, percent, np.uint8(UNKNOWN))
 
 
-def whole_years(
-    years: Sequence[Stretch], with_rasters: Collection[date], reach: int
-) -> list[Stretch]:
-    """Those that the data spans, less any with a hole where most of the others have none.
+def days_in_holes(maps: Iterable[Array], size: int) -> Array:
+    """For each pixel of a year's filled maps. A hole between two snow days counts as snow."""
+    total, opened = np.zeros((2, size), np.int16)
+    yesterday, before = np.full((2, size), UNKNOWN, np.uint8)
+    after_the_end = np.full(size, BARE, np.uint8)
+    for day, today in enumerate(chain(map(np.ravel, maps), [after_the_end])):
+        changed = np.flatnonzero((today == UNKNOWN) != (yesterday == UNKNOWN))
+        opening, closing = changed[today[changed] == UNKNOWN], changed[today[changed] != UNKNOWN]
+        opened[opening], before[opening] = day, yesterday[opening]
+        length, is_snow = (
+            day - opened[closing],
+            (before[closing] == SNOW) & (today[closing] == SNOW),
+        )
+        total[closing] += length * ((length >= SHORTEST_HOLE) & ~is_snow)
+        yesterday = today
+    return total
+
+
+def has_a_hole(days: Array) -> Array:
+    """From `days_in_holes` by year: where a pixel's year lacks days that its best year has.
 
     So winters can be compared even if every summer was left out of the download.
+
+    >>> has_a_hole(np.array([[90, 0], [95, 0], [90, 6]])).tolist()
+    [[False, False], [False, False], [False, True]]
     """
-    spanned = [year for year in years if not year.is_partial]
-    if not spanned:
-        return []
-    rasters = np.sort(np.array(list(with_rasters), "datetime64[D]"))
-    days = np.array([year.start for year in spanned], "datetime64[D]")[:, None] + np.arange(365)
-    in_reach = np.searchsorted(rasters, days + reach, "right") > np.searchsorted(
-        rasters, days - reach
-    )
-    lacking = (~in_reach & (in_reach.mean(0) >= 0.5)).sum(1)
-    return [year for year, days in zip(spanned, lacking, strict=True) if days <= MOST_LACKING]
+    return np.asarray(days > days.min(0, initial=366) + MOST_LACKING)
 
 
 def normal(years: Array) -> Array:
@@ -56,12 +67,21 @@ def normal(years: Array) -> Array:
     return np.where(is_enough, total / np.maximum(number, 1), np.float32(NO_DATE))
 
 
+class Totals(NamedTuple):
+    """Of one measure in one year, over some pixels."""
+
+    values: float
+    pixels: float
+    departures: float  # from the normals
+    pixels_with_a_normal: float
+
+
 def totals_by_patch(years: Array, normals: Array, surface: Surface) -> Array:
-    """As (patch, year, 4): the values' sum and their number, then the anomalies' likewise."""
-    sums = np.empty((surface.patch_count, len(years), 4))
+    """The `Totals` of each patch and year."""
+    sums = np.empty((surface.patch_count, len(years), len(Totals._fields)))
     for number, values in enumerate(years):
         has_value = values != NO_DATE
-        has_anomaly = has_value & (normals != NO_DATE)
-        layers = values * has_value, has_value, (values - normals) * has_anomaly, has_anomaly
+        has_normal = has_value & (normals != NO_DATE)
+        layers = values * has_value, has_value, (values - normals) * has_normal, has_normal
         sums[:, number] = sums_by_patch(layers, surface)
     return sums

@@ -1,5 +1,7 @@
 """What the methods text cites."""
 
+import re
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from snowmap.products import SATELLITES, VERSIONS, Product
@@ -38,10 +40,6 @@ _PLATFORMS = {"MOD": "Terra", "MYD": "Aqua", "VNP": "NPP", "VJ1": "JPSS1", "VJ2"
 PIXEL_METRES = {"MODIS": 500, "VIIRS": 375}  # as the products' titles round them
 
 
-def version_name(version: int) -> str:
-    return "6.1" if version == 61 else str(version)
-
-
 def satellite_of(name: str) -> str:
     return SATELLITES[name[:3]]
 
@@ -62,4 +60,19 @@ def dataset(product: Product) -> Citation:
     )
     if product.version:
         return Citation(f"{short} {year}", full)
-    return Citation(f"[{short} {year}]", f"[If the version is {version_name(version)}:] {full}")
+    assumed = product._replace(version=version).version_name
+    return Citation(f"[{short} {year}]", f"[If the version is {assumed}:] {full}")
+
+
+def told_apart(citations: list[Citation]) -> list[Citation]:
+    """With a letter after the year, where the same authors have two of one year."""
+    found = []
+    for short, full in citations:
+        alike = sorted(other.full for other in citations if other.short == short)
+        letter = ascii_lowercase[alike.index(full)] if len(alike) > 1 else ""
+        found.append(
+            Citation(
+                *(re.sub(r"\b20\d\d\b", rf"\g<0>{letter}", text, count=1) for text in (short, full))
+            )
+        )
+    return found

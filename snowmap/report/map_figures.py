@@ -29,7 +29,7 @@ from snowmap.report.pictures import (
     Backdrop,
 )
 from snowmap.report.wording import measure_name
-from snowmap.years import Stretch
+from snowmap.years import SnowYear, Stretch
 
 WIDTH = 7.2  # inches, as across a journal's page
 _LETTERING = 8  # points
@@ -90,7 +90,9 @@ def example(codes: Array, snow: Array, backdrop: Backdrop, day: date, threshold:
     return figure
 
 
-def seasons(years: Mapping[Stretch, Mapping[str, Array]], backdrop: Backdrop) -> Figure:
+def seasons(
+    years: Mapping[Stretch, Mapping[str, Array]], backdrop: Backdrop, snow_year: SnowYear
+) -> Figure:
     """A row for each winter, and a column with one colour scale for each measure."""
     columns = {name: shown for name in _RAMPS if (shown := _worth_showing(years, name))}
     figure, panels = _panels(backdrop, len(years), len(columns), 3.2 if len(years) < 3 else 1.8)
@@ -106,14 +108,16 @@ def seasons(years: Mapping[Stretch, Mapping[str, Array]], backdrop: Backdrop) ->
             is_first = not any(year in other for other in list(columns.values())[:number])
             _coordinates(axes, backdrop, left=is_first, bottom=year == list(layers)[-1])
             partly = " (part)" if year.is_partial else ""
-            axes.set_title(f"{measure_name(name)}, {year.winter}{partly}", fontsize=9)
+            axes.set_title(
+                f"{measure_name(name)}, {snow_year.name(year.start.year)}{partly}", fontsize=9
+            )
         ticks = MaxNLocator(3, integer=True)
         bar = figure.colorbar(
             scale, ax=column, location="bottom", shrink=0.85, pad=0.02, ticks=ticks
         )
         bar.ax.tick_params(labelsize=_LETTERING)
         if name != "snow_days":
-            bar.ax.xaxis.set_major_formatter(partial(_day_name, year.years.first(2001)))
+            bar.ax.xaxis.set_major_formatter(partial(_day_name, snow_year.first(2001)))
     _key(figure, {"No value": colours.NO_DATE} | backdrop.key)
     return figure
 

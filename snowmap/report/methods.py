@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from snowmap.mapping.chance import Weights
 from snowmap.products import SATELLITES, VERSIONS, Product
-from snowmap.report.citations import Citation
+from snowmap.report.citations import Citation, dataset, told_apart
 from snowmap.report.overview import CameraOverview, Overview, Page
 from snowmap.report.wording import Document
 
@@ -40,6 +40,11 @@ class Methods:
             found = _products_of(self.page.calibration)
         stated = set(map(self._with_version, found or [Product(None, None, None)]))
         return sorted(stated, key=str)
+
+    @property
+    def datasets(self) -> dict[Product, Citation]:
+        named = [product for product in self.products if product.name]
+        return dict(zip(named, told_apart(list(map(dataset, named))), strict=True))
 
     def _with_version(self, product: Product) -> Product:
         fits = self.page.version in VERSIONS.get(product.instrument or "", ())

@@ -24,15 +24,16 @@ class AreaDay(NamedTuple):
 
 
 class Anomalies(NamedTuple):
-    """Columns of season_by_zone.csv, for the whole region."""
+    """Columns of season_by_zone.csv, for the whole region in a whole snow year."""
 
     snow_year: int
     snow_on_anomaly: float | None
-    snow_on_anomaly_share: float
+    snow_on_anomaly_share: float | None
     snow_off_anomaly: float | None
-    snow_off_anomaly_share: float
-    snow_days_anomaly: float
-    snow_days_anomaly_share: float
+    snow_off_anomaly_share: float | None
+    snow_days_anomaly: float | None
+    snow_days_anomaly_share: float | None
+    snow_days_share: float | None
 
 
 class HiddenScores(NamedTuple):
@@ -96,6 +97,7 @@ class Overview:
     season_dates: dict[str, list[DatePair]] = field(default_factory=dict)
     season_weights: Weights = field(default_factory=Weights)
     products: list[Product] = field(default_factory=list)
+    product_dates: dict[str, tuple[date, date]] = field(default_factory=dict)  # by title
     years: SnowYear | None = None
     max_days: int = MAX_DAYS  # of the seasons' filling
     max_qa: int | None = None
@@ -164,6 +166,16 @@ class Page:
     @property
     def current_cameras(self) -> CameraOverview | None:
         return None if self.cameras_are_outdated else self.cameras
+
+    @property
+    def compared_winters(self) -> list[Anomalies]:
+        return [year for year in self.anomalies or () if year.snow_days_anomaly is not None]
+
+    @property
+    def is_of_another_threshold(self) -> bool:
+        """Whether there are maps or tables, and any calibration is not theirs."""
+        has_outputs = bool(self.current_maps or self.current_cameras)
+        return has_outputs and not (self.maps_are_assessed or self.cameras_are_assessed)
 
     @property
     def is_simulated(self) -> bool:

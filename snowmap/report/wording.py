@@ -57,6 +57,12 @@ def long_date(day: date | str) -> str:
     return f"{day.day} {day:%B %Y}"
 
 
+def period(first: date | str, last: date | str) -> str:
+    if first == last:
+        return f"on {long_date(first)}"
+    return f"from {long_date(first)} to {long_date(last)}"
+
+
 def gain(comparison: Document) -> str:
     low, high = map(points, comparison["difference_ci"])
     return f"{points(comparison['difference'])} points, 95% interval {low} to {high}"

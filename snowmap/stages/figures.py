@@ -23,7 +23,7 @@ from snowmap.stages.calibration import CalibrationFacts
 from snowmap.stages.day_pictures import Shown
 from snowmap.stages.snow_area import AreaFacts
 from snowmap.version import __version__
-from snowmap.years import Stretch
+from snowmap.years import SnowYear, Stretch
 
 _SEASONS_SHOWN = 4
 _FORMATS = ("png", "svg")
@@ -149,7 +149,7 @@ class MapFigures(_Figures):
             found["example"] = inputs, partial(self._example, example, backdrop)
         if seasons := self._seasons_shown():
             digests = [year.digest for year in seasons]
-            found["seasons"] = (digests, under), partial(_seasons, seasons, backdrop)
+            found["seasons"] = (digests, under), partial(_seasons, seasons, backdrop, years)
         if dates:
             found["season_dates"] = dates, lambda: (dates,)
         return {name: _Drawing(*parts, overview.simulated) for name, parts in found.items()}
@@ -193,11 +193,13 @@ class MapFigures(_Figures):
         return with_dates[-_SEASONS_SHOWN:] or with_days[-1:]
 
 
-def _seasons(seasons: list[Output[Stretch]], backdrop: Backdrop) -> tuple[Any, ...]:
+def _seasons(
+    seasons: list[Output[Stretch]], backdrop: Backdrop, years: SnowYear
+) -> tuple[Any, ...]:
     layers = {
         year.facts: {
             name: read_coarsest(year.path(name), backdrop.grid) for name in SEASON_MEASURES
         }
         for year in seasons
     }
-    return layers, backdrop
+    return layers, backdrop, years

@@ -1,23 +1,23 @@
 """summaries/normal_*.tif: each pixel's mean season."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.archive import Plan, Sheet
-from snowmap.bands import NORMAL, SEASON_MEASURES
+from snowmap.bands import NO_DATE, NORMAL, SEASON_MEASURES
 from snowmap.build import Batch, Key, Kind, Made, Outcome, Output, Outputs, Scratch, Stage, Target
 from snowmap.codes import Array
-from snowmap.config import Config
-from snowmap.errors import count, some
+from snowmap.errors import count
 from snowmap.files import fingerprint
-from snowmap.mapping.summaries import LEAST_YEARS, normal, whole_years
+from snowmap.mapping.summaries import LEAST_YEARS, has_a_hole, normal
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
 from snowmap.request import Request
+from snowmap.stages.holes import HOLES, HoleFacts
 from snowmap.summary import Summary
 from snowmap.years import Stretch
 
@@ -34,18 +34,31 @@ class SeasonFiles(NamedTuple):
 
     sheet: Sheet
     paths: dict[str, list[str]]  # by measure, then year
+    holes: dict[int, str]  # by the place of each whole year among those
 
     @classmethod
-    def of(cls, sheet: Sheet, years: Sequence[Output[Stretch]]) -> "SeasonFiles":
-        return cls(sheet, {name: [year.path(name) for year in years] for name in SEASON_MEASURES})
+    def of(
+        cls, sheet: Sheet, years: Sequence[Output[Stretch]], holes: Outputs[HoleFacts]
+    ) -> "SeasonFiles":
+        paths = {name: [year.path(name) for year in years] for name in SEASON_MEASURES}
+        whole = {n: holes[year.key] for n, year in enumerate(years) if year.key in holes}
+        return cls(sheet, paths, {n: days.path(HOLES.name) for n, days in whole.items()})
 
     def strips(self) -> Iterator[Window]:
         return self.sheet.grid.strips(_MOST_VALUES // (len(self.paths["snow_days"]) + 4))
 
-    def read(self, reader: Reader, measure: str, strip: Window) -> Array:
-        """As (year, y, x)."""
-        years = [reader.output(path, strip) for path in self.paths[measure]]
-        return np.array(years, np.int16).reshape(-1, strip.height, strip.width)
+    def read(self, reader: Reader, strip: Window) -> Iterator[Array]:
+        """Each measure as (year, y, x), with no value where a whole year has a hole."""
+
+        def stack(paths: Iterable[str]) -> Array:
+            years = [reader.output(path, strip) for path in paths]
+            return np.array(years, np.int16).reshape(-1, strip.height, strip.width)
+
+        holes = has_a_hole(stack(self.holes.values()))
+        for years in map(stack, self.paths.values()):
+            for number, hole in zip(self.holes, holes, strict=True):
+                years[number][hole] = NO_DATE
+            yield years
 
 
 @dataclass
@@ -55,41 +68,36 @@ class Normals(Stage[NormalFacts]):
     activity = "Finding normals"
     patterns = tuple(f"summaries/**/{band.name}.tif" for band in NORMAL.values())
 
-    config: Config
     request: Request
     plan: Plan
     seasons: Outputs[Stretch]
+    holes: Outputs[HoleFacts]
     summary: Summary
 
     def _whole(self, tile: str) -> list[Output[Stretch]]:
-        years, days = self.seasons.of_tile(tile), self.plan.series[tile].days
-        whole = whole_years([year.facts for year in years], days, self.config.filling.max_days)
-        return [year for year in years if year.facts in whole]
+        return [year for year in self.seasons.of_tile(tile) if not year.facts.is_partial]
 
     def targets(self) -> Iterator[Target]:
         for tile, series in self.plan.series.items() if self.request.summaries else ():
-            sheet, years = series.sheet, [year.digest for year in self._whole(tile)]
+            sheet = series.sheet
+            years = [year.digest for year in self._whole(tile)]
+            holes = [year.digest for year in self.holes.of_tile(tile)]
+            made_from = fingerprint(years, holes, sheet.recipe, sheet.simulated)
             files = {b.name: f"summaries/{sheet.folder}{b.name}.tif" for b in NORMAL.values()}
-            yield Target(Key(tile), fingerprint(years, sheet.recipe, sheet.simulated), files)
+            yield Target(Key(tile), made_from, files)
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[NormalFacts]]:
         for target in due:
             years = self._whole(target.key.part)
-            files = SeasonFiles.of(self.plan.sheet(target.key), years)
+            files = SeasonFiles.of(self.plan.sheet(target.key), years, self.holes)
             yield Batch([target], _average, [(files, [year.facts for year in years])])
 
     def finish(self, outcome: Outcome) -> None:
         if not self.request.summaries:
             return
-        whole = {year.key: year.facts for tile in self.plan.series for year in self._whole(tile)}
-        years = sorted({year.start.year for year in whole.values()})
+        years = sorted({y.facts.start.year for tile in self.plan.series for y in self._whole(tile)})
         line = f"Normals: over {count(len(years), 'whole snow year')}."
         self.summary.say("normals", line, normal_years=years)
-        others = (year.facts for key, year in self.seasons.items() if key not in whole)
-        if holed := sorted({year.name for year in others if not year.is_partial}):
-            self.summary.note(
-                f"Left out of the normals, for a long hole in the rasters: {some(holed)}."
-            )
         if len(years) < LEAST_YEARS:
             self.summary.note(
                 f"The normals and anomalies are empty. They need {LEAST_YEARS} whole snow years."
@@ -103,11 +111,10 @@ def _average(
         numbers, tags = [year.start.year for year in years], files.sheet.tags()
         if years:
             tags |= {"SNOW_YEARS": " ".join(map(str, numbers)), "DAY_1": f"{years[0].start:%m-%d}"}
-        staged = {}
+        writers = {band.name: CogWriter(files.sheet.grid, band, tags) for band in NORMAL.values()}
         with Reader() as reader:
-            for measure, band in NORMAL.items():
-                writer = CogWriter(files.sheet.grid, band, tags)
-                for strip in files.strips():
-                    writer.add(normal(files.read(reader, measure, strip)))
-                staged[band.name] = scratch.stage(writer.save)
+            for strip in files.strips():
+                for writer, values in zip(writers.values(), files.read(reader, strip), strict=True):
+                    writer.add(normal(values))
+        staged = {role: scratch.stage(writer.save) for role, writer in writers.items()}
         yield Made(NormalFacts(numbers), staged)

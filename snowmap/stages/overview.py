@@ -1,7 +1,9 @@
 """What the report says of the maps. It is stored, so that `calibrate` can repeat it unread."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from statistics import geometric_mean
 from typing import Any
@@ -12,7 +14,7 @@ from snowmap.archive import MapFacts, Plan
 from snowmap.build import Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
 from snowmap.config import Config
 from snowmap.files import fingerprint
-from snowmap.products import UNNAMED, satellite_at
+from snowmap.products import UNNAMED, Product, satellite_at
 from snowmap.rasters.ground_area import pixel_sides_km
 from snowmap.report.overview import Agreement, DatePair, FillingOverview, HiddenScores, Overview
 from snowmap.stages.day_pictures import Shown
@@ -59,8 +61,8 @@ class DescribeMaps(Stage[Overview]):
             return None
         plan, mapped = self.plan, {key.day for key in self.maps}
         last, grid = max(mapped), plan.series[self.shown.tile].sheet.grid
-        inputs = [source for output in self.maps.values() for source in output.facts.inputs]
-        ranks, rasters = {source.rank for source in inputs}, self.config.rasters
+        ranks = {source.rank for output in self.maps.values() for source in output.facts.inputs}
+        rasters, days_of = self.config.rasters, self._days_by_product()
         seen = [row.seen_fraction or 0 for row in areas.days if row.date in mapped]
         same_date = [
             row
@@ -86,7 +88,10 @@ class DescribeMaps(Stage[Overview]):
             filling=self._filling(),
             season_dates=self._season_dates(),
             season_weights=self.fillings.for_seasons.weights,
-            products=sorted({source.product for source in inputs}, key=str),
+            products=sorted(days_of, key=str),
+            product_dates={
+                p.title: (min(days), max(days)) for p, days in days_of.items() if p.name
+            },
             years=self.shown.years,
             max_days=self.config.filling.max_days,
             max_qa=rasters.max_qa if rasters else None,
@@ -94,6 +99,13 @@ class DescribeMaps(Stage[Overview]):
             pixel_metres=1000 * geometric_mean(pixel_sides_km(grid)),
             has_more_zones=areas.zones >= len(areas.curves),
         )
+
+    def _days_by_product(self) -> dict[Product, list[date]]:
+        days = defaultdict(list)
+        for key, output in self.maps.items():
+            for source in output.facts.inputs:
+                days[source.product].append(key.day)
+        return days
 
     def _filling(self) -> FillingOverview | None:
         if not (filling := self.fillings.published):

@@ -10,19 +10,22 @@ import numpy as np
 from snowmap.archive import Plan
 from snowmap.archive.layout import ALL
 from snowmap.bands import NO_DATE, NORMAL
-from snowmap.build import Key, Kind, Made, Outputs, Runner, Scratch, Stage, Target, Task
+from snowmap.build import Key, Kind, Made, Outcome, Outputs, Runner, Scratch, Stage, Target, Task
 from snowmap.codes import Array
-from snowmap.errors import ConfigError
+from snowmap.errors import ConfigError, some
 from snowmap.files import as_text, fingerprint, write_csv
 from snowmap.mapping.areas import sums_by_patch
-from snowmap.mapping.summaries import totals_by_patch
+from snowmap.mapping.summaries import Totals, totals_by_patch
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
 from snowmap.report.overview import Anomalies
 from snowmap.request import Request
+from snowmap.stages.holes import HoleFacts
 from snowmap.stages.normals import NormalFacts, SeasonFiles
+from snowmap.summary import Summary
 from snowmap.years import Stretch
 
+_WORTH_A_NOTE = 0.9  # a whole year that rests on less of the land than this
 Row = dict[str, Any]  # by column
 
 
@@ -41,7 +44,10 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
     plan: Plan
     seasons: Outputs[Stretch]
     normals: Outputs[NormalFacts]
+    holes: Outputs[HoleFacts]
     runner: Runner
+    summary: Summary
+    stored: Outputs[ZoneSeasonFacts]
 
     def targets(self) -> Iterator[Target]:
         if not (self.request.summaries and self.seasons):
@@ -52,7 +58,8 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
                 "years start on different days.\nFor summaries, set start under [season]."
             )
         zoning = [series.sheet.zoning for series in self.plan.series.values()]
-        made_from = fingerprint(self.seasons.digests(), self.normals.digests(), zoning)
+        digests = [outputs.digests() for outputs in (self.seasons, self.normals, self.holes)]
+        made_from = fingerprint(digests, zoning)
         yield Target(Key(), made_from, {"table": "season_by_zone.csv"})
 
     def make(self, target: Target, scratch: Scratch) -> Made[ZoneSeasonFacts]:
@@ -62,9 +69,17 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
         winters = [
             Anomalies._make(map(row.get, Anomalies._fields))
             for row in rows
-            if row["zone"] == ALL and row["snow_days_anomaly"] is not None
+            if row["zone"] == ALL and not row["partial"]
         ]
         return Made(ZoneSeasonFacts(winters), {"table": table})
+
+    def finish(self, outcome: Outcome) -> None:
+        winters = facts.winters if (facts := self.stored.single) else []
+        if holed := [w.snow_year for w in winters if (w.snow_days_share or 0) < _WORTH_A_NOTE]:
+            self.summary.note(
+                f"Holes in the data leave out some or all of the land in snow year {some(holed)}. "
+                "season_by_zone.csv gives the shares."
+            )
 
     def _rows(self) -> Iterator[Row]:
         land, totals = self._totals()
@@ -73,18 +88,20 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
             for zone in (zone for zone in land if zone == ALL or land[zone]):
                 row: Row = {"snow_year": year, "zone": zone}
                 for measure, sums in zip(NORMAL, totals[zone, year], strict=True):
-                    row |= _columns(measure, sums, land[zone], is_whole=is_whole)
+                    row |= _columns(measure, Totals(*sums), land[zone], is_whole=is_whole)
                 row["partial"] = int(not is_whole)
                 yield row | {"simulated": 1} if self.plan.simulated else row
 
     def _totals(self) -> tuple[dict[str, float], dict[tuple[str, int], Array]]:
-        """Each zone's pixels of land; and by zone and year, `totals_by_patch` for each measure."""
+        """Each zone's pixels of land; and by zone and year, the `Totals` of each measure."""
         land: dict[str, float] = defaultdict(float)
-        totals: dict[tuple[str, int], Array] = defaultdict(lambda: np.zeros((len(NORMAL), 4)))
+        totals: dict[tuple[str, int], Array] = defaultdict(
+            lambda: np.zeros((len(NORMAL), len(Totals._fields)))
+        )
         for key, normals in self.normals.items():
             sheet, years = self.plan.sheet(key), self.seasons.of_tile(key.part)
-            files = SeasonFiles.of(sheet, years)
-            paths = {measure: normals.path(band.name) for measure, band in NORMAL.items()}
+            files = SeasonFiles.of(sheet, years, self.holes)
+            paths = [normals.path(band.name) for band in NORMAL.values()]
             tasks = [Task(_sum_strip, (files, paths, strip)) for strip in files.strips()]
             strips = self.runner.in_order("Comparing winters", tasks)
             pixels, sums = (np.sum(parts, axis=0) for parts in zip(*strips, strict=True))
@@ -95,21 +112,20 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
         return land, totals
 
 
-def _sum_strip(files: SeasonFiles, normals: dict[str, str], strip: Window) -> tuple[Array, Array]:
-    """The land by patch, and the totals as (patch, year, measure, 4)."""
+def _sum_strip(files: SeasonFiles, normals: list[str], strip: Window) -> tuple[Array, Array]:
+    """The land by patch, and the `Totals` by patch, year and measure."""
     surface, totals = files.sheet.surface(strip), []
     is_land = np.zeros((strip.height, strip.width), bool)
     with Reader() as reader:
-        for measure, path in normals.items():
-            years = files.read(reader, measure, strip)
+        for years, path in zip(files.read(reader, strip), normals, strict=True):
             is_land |= (years != NO_DATE).any(0)
             totals.append(totals_by_patch(years, reader.output(path, strip), surface))
     return sums_by_patch([is_land], surface), np.stack(totals, axis=2)
 
 
-def _columns(measure: str, sums: Array, land: float, *, is_whole: bool) -> Row:
+def _columns(measure: str, totals: Totals, land: float, *, is_whole: bool) -> Row:
     """Part of a year has only its early or its late dates, so its anomalies would mislead."""
-    total, pixels, departures, compared = sums.tolist()
+    total, pixels, departures, compared = totals
     return {
         measure: _ratio(total, pixels, 3),
         f"{measure}_share": _ratio(pixels, land, 6),

@@ -94,6 +94,10 @@ def test_a_time_zone_is_never_silently_ignored(rockies):
         snowmap.sample(rockies, points, timezone="America/Denver")
     assert snowmap.sample(rockies, points)["snow"].item() == 0
     assert snowmap.sample(rockies, points, timezone="America/Denver", utc=True)["snow"].item() == 1
+    with pytest.raises(InputError, match="no time of day"):
+        snowmap.sample(rockies, points.assign(date="2021-01-03", time="02:00"), utc=True)
+    packed = points.assign(time="202101030200")
+    assert snowmap.sample(rockies, packed, date_format="%Y%m%d%H%M", utc=True)["snow"].item() == 1
     noon = points.assign(time="2021-01-02 12:00")
     assert snowmap.sample(rockies, noon, timezone="America/Denver")["snow"].item() == 1
 

@@ -1,10 +1,9 @@
-from datetime import date, timedelta
+from itertools import groupby
 
 import numpy as np
 import pytest
 
-from snowmap.mapping.summaries import normal, snow_frequency, whole_years
-from snowmap.years import SnowYear, days_from, stretches_of
+from snowmap.mapping.summaries import days_in_holes, normal, snow_frequency
 
 
 @pytest.mark.parametrize(
@@ -22,17 +21,15 @@ def test_a_normal_needs_two_years_and_half_of_them():
     assert normal(years[:1]).tolist() == normal(years[:0]).tolist() == [-1, -1, -1]
 
 
-@pytest.mark.parametrize(
-    ("is_missing", "whole"),
-    [
-        (lambda day: False, [2018, 2019, 2020]),
-        (lambda day: day.month in (6, 7, 8), [2018, 2019, 2020]),
-        (lambda day: 0 <= (day - date(2020, 1, 1)).days < 34, [2018, 2019, 2020]),
-        (lambda day: 0 <= (day - date(2020, 1, 1)).days < 35, [2018, 2020]),
-    ],
-)
-def test_a_year_with_a_hole_of_its_own_is_not_whole(is_missing, whole):
-    days = days_from(date(2018, 5, 1), date(2021, 9, 1) + timedelta(20))
-    rasters = [day for day in days if not is_missing(day)]
-    found = whole_years(stretches_of(days, SnowYear()), rasters, reach=10)
-    assert [year.start.year for year in found] == whole
+def test_days_in_holes_equal_a_plain_count():
+    random = np.random.default_rng(0)
+    maps = random.choice(np.uint8([0, 1, 255]), (30, 200)).repeat(random.integers(1, 8, 30), 0)
+    for series, found in zip(maps.T, days_in_holes(maps, 200), strict=True):
+        runs = [(None, 0), *((value, len(list(run))) for value, run in groupby(series)), (None, 0)]
+        assert found == sum(
+            length
+            for (before, _), (value, length), (after, _) in zip(
+                runs, runs[1:], runs[2:], strict=False
+            )
+            if value == 255 and length >= 10 and not before == after == 1
+        )

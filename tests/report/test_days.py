@@ -102,7 +102,7 @@ def test_latest_leads_only_while_the_series_is_current(region, age, schedule, st
     write_tif(
         region.folder / f"ndsi/{date.today() - timedelta(age)}.tif",
         scene(),
-        MODIS * MODIS.translation(0, 6000),
+        MODIS @ MODIS.translation(0, 6000),
         SPHERE,
     )
     limit = f"[schedule]\nstale_after_days = {schedule}" if schedule else ""

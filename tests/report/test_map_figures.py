@@ -19,7 +19,7 @@ def test_winters_share_a_colour_scale_and_no_panel_is_blank():
         first: {"snow_on": early, "snow_off": late, "snow_days": early},
         second: {"snow_on": late, "snow_off": none, "snow_days": early},
     }
-    figure = map_figures.seasons(years, Backdrop("", tile_grid(12, 12), 2, bytes(2)))
+    figure = map_figures.seasons(years, Backdrop("", tile_grid(12, 12), 2, bytes(2)), SOUTH)
     panels = {axes.get_title(): axes.images[0].get_array() for axes in figure.axes if axes.images}
     assert len(panels) == 5 and "Snow-off, 2022 (part)" not in panels
     one, other = panels["Snow-on, 2021"], panels["Snow-on, 2022 (part)"]

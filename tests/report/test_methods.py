@@ -60,3 +60,12 @@ def test_simulated_data_cites_no_satellite_and_a_fixed_threshold_claims_no_accur
     text = methods(region)
     assert "simulated data" in text and "was not validated" in text
     assert not re.search("doi|MODIS|accuracy|logistic|Snow-on", text)
+
+
+def test_each_satellite_has_its_own_dates_and_citation(region):
+    region.add(0, 1, 2).add(1, prefix="MYD10A1")
+    cli("run", region.settings(rasters="version = 6.1"))
+    text = methods(region)
+    assert "MYD10A1 was used on 2 January 2021" in text
+    assert "MYD10A1, version 6.1 (500 m; Hall and Riggs 2021a)" in text
+    assert "(2021a). MODIS/Aqua" in text and "(2021b). MODIS/Terra" in text

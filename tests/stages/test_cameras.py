@@ -288,12 +288,15 @@ def plain_occasions(days, deployments, start, length):
     last, out = days["occasion"].max(), days.merge(deployments).query("start <= date <= end")
     out = out.drop_duplicates(["camera", "date"]).assign(seen=lambda rows: rows["age_days"] == 0)
     found = out.groupby(["camera", "occasion"]).agg(
-        days=("date", "size"), days_seen=("seen", "sum"), snow_fraction=("snow", "mean")
+        days=("date", "size"),
+        days_seen=("seen", "sum"),
+        snow_fraction=("snow", "mean"),
+        days_known=("snow", "count"),
     )
     every = pd.MultiIndex.from_product(
         [days["camera"].unique(), range(1, last + 1)], names=found.index.names
     )
-    found = found.reindex(every).fillna({"days": 0, "days_seen": 0}).reset_index()
+    found = found.reindex(every).fillna({"days": 0, "days_seen": 0, "days_known": 0}).reset_index()
     starts = pd.Timestamp(start) + pd.to_timedelta((found["occasion"] - 1) * length, "D")
     found.insert(2, "start", starts.astype(str))
     found.insert(3, "end", (starts + pd.Timedelta(days=length - 1)).astype(str))

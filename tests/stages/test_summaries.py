@@ -24,7 +24,7 @@ from tests.helpers import (
 
 MEASURES = "snow_on", "snow_off", "snow_days"
 ZONES = "[region]\nzone_raster = 'zones.tif'\n"
-SECTIONS = f"{ZONES}[gaps]\nmax_days = 12\n[summaries]\n"
+SECTIONS = f"{ZONES}[gaps]\n[summaries]\n"
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +129,19 @@ def test_tiles_are_summed_and_hemispheres_are_not_mixed(region):
     found = table(region.out / "season_by_zone.csv")["snow_days"].item()
     assert len(days) == 2 and found == pytest.approx(days.stack().mean(), abs=1e-3)
     assert (region.out / "summaries/h18v09/snow_frequency_2021-01.tif").exists()
+
+
+def test_a_hole_in_the_rasters_is_no_anomaly(region):
+    """Equal winters, with no July. In the second, one pixel lacks autumn, and one the melt."""
+    days = pd.date_range("2021-09-01", "2023-08-31")
+    days = days[(days.day % 9 == 1) & (days.month != 7) | (days == days[-1])]
+    ndsi = np.where(days.month.isin([12, 1, 2, 3]), 80, 0).astype("u1")[:, None, None].repeat(4, 2)
+    ndsi[(days >= "2022-09-01") & (days < "2023-02-01"), 0, 0] = 255
+    ndsi[(days >= "2023-03-05") & (days < "2023-04-15"), 0, 1] = 250
+    ndsi[(days >= "2023-01-01") & (days < "2023-03-01"), 0, 2] = 211  # bridged, as the night is
+    write_tif(region.folder / "ndsi/stack.tif", ndsi, names=[f"{day:%Y-%m-%d}" for day in days])
+    notes = cli("summaries", region.settings("[gaps]\nmax_days = 6"))["notes"]
+    found = table(region.out / "season_by_zone.csv")
+    assert found["snow_days_anomaly"].tolist() == [0, 0] and found["snow_days"].nunique() == 1
+    assert found["snow_days_share"].tolist() == [1, 0.5] and "in snow year 2022" in " ".join(notes)
+    assert (read(region.out / "summaries/normal_snow_days.tif") > 0).tolist() == [[0, 0, 1, 1]]
