@@ -77,7 +77,7 @@ def rockies(region):
 )
 def test_movebanks_evening_fixes_get_their_own_day(rockies, tmp_path, times, snow, zone):
     rows = [
-        f"{n},true,{time},-105.995,39.995,2021-01-02 12:00:00.000,415065"
+        f"{n},true,{time},-105.995,39.995,2021-01-02 01:00:00.000,415065"
         for n, time in enumerate(times)
     ]
     (tmp_path / "elk.csv").write_text("\n".join([MOVEBANK, *rows]))
@@ -118,6 +118,7 @@ def test_an_unknown_point_says_why(region, gaps):
         (3, day(0), "water", "water"),
         (3, day(1), "cloud", "water"),
         (3, day(2), "cloud", no_view),
+        (3, day(5), "no raster that day", "water"),
         (4, day(0), "masked", "masked"),
         (9, day(0), "outside the maps", "outside the maps"),
         (0, day(4), "no raster that day", no_view),
@@ -133,4 +134,4 @@ def test_an_unknown_point_says_why(region, gaps):
     )
     found = table(region.folder / "snow.csv")
     assert tuple(found["snow_unknown_reason"].fillna("")) == reasons[bool(gaps)]
-    assert sum(summary["unknown_points"].values()) == found["snow"].isna().sum() == 11
+    assert sum(summary["unknown_points"].values()) == found["snow"].isna().sum() == 12

@@ -74,6 +74,9 @@ def test_a_new_day_adds_one_picture(region):
         f"filled_{day(5)}.png",
         f"snow_{day(5)}.png",
     ]
+    cli("run", region.add(5, seed=1).config)  # a corrected raster
+    picture = Image.open(region.out / f".snowmap/days/snow_{day(5)}.png")
+    assert np.array_equal(picture, np.minimum(read(region.map(5)), 2))
 
 
 def test_a_year_that_has_barely_begun_shows_the_winter_before(region):

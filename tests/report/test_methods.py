@@ -35,6 +35,7 @@ def test_the_text_has_what_a_paper_needs(region):
     text = methods(region)
     assert "version [not stated]" in text and "[If the version is 6.1:]" in text
     calibration = snapshot(region.out)[region.out / "calibration.json"]
+    region.ground(range(8), cut=70)  # which naming the version must not take in
     cli("run", region.settings(sections, None, "version = '006'"))
     assert snapshot(region.out)[region.out / "calibration.json"] == calibration
     text = methods(region)
