@@ -3,6 +3,7 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 
 THRESHOLD = 41
@@ -73,9 +74,20 @@ def sample(source: Path, out: Path) -> None:
     pd.concat(days).to_csv(out / "extracted.csv", index=False)
 
 
+def months(source: Path, out: Path) -> None:
+    """Monthly means of filled maps, by rioxarray's masked arrays, a month at a time."""
+    import rioxarray
+    import xarray as xr
+
+    paths = sorted(source.rglob("snow_*.tif"))
+    for month, days in groupby(paths, lambda path: path.stem[5:12]):
+        snow = xr.concat([rioxarray.open_rasterio(day, masked=True) for day in days], "band")
+        percent = (100 * snow.mean("band")).round().fillna(255).astype("uint8")
+        percent.rio.to_raster(out / f"{month}.tif", driver="COG", compress="DEFLATE")
+
+
 if __name__ == "__main__":
     name, source, out = sys.argv[1:]
     Path(out).mkdir(parents=True, exist_ok=True)
-    {"usual": usual, "codec": codec, "decode": decode, "sample": sample}[name](
-        Path(source), Path(out)
-    )
+    peers = {peer.__name__: peer for peer in (usual, codec, decode, sample, months)}
+    peers[name](Path(source), Path(out))

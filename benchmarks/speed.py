@@ -123,6 +123,14 @@ def year(work: Path) -> None:
     )
     megabytes = (work / "year/report.html").stat().st_size / 1e6
     show("Its report", f"{megabytes:.1f} MB", "under 10 MB", megabytes < 10)
+    ours = snowmap("summaries", work / "year.toml")
+    theirs = peer("months", work / "year/filled", work / "year-months")
+    months = sorted((work / "year/summaries").rglob("snow_frequency_*"))
+    for first, second in zip(months, sorted((work / "year-months").glob("*.tif")), strict=True):
+        with rasterio.open(first) as a, rasterio.open(second) as b:
+            percent, other = a.read(1).astype(int), b.read(1)
+        require((abs(percent - other) <= 1)[percent != 255].all(), f"{first} differs from {second}")
+    _ratio("rioxarray's monthly means / snowmap summaries", theirs, ours, "2", lambda r: r >= 2)
 
 
 def small_files(work: Path) -> None:

@@ -10,6 +10,7 @@ from snowmap.codes import NO_DECISION, Array
 from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
+from snowmap.rasters.formats.geotiff import read_overview
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece
 from snowmap.rasters.scenes import Address, Scene
@@ -81,13 +82,8 @@ class Reader:
 
 def read_coarsest(path: str, grid: Grid) -> Array:
     """The coarsest overview of a raster that snowmap wrote, or all of a small one."""
-    level = coarsest_step(grid).bit_length() - 2
-    with (
-        reading(path),
-        rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"),
-        rasterio.open(path, overview_level=level, GEOREF_SOURCES="NONE") as file,
-    ):
-        return np.asarray(file.read(1))
+    with reading(path):
+        return read_overview(path, coarsest_step(grid))
 
 
 def _by_block(rows: Array, cols: Array, shape: tuple[int, int] | None) -> list[Array]:

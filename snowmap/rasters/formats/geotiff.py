@@ -101,3 +101,12 @@ class GeoTiff:
 
     def close(self) -> None:
         self.file.close()
+
+
+def read_overview(path: str, step: int) -> Array:
+    """The overview that has every nth pixel, where n is a power of two."""
+    with (
+        rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"),
+        rasterio.open(path, overview_level=step.bit_length() - 2, GEOREF_SOURCES="NONE") as file,
+    ):
+        return np.asarray(file.read(1))
