@@ -5,13 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import filling, ground, speed, statistics
+from benchmarks import fetching, filling, ground, speed, statistics
 
 ALL = [
     speed.maps,
     speed.extraction,
     speed.year,
     speed.small_files,
+    fetching.fetch,
     statistics.bootstrap,
     statistics.million,
     statistics.intervals,

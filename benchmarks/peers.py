@@ -86,8 +86,28 @@ def months(source: Path, out: Path) -> None:
         percent.rio.to_raster(out / f"{month}.tif", driver="COG", compress="DEFLATE")
 
 
+def windows(source: Path, out: Path) -> None:
+    """pystac-client, and rasterio's windowed reads over HTTP on as many threads as snowmap has."""
+    import rasterio
+    from pystac_client import Client
+    from rasterio.windows import Window
+
+    block = Window(1024, 2048, 512, 352)
+
+    def one(url: str) -> None:
+        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"), rasterio.open(url) as file:
+            ndsi, profile = file.read(window=block), file.profile
+            profile |= {"height": 352, "width": 512, "transform": file.window_transform(block)}
+        with rasterio.open(out / url.rpartition("/")[2], "w", **profile) as file:
+            file.write(ndsi)
+
+    items = Client.open(source.read_text()).search(collections=["modis-10A1-061"]).items_as_dicts()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(one, (item["assets"]["NDSI_Snow_Cover"]["href"] for item in items)))
+
+
 if __name__ == "__main__":
     name, source, out = sys.argv[1:]
     Path(out).mkdir(parents=True, exist_ok=True)
-    peers = {peer.__name__: peer for peer in (usual, codec, decode, sample, months)}
+    peers = {peer.__name__: peer for peer in (usual, codec, decode, sample, months, windows)}
     peers[name](Path(source), Path(out))

@@ -27,6 +27,7 @@ from snowmap.products import PRODUCTS, VERSIONS, instrument_of
 
 FORMAT_VERSION = 1
 POINT_TABLES = (".csv", ".tsv", ".xlsx")
+STALE_AFTER_DAYS = 10
 CRITERION_LIMITS = ("cost_ratio", "prevalence", "max_fpr", "min_sensitivity")
 
 
@@ -71,6 +72,12 @@ def _version(value: Any) -> int:
     if number not in [str(version) for versions in VERSIONS.values() for version in versions]:
         raise ValueError(f"{value} is not 6 or 6.1 (MODIS), or 1 or 2 (VIIRS).")
     return int(number)
+
+
+def _address(url: str) -> str:
+    if not re.match(r"https?://[^/\s]+", url):
+        raise ValueError(f'write it like "https://example.org/stac", not "{url}".')
+    return url
 
 
 def _month_and_day(text: str) -> str:
@@ -287,6 +294,8 @@ class ScheduleSettings(Section):
 
 
 class FetchSettings(Section):
+    source: Literal["earthdata", "planetary-computer"] = "earthdata"
+    url: Annotated[str, AfterValidator(_address)] | None = None
     start: date
     end: date | None = None
     products: Annotated[list[Product], BeforeValidator(_listed), Field(min_length=1)] = ["MOD10A1"]
@@ -300,6 +309,14 @@ class FetchSettings(Section):
         if len(set(map(instrument_of, self.products))) > 1:
             raise ValueError(
                 "MODIS and VIIRS each need a config and an output folder of their own."
+            )
+        if self.source == "earthdata" and self.url:
+            raise ValueError('url needs source = "planetary-computer" beside it.')
+        others = [name for name in self.products if name not in ("MOD10A1", "MYD10A1")]
+        if self.source == "planetary-computer" and others:
+            raise ValueError(
+                f"Planetary Computer has no VIIRS or gap-filled products, so no {others[0]}.\n"
+                'Set source = "earthdata".'
             )
         if self.end and self.end < self.start:
             raise ValueError("end is before start.")
@@ -334,6 +351,13 @@ class Config(Section):
     def filling(self) -> GapSettings:
         """How gaps are filled, even where no filled maps are asked for."""
         return self.gaps or GapSettings()
+
+    @property
+    def stale_after_days(self) -> int | None:
+        """A fetch with no end is meant to go on, so it is watched by default."""
+        if self.schedule.stale_after_days is None and self.fetch and not self.fetch.end:
+            return STALE_AFTER_DAYS
+        return self.schedule.stale_after_days
 
     @property
     def year_start(self) -> str | None:

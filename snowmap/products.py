@@ -41,7 +41,7 @@ _ROLES = [
     (Role.CLASSES, r"maximum_snow_extent|eight_day_snow|snow_cover_daily_tile"),
     (Role.PERCENT, r"fractional_snow|snow_(cover_)?(fraction|percent)|_fsca?_|_scf[gv]?_|_cmg_"),
     (Role.FILLED, r"_cgf_|cloud_gap_filled"),
-    (Role.SNOW, r"daily_ndsi_snow_cover|d10a1_ndsi_snow_cover"),
+    (Role.SNOW, r"daily_ndsi_snow_cover|(d|vnp|vj[12])10a1_ndsi_snow_cover"),
 ]
 
 
@@ -112,6 +112,14 @@ class Product(NamedTuple):
     @property
     def title(self) -> str:
         return f"{self.name} version {self.version_name}" if self.version else str(self.name)
+
+    def stored_qa(self, max_qa: int | None) -> int | None:
+        """The worst value to use of this product's own QA, for `max_qa` on MODIS's scale.
+
+        MODIS has best, good, ok and poor. VIIRS version 1 has good, poor and bad.
+        """
+        is_first_viirs = (self.instrument, self.version) == ("VIIRS", 1)
+        return max(max_qa - 1, 0) if max_qa and is_first_viirs else max_qa
 
     @property
     def is_gap_filled(self) -> bool:

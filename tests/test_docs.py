@@ -62,16 +62,9 @@ def test_the_readmes_commands_and_examples_run(clone, demo, monkeypatch):
         clone / "data/my-region",
         ignore=shutil.ignore_patterns("out", "*2022[01]*", "season", "class"),
     )
-    if SHARED.exists():
-        shutil.copytree(
-            SHARED / "data/scandcam", clone / "data/scandcam", copy_function=shutil.copyfile
-        )
     for command in commands:
-        if (
-            command != "make test"
-            and "pip" not in command
-            and (SHARED.exists() or "scandcam" not in command)
-        ):
+        # The Scandcam run downloads, so tests/fetching runs it on loopback.
+        if not re.search("make test|pip|scandcam", command):
             result = shell(command, clone)
             assert result.returncode == 0, result.stderr
     assert len(list(clone.glob("out/demo/maps/*.tif"))) == 730

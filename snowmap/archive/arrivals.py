@@ -1,11 +1,11 @@
 """Whether every satellite and tile of a region still arrives."""
 
 import math
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
 from snowmap.archive.plan import Plan
-from snowmap.config import ScheduleSettings
 from snowmap.errors import count
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.grid import Grid, Window
@@ -33,14 +33,14 @@ class _Source(NamedTuple):
         return bool(place and place.overlap(middle))
 
 
-def check_arrivals(plan: Plan, schedule: ScheduleSettings, summary: Summary) -> None:
-    today, newest, limit = date.today(), plan.calendar[-1], schedule.stale_after_days
+def check_arrivals(plan: Plan, limit: int | None, ended: Sequence[str], summary: Summary) -> None:
+    today, newest = date.today(), plan.calendar[-1]
     summary.facts |= {"newest": str(newest), "age_days": (today - newest).days}
     if limit is None:
         return
     for source in _sources(plan):
         words = f"{satellite_at(source.rank)} {source.name}".casefold()
-        has_ended = any(word.casefold() in words for word in schedule.ended)
+        has_ended = any(word.casefold() in words for word in ended)
         if _days_of_light(source, today) <= limit or (has_ended and source.newest < newest):
             continue
         summary.stale, age = True, count((today - source.newest).days, "day")

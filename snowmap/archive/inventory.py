@@ -35,6 +35,7 @@ class Inventory:
         if not (config.rasters and config.has_images):
             raise request.missing("rasters in the paths of a [rasters] section", "this command")
         self.settings, self._builder, self._root = config.rasters, builder, config.output
+        self._can_fetch = bool(config.fetch) and request.command != "run"
         if request.command != "open":  # maps can be read where their rasters cannot
             check_reachable(config, request, builder)
         self._paths, self._unusable = list_rasters(config), dict[str, str]()
@@ -146,6 +147,10 @@ class Inventory:
             return InputError(
                 f"{where}: found only QA and other side layers, such as {self._paths[0]}.\n"
                 "Add the NDSI_Snow_Cover layer."
+            )
+        if self._can_fetch:
+            return InputError(
+                f"{where}: no rasters found.\nUse run or fetch, which download those of [fetch]."
             )
         return InputError(
             f"{where}: no rasters found.\nGive GeoTIFF, HDF, NetCDF or Zarr files, or their "

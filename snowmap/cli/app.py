@@ -106,7 +106,7 @@ def fetch(
     config: o.ConfigFile, start: o.Start = None, end: o.End = None, dry_run: o.DryRun = False,
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
-    """Download the granules that the region lacks, from NASA Earthdata."""
+    """Download what the region lacks, from Earthdata or Planetary Computer."""
     with console("fetch", json, quiet) as progress:
         from snowmap.commands import regions
 

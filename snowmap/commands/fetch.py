@@ -1,10 +1,11 @@
 """Download the granules that a region lacks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from snowmap.archive import MAPS
 from snowmap.archive.layout import region_polygons
@@ -12,124 +13,177 @@ from snowmap.archive.listing import download_folder
 from snowmap.archive.vanished import check_reachable
 from snowmap.commands.session import Session
 from snowmap.config import FetchSettings
-from snowmap.errors import FetchError, InputError, UnreadableError, count
-from snowmap.fetching import earthdata
-from snowmap.fetching.download import PassingError
-from snowmap.fetching.earthdata import Granule, Login, LoginError
+from snowmap.errors import FetchError, InputError, UnreadableError, count, some
+from snowmap.fetching.area import Area
+from snowmap.fetching.download import PassingError, partial_of, save
+from snowmap.fetching.earthdata import Earthdata
+from snowmap.fetching.holdings import Holdings
+from snowmap.fetching.source import QA_LAYER, SNOW_LAYER, Granule, RefusedError, Source
 from snowmap.rasters.describe import describe
 from snowmap.rasters.find import find_rasters
-from snowmap.rasters.grid import SINUSOIDAL, tile_grid
-from snowmap.rasters.names import production_in
+from snowmap.rasters.grid import SINUSOIDAL
 from snowmap.rasters.polygons import project
+from snowmap.summary import Summary
+from snowmap.years import days_from
 
-_AT_ONCE = 4
-
-
-def _tiles(session: Session, settings: FetchSettings) -> list[str]:
-    import shapely
-
-    if settings.tiles:
-        return settings.tiles
-    if (polygons := region_polygons(session.config.region)) is None:
-        raise session.request.missing("a [region], or tiles under [fetch]", "fetching")
-    shapes = project(polygons, SINUSOIDAL)
-    if session.config.cameras:  # calibration needs their tiles too
-        import geopandas
-
-        sites = session.fieldwork.cameras.sites
-        shapes += list(
-            geopandas.points_from_xy(sites["lon"], sites["lat"], crs=4326).to_crs(SINUSOIDAL)
-        )
-    tree = shapely.STRtree(shapes)
-    # A metre's margin, because a region that ends on a parallel only touches the next tile.
-    return [
-        f"h{h:02}v{v:02}"
-        for h in range(36)
-        for v in range(18)
-        if len(tree.query(shapely.box(*tile_grid(h, v).bounds).buffer(-1), "intersects"))
-    ]
-
-
-def _lacking(session: Session, folder: Path, offered: Iterable[Granule]) -> list[Granule]:
-    """The latest production of each granule, unless it is here or was mapped and then deleted."""
-    entries = [folder, *(session.config.rasters.images if session.config.rasters else [])]
-    maps = session.builder.outputs(MAPS).values()
-    mapped = [source.name for output in maps for source in output.facts.inputs]
-    have: dict[object, str] = {}
-    for name in (*mapped, *(Path(path).name for path in find_rasters(entries))):
-        slot = earthdata.slot_of(name)
-        have[slot] = max(have.get(slot, ""), production_in(name))
-    latest = {granule.slot: granule for granule in sorted(offered, key=lambda g: g.production)}
-    return sorted(
-        (g for g in latest.values() if g.production > have.get(g.slot, "")), key=lambda g: g.name
-    )
-
-
-def _verify(product: str, path: Path) -> None:
-    try:
-        describe(str(path), product, None)
-    except (UnreadableError, InputError):
-        raise PassingError("what arrived is not a whole granule.") from None
+_MOST_FAILURES = 12  # in a row
 
 
 def fetch_granules(session: Session) -> None:
     """Failures are put in the summary, so that a run can go on with what it has."""
-    settings, span = session.config.fetch, session.request.span
-    folder = download_folder(session.config)
-    if not settings or not folder:
+    config, span, summary = session.config, session.request.span, session.summary
+    settings, folder = config.fetch, download_folder(config)
+    if not (settings and config.rasters and folder):
         raise session.request.missing("a [fetch] and a [rasters] section", "fetching")
-    check_reachable(session.config, session.request, session.builder)
+    check_reachable(config, session.request, session.builder)
+    # QA comes first, since a snow layer that lacks it would stop the maps.
+    layers = [SNOW_LAYER] if config.rasters.max_qa is None else [QA_LAYER, SNOW_LAYER]
+    area = _area(session, settings)
+    source = _source(settings, area, layers)
     start = max(settings.start, span.start or date.min)
     end = min(settings.end or datetime.now(UTC).date(), span.end or date.max)
-    tiles, offered = _tiles(session, settings), []
-    try:
-        for product in settings.products if start <= end else []:
-            for tile in tiles:
-                offered += earthdata.search(product, tile, start, end)
-    except FetchError as error:
-        session.summary.fail("Earthdata search", str(error))
-    lacking = _lacking(session, folder, offered)
-    if session.job.dry_run:
-        session.summary.say(
-            "fetch",
-            f"Would download {count(len(lacking), 'granule')}.",
-            granules_to_fetch=len(lacking),
-        )
-        return
-    done = _download(session, lacking, folder) if lacking else 0
-    session.summary.say(
-        "fetch",
-        f"Downloaded {done:,} of {count(len(lacking), 'new granule')} for {', '.join(tiles)} "
-        f"into {folder}.",
-        granules_fetched=done,
+    offered = (
+        _search(source, settings.products, area.tiles, start, end, summary) if start <= end else []
     )
+    maps = session.builder.outputs(MAPS).values()
+    mapped = [scene.name for output in maps for scene in output.facts.inputs]
+    paths = find_rasters([folder, *config.rasters.images])
+    holdings = Holdings(paths, mapped, area, layers, session.builder)
+    lacking = holdings.lacking(offered)
+    if session.job.dry_run:
+        line = f"Would download {count(len(lacking), 'granule')}."
+        summary.say("fetch", line, granules_to_fetch=len(lacking))
+        return
+    done = _download(source, lacking, holdings, folder, session) if lacking else 0
+    line = (
+        f"Downloaded {done:,} of {count(len(lacking), 'new granule')} for {', '.join(area.tiles)} "
+        f"from {source.name} into {folder}."
+    )
+    summary.say("fetch", line, granules_fetched=done)
+    for note in source.notes:
+        summary.note(note)
 
 
-def _download(session: Session, granules: list[Granule], folder: Path) -> int:
-    pool, done, failures = ThreadPoolExecutor(_AT_ONCE), 0, 0
+def _source(settings: FetchSettings, area: Area, layers: Sequence[str]) -> Source:
+    if settings.source == "earthdata":
+        return Earthdata()
+    from snowmap.fetching.planetary import PlanetaryComputer
+
+    return PlanetaryComputer(settings.url, area, layers)
+
+
+def _area(session: Session, settings: FetchSettings) -> Area:
+    polygons = region_polygons(session.config.region)
+    shapes = [] if polygons is None else project(polygons, SINUSOIDAL)
+    area = Area(shapes, _cameras(session), settings.tiles)
+    if not area.tiles:
+        raise session.request.missing("a [region], cameras, or tiles under [fetch]", "fetching")
+    return area
+
+
+def _cameras(session: Session) -> list[Any]:
+    """Calibration needs their pixels too, inside the region or not."""
+    import geopandas
+
+    config, fieldwork = session.config, session.fieldwork
+    if fieldwork.has_points or not (config.cameras or config.labels):
+        return []
     try:
-        login = Login.find()
-        futures = {
-            pool.submit(login.download, g, folder, partial(_verify, g.slot.product)): g
-            for g in granules
-        }
+        sites = fieldwork.cameras.sites
+    except InputError:
+        if config.cameras:
+            raise
+        return []  # labels need not have positions, and calibration names any other fault
+    return list(geopandas.points_from_xy(sites["lon"], sites["lat"], crs=4326).to_crs(SINUSOIDAL))
+
+
+def _search(
+    source: Source,
+    products: Sequence[str],
+    tiles: Sequence[str],
+    start: date,
+    end: date,
+    summary: Summary,
+) -> list[Granule]:
+    offered: list[Granule] = []
+    try:
+        for tile in tiles:
+            for granule in source.search(products, tile, start, end):
+                slot = granule.name.slot
+                if slot.product in products and slot.tile == tile and start <= slot.day <= end:
+                    offered.append(granule)
+        for product in products:
+            days = {g.name.slot.day for g in offered if g.name.slot.product == product}
+            _explain_absences(source, product, days, start, end, summary)
+    except FetchError as error:
+        summary.fail(f"{source.name} search", str(error))
+    return offered
+
+
+def _explain_absences(
+    source: Source, product: str, days: set[date], start: date, end: date, summary: Summary
+) -> None:
+    last_day = source.last_day
+    # A mirror may go on.
+    if last_day and max(days, default=date.min) <= last_day < end:
+        text = (
+            f'{source.name} stopped on {last_day}. For later days, set source = "earthdata" '
+            "under [fetch], and keep the folder."
+        )
+        if start > last_day:
+            raise FetchError(text)
+        summary.note(text)
+    if days:
+        if absent := [day for day in days_from(min(days), max(days)) if day not in days]:
+            line = f"{source.name} has no {product} of {count(len(absent), 'day')}: {some(absent)}."
+            summary.say(f"absent {product}", line)
+    elif source.has_any(product):
+        summary.note(f"{source.name} has no {product} of these tiles from {start} to {end}.")
+    else:
+        summary.fail(
+            product,
+            f"{source.name} has no granule of it at all, so it or its version may have been "
+            "withdrawn. Choose another under [fetch], or a later release of snowmap.",
+        )
+
+
+def _download(
+    source: Source, granules: list[Granule], holdings: Holdings, folder: Path, session: Session
+) -> int:
+    def bring(granule: Granule) -> None:
+        for name, url in granule.files.items():
+            path = holdings.path_for(name, folder)
+            save(path, partial(_attempt, source, url, path))
+
+    pool, done, failures = ThreadPoolExecutor(source.at_once), 0, 0
+    try:
+        futures = {pool.submit(bring, granule): granule for granule in granules}
         with session.builder.runner.progress("Downloading", len(granules)) as advance:
             for future in as_completed(futures):
                 advance(1)
                 try:
                     future.result()
+                    holdings.add(futures[future], folder)
                     done, failures = done + 1, 0
-                except LoginError:
+                except RefusedError:
                     raise
                 except (FetchError, OSError) as error:
-                    session.summary.fail(futures[future].name, str(error))
-                    if (failures := failures + 1) == 3 * _AT_ONCE:
+                    session.summary.fail([*futures[future].files][-1], str(error))
+                    if (failures := failures + 1) == _MOST_FAILURES:
                         raise FetchError(
                             "downloads keep failing. The next run will try again."
                         ) from None
     except FetchError as error:
-        session.summary.fail("Earthdata", str(error))
+        session.summary.fail(source.name, str(error))
         pool.shutdown(cancel_futures=True)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return done
+
+
+def _attempt(source: Source, url: str, path: Path) -> None:
+    try:
+        source.download(url, path)
+        describe(str(partial_of(path)), None, None)
+    except (UnreadableError, InputError):
+        raise PassingError("what arrived is not a whole granule.") from None

@@ -190,6 +190,7 @@ def run(job: Job) -> Summary:
 def _run(session: Session) -> None:
     config, summary = session.config, session.summary
     if config.fetch:
+        get_labels(session)  # they may say where the cameras are
         _fetch(session)
         nothing_to_map = not (session.builder.outputs(MAPS) or list_rasters(config))
         if (summary.failed and nothing_to_map) or summary.facts.get("granules_to_fetch"):

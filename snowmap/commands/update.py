@@ -38,7 +38,9 @@ def update_region(session: Session, wiring: Wiring) -> None:
     _check_span(session, plan)
     builder.store.claim(name for stage in stages for name in stage.patterns if "/" not in name)
     _keep_readings(session, wiring)
-    check_arrivals(plan, config.schedule, session.summary)
+    # With --end, the fetch was not meant to reach today.
+    limit = config.schedule.stale_after_days if builder.span.end else config.stale_after_days
+    check_arrivals(plan, limit, config.schedule.ended, session.summary)
     wiring.update(Filled)  # before the camera tables, so that its faults are not taken for theirs
     with _failing_alone(session, "cameras/", "The camera tables were not renewed."):
         wiring.update(CameraTables)

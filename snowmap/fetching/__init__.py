@@ -1,1 +1,1 @@
-"""HTTP and NASA Earthdata."""
+"""Downloads: what a region needs, what it has, and the sources of the rest."""

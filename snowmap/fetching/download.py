@@ -1,10 +1,11 @@
 """HTTP with time-outs and retries. A file gets its name only once it is verified."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import requests
@@ -16,6 +17,7 @@ T = TypeVar("T")
 TIMEOUT = 60.0  # seconds of silence
 PAUSES = (2.0, 8.0, 30.0)
 _LONGEST_PAUSE = 300
+_of_this_thread = threading.local()
 
 
 class PassingError(FetchError):
@@ -50,36 +52,53 @@ def check_status(response: requests.Response) -> None:
     message = f"{urlsplit(response.url).hostname} answered with status {status}."
     if status in (408, 429) or status >= 500:  # timed out, too many requests, or the server's fault
         raise PassingError(message, float(wait) if wait.isdigit() else 0)
-    if status != 200:
+    if status not in (200, 206):
         raise FetchError(message)
 
 
-def save(response: requests.Response, path: Path, verify: Callable[[Path], None]) -> None:
-    """Stream a body to a hidden file beside `path`, verify it, and rename it."""
+def anonymous(request: Any) -> Any:
+    """As `auth`, it keeps requests from adding a .netrc's default entry."""
+    return request
+
+
+def session() -> requests.Session:
+    """This thread's, which keeps its connections and its cookies."""
+    if not hasattr(_of_this_thread, "session"):
+        _of_this_thread.session = requests.Session()
+    return _of_this_thread.session  # type: ignore[no-any-return]
+
+
+def partial_of(path: Path) -> Path:
+    """The hidden file that a download is written to. A killed run's is written over."""
+    return path.with_name(f".snowmap-partial-{path.name}")
+
+
+def stream(response: requests.Response, path: Path) -> None:
+    with network(response.url), response, partial_of(path).open("wb") as file:
+        file.writelines(response.iter_content(2**16))
+
+
+def save(path: Path, attempt: Callable[[], None]) -> None:
+    """Retry until `attempt` has written and verified `partial_of(path)`, and then name that."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".snowmap-partial-{path.name}")
     try:
-        with network(response.url), response, partial.open("wb") as file:
-            file.writelines(response.iter_content(2**16))
-        verify(partial)
-        partial.replace(path)
+        with_retries(attempt)
+        partial_of(path).replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        partial_of(path).unlink(missing_ok=True)
 
 
 def download_table(url: str, path: Path, digest: str) -> None:
-    def verify(file: Path) -> None:
-        if sha256(file) != digest.lower():
-            raise FetchError("its SHA-256 is not the one in the config.")
-
     def attempt() -> None:
         with network(url):
             response = requests.get(url, stream=True, timeout=TIMEOUT)
         check_status(response)
-        save(response, path, verify)
+        stream(response, path)
+        if sha256(partial_of(path)) != digest.lower():
+            raise FetchError("its SHA-256 is not the one in the config.")
 
     try:
-        with_retries(attempt)
+        save(path, attempt)
     except FetchError as error:
         raise InputError(
             f"{path}: the download failed: {error}\nSave {url} there yourself."

@@ -60,8 +60,9 @@ def points_in(
                 "If cloudy days are left out or empty, set cloud_masked = true under [rasters]."
             )
         ndsi = as_seen(table, layer, ndsi, table_product)
-        if max_qa is not None:
-            ndsi[~(_companion(table, Role.QA) <= max_qa) & (ndsi <= 100)] = NO_DECISION
+        origin = Product.of(f"{layer} {path.name}", rank_of(table_product))
+        if (worst_qa := origin.stored_qa(max_qa)) is not None:
+            ndsi[~(_companion(table, Role.QA) <= worst_qa) & (ndsi <= 100)] = NO_DECISION
         category = None if "camera" in given else columns.named("Category")
         days = read_times(table, columns.need("date"), None, "rasters").local_days()
         # Without ids, a table with one row a day is of the station that it is named for.
@@ -84,7 +85,7 @@ def points_in(
                 "Export again with unmask(255). Only if every 0 is truly bare ground, set "
                 "cloud_masked = true under [rasters]."
             )
-        products[Product.of(f"{layer} {path.name}", rank_of(table_product))] = table.source
+        products[origin] = table.source
     return pd.concat(frames, ignore_index=True), products
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from snowmap.errors import InputError
 from snowmap.files import Stamp, fingerprint
-from snowmap.products import Role
+from snowmap.products import Product, Role, rank_of
 from snowmap.rasters.describe import USE_DAILY, Description, UsefulLayer
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import production_in, series_of, tile_in
@@ -82,6 +82,8 @@ def assemble(
     for file in snow_files:
         _check(file, series[file.series], cloud_masked=cloud_masked)
         unit_scale = (file.survey if file.survey.decisive else series[file.series]).unit_scale
+        rank = rank_of(file.description.product)
+        worst_qa = max_qa and Product.of(file.name, rank).stored_qa(max_qa)
         daily = {layer.day for layer in file.snow if layer.role == Role.SNOW}
         for layer in file.snow:
             if not layer.day or (layer.role == Role.FILLED and layer.day in daily):
@@ -98,7 +100,7 @@ def assemble(
             addresses = {role: qualifier.address for role, qualifier in found.items()}
             scenes.append(
                 Scene(
-                    fingerprint(file.name, file.edition, place, editions, unit_scale, max_qa),
+                    fingerprint(file.name, file.edition, place, editions, unit_scale, worst_qa),
                     layer.day,
                     file.grid,
                     _address(file, layer),
@@ -109,7 +111,7 @@ def assemble(
                     file.description.simulated,
                     addresses.get(Role.PERSISTENCE),
                     addresses.get(Role.QA),
-                    max_qa,
+                    worst_qa,
                 )
             )
     return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.path))

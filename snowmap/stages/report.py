@@ -50,8 +50,7 @@ class Report(Stage[ReportFacts]):
     def page(self) -> Page:
         config, maps, by_zone = self.config, self.overview.single, self.by_zone.single
         document = facts.document if (facts := self.calibration.single) else None
-        limit = config.schedule.stale_after_days
-        limit = _CURRENT_DAYS if limit is None else limit
+        limit = _CURRENT_DAYS if config.stale_after_days is None else config.stale_after_days
         return Page(
             config.name or (document["name"] if document else None),
             document,

@@ -15,7 +15,7 @@ from snowmap.errors import InputError
 from snowmap.files import TERRA_SIDECAR
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
-from snowmap.rasters.formats.checksums import DeflatedBlocks, check_directory
+from snowmap.rasters.formats.checksums import DeflatedBlocks, check_directory, span_of_block
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.names import has_date
 
@@ -89,6 +89,11 @@ class GeoTiff:
     def block_shape(self) -> tuple[int, int]:
         height, width = self.file.block_shapes[0]
         return height, width
+
+    def block_span(self, block: Window) -> tuple[int, int]:
+        """The offset and length of one block of the first band."""
+        height, width = self.block_shape()
+        return span_of_block(self.file, 1, block.row // height, block.col // width)
 
     def read(self, layer: str, step: int, window: Window) -> Array:
         ranges = tuple((part.start, part.stop) for part in window.slices)

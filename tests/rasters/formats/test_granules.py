@@ -3,7 +3,8 @@ import pytest
 import rasterio
 from rio_cogeo import cog_validate
 
-from tests.helpers import cli, plain_map, read
+import snowmap
+from tests.helpers import cli, plain_map, read, write_hdf5
 
 
 def test_real_granules_map_as_pyhdf_reads_them(data, tmp_path):
@@ -25,3 +26,16 @@ def test_real_granules_map_as_pyhdf_reads_them(data, tmp_path):
             assert (file.bounds.left, file.bounds.top) == pytest.approx(corner, abs=0.01)
             assert file.colormap(1)[1][:3] == (214, 238, 255)
         assert cog_validate(path, strict=True)[0]
+
+
+@pytest.mark.parametrize(("version", "kept"), [("001", [1, 1, 2, 3]), ("002", [1, 2, 3, 4])])
+def test_viirs_qa_and_layers_are_read_by_version(region, version, kept):
+    daily = "VNP10A1_NDSI_Snow_Cover" if version == "001" else "Daily_NDSI_Snow_Cover"
+    layers = {
+        daily: np.uint8([[80, 80, 80, 80, 250]]),
+        "CGF_NDSI_Snow_Cover": np.uint8([[0, 0, 0, 0, 0]]),
+        "Basic_QA": np.uint8([[0, 1, 2, 3, 250]]),
+    }
+    write_hdf5(region.folder / f"ndsi/VNP10A1F.A2021001.h18v02.{version}.2021100000000.h5", layers)
+    cubes = (snowmap.open_ndsi(region.settings(rasters=f"max_qa = {n}")) for n in range(4))
+    assert [int((cube == 80).sum()) for cube in cubes] == kept

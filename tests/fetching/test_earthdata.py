@@ -1,138 +1,18 @@
-"""Fetching, against loopback servers that stand in for NASA's search, login and storage."""
-
-import base64
 import hashlib
 import json
 import re
 import shutil
 import socket
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import unquote
 
 import pytest
 
-from snowmap.fetching import download, earthdata
-from tests.helpers import cli, refusal, scene, write_hdf4
+from snowmap.fetching import earthdata
+from snowmap.fetching.login import OWN_ORIGINS
+from tests.fetching.nasa import BASIC, LICENCE, PASSWORD, TOKEN
+from tests.helpers import cli, refusal
 
-TOKEN, PASSWORD = "secret-token", "secret-password"
-BASIC = "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
 FETCH = "[fetch]\nstart = 2020-07-01\nend = 2020-07-03\ntiles = ['h11v05']\n"
-
-
-class Nasa:
-    def __init__(self, granule):
-        self.granule, self.entries, self.requests = granule, [], []
-        self.faults = {"search": [], "file": []}
-        self.servers = {name: self._serve(name) for name in ("data", "login", "storage")}
-
-    def url(self, name):
-        return f"http://127.0.0.1:{self.servers[name].server_port}"
-
-    def offer(self, day, production="2020337081347", tile="h11v05"):
-        name = f"MOD10A1.A2020{day}.{tile}.061.{production}.hdf"
-        links = [
-            {"rel": "x/data#", "href": f"{self.url('data')}/{name}"},
-            {"rel": "x/data#", "href": "/", "inherited": True},
-        ]
-        self.entries.append({"id": name, "links": links})
-        return name
-
-    def downloads(self):
-        return sorted(
-            path.split("?")[0][1:] for server, path, _ in self.requests if server == "storage"
-        )
-
-    def _serve(nasa, server):
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                nasa.requests.append((server, self.path, self.headers["Authorization"]))
-                status, headers, body = nasa._answer(server, self.path, self.headers)
-                self.send_response(status)
-                for name, value in ({"Content-Length": len(body)} | headers).items():
-                    self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, *_):
-                pass
-
-        http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        http.handle_error = lambda *_: None
-        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
-        return http
-
-    def _answer(self, server, path, headers):
-        name = urlsplit(path).path
-        if name == "/search":
-            return self._faulty("search", *self._page(parse_qs(urlsplit(path).query), headers))
-        if server == "storage":
-            return self._faulty("file", {}, self.granule)
-        if server == "login":
-            allowed = headers["Authorization"] == BASIC
-            return (
-                (302, {"Location": f"{self.url('data')}{name}?code=1"}, b"")
-                if allowed
-                else (401, {}, b"")
-            )
-        allowed = headers["Authorization"] == f"Bearer {TOKEN}" or "code" in path
-        return (
-            302,
-            {
-                "Location": f"{self.url('storage')}{name}?secret-signature"
-                if allowed
-                else self.url("login") + name
-            },
-            b"",
-        )
-
-    def _page(self, query, headers):
-        assert (query["provider"], query["version"]) == (["NSIDC_CPRD"], ["61"])
-        first = int(headers.get("CMR-Search-After", 0))
-        last = first + int(query["page_size"][0])
-        body = json.dumps({"feed": {"entry": self.entries[first:last]}}).encode()
-        return {"CMR-Hits": len(self.entries), "CMR-Search-After": last}, body
-
-    def _faulty(self, kind, headers, body):
-        fault = self.faults[kind].pop(0) if self.faults[kind] else None
-        if fault == "stall":
-            time.sleep(1.5)
-        return {
-            429: (429, {"Retry-After": "0"}, b""),
-            500: (500, {}, b""),
-            "timed out": (
-                200,
-                {"CMR-Hits": 0, "CMR-Timed-Out": "true"},
-                b'{"feed": {"entry": []}}',
-            ),
-            "cut off": (200, headers | {"Content-Length": len(body)}, body[:100]),
-            "short": (200, headers, body[:1500]),
-            "login page": (200, {"Content-Type": "text/html"}, b"<html>Log in</html>"),
-            "disguised page": (200, headers, b"<html>Log in</html>"),
-        }.get(fault, (200, headers, body))
-
-
-@pytest.fixture
-def nasa(tmp_path, monkeypatch):
-    fake = Nasa(write_hdf4(tmp_path / "granule", {"NDSI_Snow_Cover": scene()}).read_bytes())
-    own = f"{re.escape(fake.url('data'))}|{re.escape(fake.url('login'))}"
-    for name, value in {
-        "SEARCH": fake.url("data") + "/search",
-        "LOGIN": fake.url("login"),
-        "OWN_ORIGINS": own,
-        "PAGE_SIZE": 2,
-    }.items():
-        monkeypatch.setattr(earthdata, name, value)
-    monkeypatch.setattr(download, "PAUSES", (0, 0, 0))
-    monkeypatch.setattr(download, "TIMEOUT", 1)
-    monkeypatch.setenv("EARTHDATA_TOKEN", TOKEN)
-    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    monkeypatch.delenv("EARTHDATA_USERNAME", raising=False)
-    yield fake
-    for server in fake.servers.values():
-        server.shutdown()
-        server.server_close()
 
 
 def test_the_suite_runs_behind_the_loopback_guard(pytestconfig):
@@ -163,13 +43,12 @@ def test_late_and_reprocessed_granules_come_and_deleted_ones_do_not(region, nasa
 
 
 def test_the_regions_tiles_are_found(region, nasa):
+    nasa.offer(183)
     cli(
         "fetch", region.settings("[region]\nbbox = [-78, 38, -76, 40]\n[fetch]\nstart = 2020-07-01")
     )
-    assert [re.search(r"h\d\dv\d\d", path)[0] for _, path, _ in nasa.requests] == [
-        "h11v05",
-        "h12v05",
-    ]
+    patterns = [re.search(r"name\[]=([^&]+)", unquote(path))[1] for _, path, _ in nasa.requests[:2]]
+    assert patterns == ["MOD10A1.A*.h11v05.*", "MOD10A1.A*.h12v05.*"]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +58,8 @@ def test_the_regions_tiles_are_found(region, nasa):
         (["stall", "disguised page"], ["stall", 429, "disguised page"]),
     ],
 )
-def test_passing_faults_are_retried(region, nasa, search, file):
+def test_passing_faults_are_retried(region, nasa, monkeypatch, search, file):
+    monkeypatch.setattr(earthdata, "SEARCH_TIMEOUT", 1)
     name, nasa.faults = nasa.offer(183), {"search": search, "file": file}
     cli("fetch", region.settings(FETCH))
     assert {path.name: path.read_bytes() for path in (region.folder / "ndsi").iterdir()} == {
@@ -235,7 +115,7 @@ def test_which_origins_are_earthdatas():
         "https://urs.earthdata.nasa.gov.example",
         "https://notearthdata.nasa.gov",
     ]
-    assert [origin for origin in own + others if re.fullmatch(earthdata.OWN_ORIGINS, origin)] == own
+    assert [origin for origin in own + others if re.fullmatch(OWN_ORIGINS, origin)] == own
 
 
 def test_a_public_table_is_downloaded_once_and_checked(tmp_path, nasa):
@@ -272,3 +152,47 @@ def test_a_fresh_runner_needs_no_rasters_but_a_vanished_drive_gets_no_downloads(
     nasa.offer(185)
     assert "leads nowhere" in cli("run", config, status=1)["failed"][0]["cause"]
     assert len(nasa.downloads()) == 2
+
+
+def test_a_search_may_take_longer_than_a_download_may_stall(region, nasa):
+    nasa.offer(183)
+    nasa.faults["search"] = ["stall"]
+    cli("fetch", region.settings(FETCH))
+    assert sum("search" in path for _, path, _ in nasa.requests) == 1
+
+
+@pytest.mark.parametrize(("password", "status"), [(PASSWORD, 0), ("wrong", 1)])
+def test_an_expired_token_gives_way_to_the_password(region, nasa, monkeypatch, password, status):
+    for name, value in {"TOKEN": "expired", "USERNAME": "me", "PASSWORD": password}.items():
+        monkeypatch.setenv(f"EARTHDATA_{name}", value)
+    for day in (183, 184, 185):
+        nasa.offer(day)
+    summary = cli("fetch", region.settings(FETCH), status=status)
+    assert summary["granules_fetched"] == (0 if status else 3)
+    assert ("the password was used" in " ".join(summary["notes"])) == (not status)
+    assert {server for server, _, header in nasa.requests if "Basic" in str(header)} == {"login"}
+
+
+def test_a_licence_refusal_stops_the_fetch_and_says_where_to_go(region, nasa):
+    for day in range(183, 213):
+        nasa.offer(day)
+    nasa.faults["file"] = ["licence"] * 99
+    config = region.settings(FETCH.replace("07-03", "07-30"))
+    [failure] = cli("fetch", config, status=1)["failed"]
+    assert LICENCE["error_description"] in failure["cause"]
+    assert LICENCE["resolution_url"] in failure["cause"]
+    assert len(set(nasa.downloads())) == len(nasa.downloads()) <= 8
+
+
+def test_a_withdrawn_product_is_a_failure_and_a_quiet_spell_is_not(region, nasa):
+    assert "withdrawn" in cli("fetch", region.settings(FETCH), status=1)["failed"][0]["cause"]
+    nasa.offer(100)
+    assert "no MOD10A1 of these tiles from 2020-07-01" in cli("fetch", region.config)["notes"][0]
+
+
+def test_a_fetch_with_no_end_is_watched(region, nasa):
+    nasa.offer(183)
+    endless = FETCH.replace("end = 2020-07-03", "")
+    assert "stale_after_days is 10" in cli("run", region.settings(endless), status=3)["notes"][0]
+    cli("run", region.config, "--end", "2020-07-03")
+    cli("run", region.settings(f"{endless}[schedule]\nstale_after_days = 99999"))

@@ -1,0 +1,137 @@
+"""Some blocks of a remote GeoTIFF, saved as a whole raster with no data in the others."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import requests
+
+from snowmap.bands import Band
+from snowmap.codes import FILL, Array
+from snowmap.errors import FetchError, UnreadableError
+from snowmap.fetching.area import Area, Tiling
+from snowmap.fetching.download import PassingError, network, partial_of
+from snowmap.rasters.cog import write_cog
+from snowmap.rasters.formats import reading
+from snowmap.rasters.formats.checksums import first_directory
+from snowmap.rasters.formats.geotiff import GeoTiff
+from snowmap.rasters.grid import SINUSOIDAL, Window
+
+Request = Callable[[int, int], requests.Response]  # for the bytes from a start, up to a stop
+_LEAST_BYTES = 4096  # of a request for part of the header
+_NEAR_BYTES = 64  # ranges that are this close share a request
+
+
+class Part(NamedTuple):
+    """The blocks that a fetched file holds."""
+
+    tiling: Tiling
+    blocks: frozenset[int]
+
+
+def part_in(path: Path) -> Part | None:
+    """None for a file that `save_blocks` did not write."""
+    with reading(str(path)), closing(GeoTiff(str(path))) as tiff:
+        tags, grid = tiff.file.tags(), tiff.header().grid
+        if not (grid and "FETCHED_BLOCK_SHAPE" in tags):
+            return None
+        height, width = map(int, tags["FETCHED_BLOCK_SHAPE"].split())
+        blocks = frozenset(map(int, tags.get("FETCHED_BLOCKS", "").split()))
+        return Part(Tiling.of(grid, (height, width)), blocks)
+
+
+class _Copy:
+    """A local file of a remote one's length, which holds only the bytes that were asked for."""
+
+    def __init__(self, request: Request, file: BinaryIO) -> None:
+        self._request, self._file, self._held = request, file, list[tuple[int, int]]()
+
+    def read(self, offset: int, length: int) -> bytes:
+        if not self._holds(offset, length):
+            self._bring(offset, offset + max(length, _LEAST_BYTES))
+        self._file.seek(offset)
+        return self._file.read(length)
+
+    def write(self, offset: int, data: bytes) -> None:
+        self._file.seek(offset)
+        self._file.write(data)
+
+    def bring(self, spans: Iterable[tuple[int, int]]) -> None:
+        """Each is an offset and a length."""
+        ranges: list[list[int]] = []
+        for offset, length in sorted(span for span in spans if not self._holds(*span)):
+            if ranges and offset <= ranges[-1][1] + _NEAR_BYTES:
+                ranges[-1][1] = max(ranges[-1][1], offset + length)
+            else:
+                ranges.append([offset, offset + length])
+        for start, stop in ranges:
+            self._bring(start, stop)
+
+    def _holds(self, offset: int, length: int) -> bool:
+        return any(start <= offset and offset + length <= stop for start, stop in self._held)
+
+    def _bring(self, start: int, stop: int) -> None:
+        response = self._request(start, stop)
+        with network(response.url):
+            data = response.content
+        if response.status_code == requests.codes.ok:  # the server sends only whole files
+            start, size = 0, len(data)
+        else:
+            given = re.fullmatch(
+                r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", "")
+            )
+            size = int(given[2]) if given and int(given[1]) == start else 0
+            if not size or len(data) != min(stop, size) - start:
+                raise PassingError("a block arrived cut short, or was not the one asked for.")
+        self._file.truncate(size)
+        self.write(start, data)
+        self._held.append((start, start + len(data)))
+
+
+def save_blocks(request: Request, area: Area, layer: str, path: Path) -> None:
+    """Write `partial_of(path)`: the blocks that `path` has, and those that it lacks of the area."""
+    with _remote(request, partial_of(path.with_name(f"copy-{path.name}"))) as (copy, remote):
+        header = remote.header()
+        if not (header.grid and header.grid.crs == SINUSOIDAL and remote.file.dtypes == ("uint8",)):
+            raise FetchError("it is not a layer of bytes on the MODIS grid.")
+        tiling = Tiling.of(header.grid, remote.block_shape())
+        (values, held), wanted = _earlier(path, tiling), area.blocks(tiling)
+        windows = [block for number, block in enumerate(tiling.windows) if number in wanted - held]
+        copy.bring(map(remote.block_span, windows))
+        for window in windows:
+            values[window.slices] = remote.read("", 1, window)
+    tags = {
+        "FETCHED_BLOCK_SHAPE": "{} {}".format(*tiling.block_shape),
+        "FETCHED_BLOCKS": " ".join(map(str, sorted(wanted | held))),
+    }
+    if header.simulated:
+        tags["SIMULATED"] = "Made from simulated data"
+    write_cog(partial_of(path), values, header.grid, Band("ndsi", layer), tags)
+
+
+@contextmanager
+def _remote(request: Request, scratch: Path) -> Iterator[tuple[_Copy, GeoTiff]]:
+    """The remote file's header, open in GDAL. A block can be read once it has been brought."""
+    try:
+        with scratch.open("w+b", buffering=0) as file, reading(str(scratch)):
+            copy = _Copy(request, file)
+            directory = first_directory(copy.read)
+            copy.bring(directory.values)
+            # The next directories are the overviews, which blend cloud with ground.
+            copy.write(directory.link, bytes(directory.link_length))
+            with closing(GeoTiff(str(scratch))) as remote:
+                yield copy, remote
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _earlier(path: Path, tiling: Tiling) -> tuple[Array, frozenset[int]]:
+    """The pixels and blocks that were fetched before, unless they can no longer be read."""
+    with suppress(UnreadableError), reading(str(path)):
+        if path.exists() and (part := part_in(path)) and part.tiling == tiling:
+            with closing(GeoTiff(str(path))) as file:
+                return file.read("", 1, Window(0, 0, *tiling.shape)), part.blocks
+    return np.full(tiling.shape, FILL, np.uint8), frozenset()
