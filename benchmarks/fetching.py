@@ -36,6 +36,6 @@ def fetch(work: Path) -> None:
             require(np.array_equal(a.read(1), b.read(1)[2048:, 1024:1536]), f"{path} differs")
     ratio, share = theirs.seconds / ours.seconds, sent / (DAYS * len(data))
     times = f"{ratio:.2f} ({theirs.seconds:.1f} s / {ours.seconds:.1f} s)"
-    show("rasterio's windows / snowmap fetch, a block's year", times, "2", ratio >= 2)
+    show("rasterio's windows / snowmap fetch, a block's year", times, "at least 2", ratio >= 2)
     show("Share of the files' bytes", f"{share:.1%}", "under 20%", share < 0.2)
     show("A second fetch", f"{again.seconds:.1f} s")

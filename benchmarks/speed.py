@@ -130,7 +130,13 @@ def year(work: Path) -> None:
         with rasterio.open(first) as a, rasterio.open(second) as b:
             percent, other = a.read(1).astype(int), b.read(1)
         require((abs(percent - other) <= 1)[percent != 255].all(), f"{first} differs from {second}")
-    _ratio("rioxarray's monthly means / snowmap summaries", theirs, ours, "2", lambda r: r >= 2)
+    _ratio(
+        "rioxarray's monthly means / snowmap summaries",
+        theirs,
+        ours,
+        "at least 2",
+        lambda r: r >= 2,
+    )
 
 
 def small_files(work: Path) -> None:

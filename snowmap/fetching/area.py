@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from snowmap.rasters.grid import Grid, Window, tile_grid
+from snowmap.rasters.grid import Window, tile_grid
 
 
 class Tiling(NamedTuple):
@@ -19,8 +19,9 @@ class Tiling(NamedTuple):
     block_shape: tuple[int, int]
 
     @classmethod
-    def of(cls, grid: Grid, block_shape: tuple[int, int]) -> "Tiling":
-        return cls(grid.bounds, grid.shape, block_shape)
+    def of(cls, file: Any, block_shape: tuple[int, int]) -> "Tiling":
+        """Of a raster that rasterio has open."""
+        return cls(tuple(file.bounds), file.shape, block_shape)
 
     @property
     def windows(self) -> list[Window]:

@@ -22,7 +22,7 @@ from snowmap.rasters.grid import SINUSOIDAL, Window
 
 Request = Callable[[int, int], requests.Response]  # for the bytes from a start, up to a stop
 _LEAST_BYTES = 4096  # of a request for part of the header
-_NEAR_BYTES = 64  # ranges that are this close share a request
+_NEAR_BYTES = 2048  # ranges that are this close share a request
 
 
 class Part(NamedTuple):
@@ -35,12 +35,12 @@ class Part(NamedTuple):
 def part_in(path: Path) -> Part | None:
     """None for a file that `save_blocks` did not write."""
     with reading(str(path)), closing(GeoTiff(str(path))) as tiff:
-        tags, grid = tiff.file.tags(), tiff.header().grid
-        if not (grid and "FETCHED_BLOCK_SHAPE" in tags):
+        tags = tiff.file.tags()
+        if "FETCHED_BLOCK_SHAPE" not in tags:
             return None
         height, width = map(int, tags["FETCHED_BLOCK_SHAPE"].split())
         blocks = frozenset(map(int, tags.get("FETCHED_BLOCKS", "").split()))
-        return Part(Tiling.of(grid, (height, width)), blocks)
+        return Part(Tiling.of(tiff.file, (height, width)), blocks)
 
 
 class _Copy:
@@ -97,7 +97,7 @@ def save_blocks(request: Request, area: Area, layer: str, path: Path) -> None:
         header = remote.header()
         if not (header.grid and header.grid.crs == SINUSOIDAL and remote.file.dtypes == ("uint8",)):
             raise FetchError("it is not a layer of bytes on the MODIS grid.")
-        tiling = Tiling.of(header.grid, remote.block_shape())
+        tiling = Tiling.of(remote.file, remote.block_shape())
         (values, held), wanted = _earlier(path, tiling), area.blocks(tiling)
         windows = [block for number, block in enumerate(tiling.windows) if number in wanted - held]
         copy.bring(map(remote.block_span, windows))

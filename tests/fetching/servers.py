@@ -99,7 +99,8 @@ class Planetary:
         self.requests.append(path + body.decode())
         time.sleep(self.delay)
         if path == "/":
-            search = {"rel": "search", "href": f"{self.url}/search", "type": "application/geo+json"}
+            search = {"rel": "search", "href": f"{self.url}/search", "method": "POST"}
+            search["type"] = "application/geo+json"
             return as_json(
                 {"type": "Catalog", "stac_version": "1.0.0", "id": "loopback", "description": "-"}
                 | {"conformsTo": [f"{STAC}/item-search", f"{STAC}/item-search#query"]}
