@@ -4,6 +4,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import snowmap
@@ -39,11 +40,14 @@ def region(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
+def demo(tmp_path_factory, worker_id):
     """The first winter of the demo, after a whole run. Tests must not change it."""
-    config = snowmap.write_demo(tmp_path_factory.mktemp("demo"), last=date(2022, 7, 15))
-    cli("run", config)
-    return config
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "demo"  # the workers share one
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "out/report.html").exists():
+            cli("run", snowmap.write_demo(folder, last=date(2022, 7, 15)))
+    return folder / "demo.toml"
 
 
 @pytest.fixture(autouse=True)
