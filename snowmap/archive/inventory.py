@@ -150,7 +150,8 @@ class Inventory:
             )
         if self._can_fetch:
             return InputError(
-                f"{where}: no rasters found.\nUse run or fetch, which download those of [fetch]."
+                f"{where}: no rasters found.\nUse run or fetch, which download those of [fetch]. "
+                "fetch --force brings back any that were deleted."
             )
         return InputError(
             f"{where}: no rasters found.\nGive GeoTIFF, HDF, NetCDF or Zarr files, or their "

@@ -6,6 +6,7 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
+from snowmap.archive.coverage import check_blocks_cover
 from snowmap.archive.days import Day, FrozenMap, any_overlap, overlap
 from snowmap.archive.inventory import Inventory, beside
 from snowmap.archive.records import MAPS, Input, MapFacts
@@ -68,6 +69,7 @@ class Plan:
             self.series = self._series(lost)
         if not self.series:
             raise self._empty_error()
+        self._check_blocks(summary)
         days = [day for series in self.series.values() for day in series.days]
         self.frozen = len(lost)
         self.calendar = days_from(min(days), max(days))
@@ -150,6 +152,17 @@ class Plan:
             series[tile] = Series(sheet, days)
         return series
 
+    def _check_blocks(self, summary: Summary) -> None:
+        for series in self.series.values():
+            scenes = [scene for day in series.days.values() for scene in day.scenes if scene.parts]
+            if self._region.config.region.is_bounded:
+                check_blocks_cover(series.sheet, scenes)
+            elif any(part.lacking for part in {p for scene in scenes for p in scene.parts}):
+                summary.note(
+                    "With no [region], the maps and their areas cover only the blocks that were "
+                    "fetched, so they change as cameras are added. Give a [region]."
+                )
+
     def _can_follow(self, key: Key) -> bool:
         return key.part in self.series and self.sheet(key).recipe == self._maps[key].record.basis
 
@@ -159,10 +172,11 @@ class Plan:
         if theirs != str(self.thresholds):
             change = f"the threshold {self.thresholds} (theirs is {theirs})"
             undo = "go back to their threshold (which may be set under [calibration])"
+        how = " with snowmap fetch --force" if self._region.config.fetch else ""
         return OutputError(
             f"{self._store.root}: {count(len(days), 'frozen day')} cannot follow {change}, because "
             f"their rasters were deleted or cannot be read: {some(days, 12)}.\n"
-            f"Restore the rasters, {undo}, or pass --force to move those days' outputs to "
+            f"Restore the rasters{how}, {undo}, or pass --force to move those days' outputs to "
             "superseded/."
         )
 

@@ -104,13 +104,15 @@ def demo(
 @app.command()
 def fetch(
     config: o.ConfigFile, start: o.Start = None, end: o.End = None, dry_run: o.DryRun = False,
+    force: Annotated[bool, Option("--force", help="Bring back what was deleted, too.")] = False,
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Download what the region lacks, from Earthdata or Planetary Computer."""
     with console("fetch", json, quiet) as progress:
         from snowmap.commands import regions
 
-        summary = regions.fetch(_How(progress, start, end, dry_run=dry_run).on_config(config))
+        how = _How(progress, start, end, force=force, dry_run=dry_run)
+        summary = regions.fetch(how.on_config(config))
     show(summary, json, quiet)
 
 

@@ -1,5 +1,6 @@
 """Download the granules that a region lacks."""
 
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import UTC, date, datetime
@@ -22,7 +23,9 @@ from snowmap.fetching.source import QA_LAYER, SNOW_LAYER, Granule, RefusedError,
 from snowmap.rasters.describe import describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.grid import SINUSOIDAL
+from snowmap.rasters.names import tile_in
 from snowmap.rasters.polygons import project
+from snowmap.stages.readings import Readings
 from snowmap.summary import Summary
 from snowmap.years import days_from
 
@@ -45,10 +48,8 @@ def fetch_granules(session: Session) -> None:
     offered = (
         _search(source, settings.products, area.tiles, start, end, summary) if start <= end else []
     )
-    maps = session.builder.outputs(MAPS).values()
-    mapped = [scene.name for output in maps for scene in output.facts.inputs]
     paths = find_rasters([folder, *config.rasters.images])
-    holdings = Holdings(paths, mapped, area, layers, session.builder)
+    holdings = Holdings(paths, _used(session, area), area, layers, session.builder)
     lacking = holdings.lacking(offered)
     if session.job.dry_run:
         line = f"Would download {count(len(lacking), 'granule')}."
@@ -62,6 +63,20 @@ def fetch_granules(session: Session) -> None:
     summary.say("fetch", line, granules_fetched=done)
     for note in source.notes:
         summary.note(note)
+
+
+def _used(session: Session, area: Area) -> list[str]:
+    """The names of the rasters that may have been deleted because their work was done."""
+    if session.job.force and session.request.command == "fetch":
+        return []
+    maps = session.builder.outputs(MAPS).values()
+    days = session.builder.outputs(Readings.kind).values()
+    mapped = {tile for tile in area.tiles if area.is_mapped(tile)}
+    extracted = (scene.input.name for day in days for scene in day.facts.scenes)
+    return [
+        *(source.name for output in maps for source in output.facts.inputs),
+        *(name for name in extracted if tile_in(name) not in mapped),
+    ]
 
 
 def _source(settings: FetchSettings, area: Area, layers: Sequence[str]) -> Source:
@@ -113,16 +128,24 @@ def _search(
                 if slot.product in products and slot.tile == tile and start <= slot.day <= end:
                     offered.append(granule)
         for product in products:
-            days = {g.name.slot.day for g in offered if g.name.slot.product == product}
-            _explain_absences(source, product, days, start, end, summary)
+            slots = {g.name.slot for g in offered if g.name.slot.product == product}
+            days, found = Counter(slot.day for slot in slots), len({slot.tile for slot in slots})
+            _explain_absences(source, product, days, found, start, end, summary)
     except FetchError as error:
         summary.fail(f"{source.name} search", str(error))
     return offered
 
 
 def _explain_absences(
-    source: Source, product: str, days: set[date], start: date, end: date, summary: Summary
+    source: Source,
+    product: str,
+    days: Counter[date],
+    tiles: int,
+    start: date,
+    end: date,
+    summary: Summary,
 ) -> None:
+    """`days` has the number of tiles that were found for each."""
     last_day = source.last_day
     # A mirror may go on.
     if last_day and max(days, default=date.min) <= last_day < end:
@@ -134,7 +157,7 @@ def _explain_absences(
             raise FetchError(text)
         summary.note(text)
     if days:
-        if absent := [day for day in days_from(min(days), max(days)) if day not in days]:
+        if absent := [day for day in days_from(start, max(days)) if days[day] < tiles]:
             line = f"{source.name} has no {product} of {count(len(absent), 'day')}: {some(absent)}."
             summary.say(f"absent {product}", line)
     elif source.has_any(product):
@@ -151,9 +174,9 @@ def _download(
     source: Source, granules: list[Granule], holdings: Holdings, folder: Path, session: Session
 ) -> int:
     def bring(granule: Granule) -> None:
-        for name, url in granule.files.items():
+        for name in granule.files:
             path = holdings.path_for(name, folder)
-            save(path, partial(_attempt, source, url, path))
+            save(path, partial(_attempt, source, granule, path))
 
     pool, done, failures = ThreadPoolExecutor(source.at_once), 0, 0
     try:
@@ -181,9 +204,9 @@ def _download(
     return done
 
 
-def _attempt(source: Source, url: str, path: Path) -> None:
+def _attempt(source: Source, granule: Granule, path: Path) -> None:
     try:
-        source.download(url, path)
+        source.download(granule, path)
         describe(str(partial_of(path)), None, None)
     except (UnreadableError, InputError):
         raise PassingError("what arrived is not a whole granule.") from None

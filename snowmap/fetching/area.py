@@ -3,51 +3,30 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import shapely
 
-from snowmap.rasters.grid import Window, tile_grid
-
-
-class Tiling(NamedTuple):
-    """How a raster on the sinusoidal grid is cut into blocks, which are numbered row by row."""
-
-    bounds: tuple[float, float, float, float]
-    shape: tuple[int, int]
-    block_shape: tuple[int, int]
-
-    @classmethod
-    def of(cls, file: Any, block_shape: tuple[int, int]) -> "Tiling":
-        """Of a raster that rasterio has open."""
-        return cls(tuple(file.bounds), file.shape, block_shape)
-
-    @property
-    def windows(self) -> list[Window]:
-        (height, width), (rows, cols) = self.shape, self.block_shape
-        return [
-            Window(row, col, min(rows, height - row), min(cols, width - col))
-            for row, col in product(range(0, height, rows), range(0, width, cols))
-        ]
-
-    @property
-    def boxes(self) -> Any:
-        (west, south, east, north), (height, width) = self.bounds, self.shape
-        dx, dy = (east - west) / width, (north - south) / height
-        row, col, rows, cols = np.array(self.windows).T
-        left, top = west + col * dx, north - row * dy
-        return shapely.box(left, top - rows * dy, left + cols * dx, top)
+from snowmap.rasters.grid import tile_grid
+from snowmap.rasters.parts import Tiling
 
 
 class Area:
-    """Shapes and points in the sinusoidal CRS. With no shapes, the named tiles are wanted whole."""
+    """Shapes and points in the sinusoidal CRS.
+
+    A tile that is named is wanted whole, if there are no shapes or nothing lies in it.
+    """
 
     def __init__(self, shapes: Sequence[Any], points: Sequence[Any], tiles: Sequence[str]) -> None:
         self._is_whole = bool(tiles) and not shapes
         self._shapes, self._points = shapely.STRtree(shapes), shapely.STRtree(points)
         self.blocks = cache(self._blocks)
         self.tiles = list(tiles) or self._tiles()
+
+    def is_mapped(self, tile: str) -> bool:
+        """As against one that only has cameras."""
+        box = shapely.box(*tile_grid(int(tile[1:3]), int(tile[4:])).bounds)
+        return not len(self._shapes) or bool(len(self._shapes.query(box.buffer(-1), "intersects")))
 
     def _touched(self, boxes: Any) -> list[int]:
         # A region that ends on an edge only touches the next box. A camera there may be in either.
@@ -61,5 +40,6 @@ class Area:
         return ["h{:02}v{:02}".format(*every[number]) for number in self._touched(boxes)]
 
     def _blocks(self, tiling: Tiling) -> frozenset[int]:
-        boxes = tiling.boxes
-        return frozenset(range(len(boxes)) if self._is_whole else self._touched(boxes))
+        boxes = [shapely.box(*tiling.grid.crop(window).bounds) for window in tiling.windows]
+        touched = [] if self._is_whole else self._touched(boxes)
+        return frozenset(touched or range(len(boxes)))

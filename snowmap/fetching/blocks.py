@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import numpy as np
 import requests
@@ -12,35 +12,24 @@ import requests
 from snowmap.bands import Band
 from snowmap.codes import FILL, Array
 from snowmap.errors import FetchError, UnreadableError
-from snowmap.fetching.area import Area, Tiling
+from snowmap.fetching.area import Area
 from snowmap.fetching.download import PassingError, network, partial_of
 from snowmap.rasters.cog import write_cog
 from snowmap.rasters.formats import reading
 from snowmap.rasters.formats.checksums import first_directory
 from snowmap.rasters.formats.geotiff import GeoTiff
-from snowmap.rasters.grid import SINUSOIDAL, Window
+from snowmap.rasters.grid import SINUSOIDAL
+from snowmap.rasters.parts import Part, Tiling
 
 Request = Callable[[int, int], requests.Response]  # for the bytes from a start, up to a stop
 _LEAST_BYTES = 4096  # of a request for part of the header
 _NEAR_BYTES = 2048  # ranges that are this close share a request
 
 
-class Part(NamedTuple):
-    """The blocks that a fetched file holds."""
-
-    tiling: Tiling
-    blocks: frozenset[int]
-
-
 def part_in(path: Path) -> Part | None:
     """None for a file that `save_blocks` did not write."""
-    with reading(str(path)), closing(GeoTiff(str(path))) as tiff:
-        tags = tiff.file.tags()
-        if "FETCHED_BLOCK_SHAPE" not in tags:
-            return None
-        height, width = map(int, tags["FETCHED_BLOCK_SHAPE"].split())
-        blocks = frozenset(map(int, tags.get("FETCHED_BLOCKS", "").split()))
-        return Part(Tiling.of(tiff.file, (height, width)), blocks)
+    with reading(str(path)), closing(GeoTiff(str(path))) as file:
+        return file.header().part
 
 
 class _Copy:
@@ -91,24 +80,24 @@ class _Copy:
         self._held.append((start, start + len(data)))
 
 
-def save_blocks(request: Request, area: Area, layer: str, path: Path) -> None:
-    """Write `partial_of(path)`: the blocks that `path` has, and those that it lacks of the area."""
+def save_blocks(request: Request, area: Area, earlier: Iterable[Part], path: Path) -> None:
+    """Write `partial_of(path)`, with the area's blocks and any that its day has had before."""
     with _remote(request, partial_of(path.with_name(f"copy-{path.name}"))) as (copy, remote):
         header = remote.header()
         if not (header.grid and header.grid.crs == SINUSOIDAL and remote.file.dtypes == ("uint8",)):
             raise FetchError("it is not a layer of bytes on the MODIS grid.")
-        tiling = Tiling.of(remote.file, remote.block_shape())
-        (values, held), wanted = _earlier(path, tiling), area.blocks(tiling)
+        tiling = Tiling(header.grid, remote.block_shape())
+        values, held = _held(path, tiling)
+        had = (part.blocks for part in earlier if part.tiling.block_shape == tiling.block_shape)
+        wanted = area.blocks(tiling).union(held, *had)
         windows = [block for number, block in enumerate(tiling.windows) if number in wanted - held]
         copy.bring(map(remote.block_span, windows))
         for window in windows:
             values[window.slices] = remote.read("", 1, window)
-    tags = {
-        "FETCHED_BLOCK_SHAPE": "{} {}".format(*tiling.block_shape),
-        "FETCHED_BLOCKS": " ".join(map(str, sorted(wanted | held))),
-    }
+    tags = Part(tiling, wanted).tags
     if header.simulated:
         tags["SIMULATED"] = "Made from simulated data"
+    layer = path.stem.partition("_")[2]
     write_cog(partial_of(path), values, header.grid, Band("ndsi", layer), tags)
 
 
@@ -128,10 +117,10 @@ def _remote(request: Request, scratch: Path) -> Iterator[tuple[_Copy, GeoTiff]]:
         scratch.unlink(missing_ok=True)
 
 
-def _earlier(path: Path, tiling: Tiling) -> tuple[Array, frozenset[int]]:
+def _held(path: Path, tiling: Tiling) -> tuple[Array, frozenset[int]]:
     """The pixels and blocks that were fetched before, unless they can no longer be read."""
     with suppress(UnreadableError), reading(str(path)):
         if path.exists() and (part := part_in(path)) and part.tiling == tiling:
             with closing(GeoTiff(str(path))) as file:
-                return file.read("", 1, Window(0, 0, *tiling.shape)), part.blocks
-    return np.full(tiling.shape, FILL, np.uint8), frozenset()
+                return file.read("", 1, tiling.grid.whole), part.blocks
+    return np.full(tiling.grid.shape, FILL, np.uint8), frozenset()

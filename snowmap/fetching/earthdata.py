@@ -54,8 +54,8 @@ class Earthdata:
         _, hits, _ = with_retries(partial(_page, _collection(product) | {"page_size": "1"}, None))
         return bool(hits)
 
-    def download(self, url: str, path: Path) -> None:
-        stream(self._login.open(url), path)
+    def download(self, granule: Granule, path: Path) -> None:
+        stream(self._login.open(granule.files[path.name]), path)
 
 
 def _collection(product: str) -> dict[str, str]:

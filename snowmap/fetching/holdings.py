@@ -1,4 +1,4 @@
-"""Which granules a region has, or had and mapped, and whether those hold all of its area."""
+"""Which granules a region has, or had and used, and whether those hold all of its area."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,9 +9,10 @@ from pathlib import Path
 from snowmap.build import Builder, Key, Kind, Made
 from snowmap.errors import InputError, UnreadableError
 from snowmap.fetching.area import Area
-from snowmap.fetching.blocks import Part, part_in
-from snowmap.fetching.source import SNOW_LAYER, FileName, Granule, Slot
+from snowmap.fetching.blocks import part_in
+from snowmap.fetching.source import QA_LAYER, SNOW_LAYER, FileName, Granule, Slot
 from snowmap.files import stamp
+from snowmap.rasters.parts import Part
 
 # By a file's name, and kept when it is deleted. The list is empty if it is not a part.
 PARTS = Kind("fetched parts", list[Part], memo=True)
@@ -21,7 +22,7 @@ class Holdings:
     def __init__(
         self,
         paths: Iterable[str],
-        mapped: Iterable[str],
+        used: Iterable[str],
         area: Area,
         layers: Sequence[str],
         builder: Builder,
@@ -29,7 +30,7 @@ class Holdings:
         self._paths = {Path(path).name: Path(path) for path in paths}
         self._area, self._layers, self._builder = area, layers, builder
         self._names: dict[Slot, list[FileName]] = defaultdict(list)
-        for name in filter(None, map(FileName.of, {*self._paths, *mapped})):
+        for name in filter(None, map(FileName.of, {*self._paths, *used})):
             if name.layer in (None, SNOW_LAYER):
                 self._names[name.slot].append(name)
 
@@ -38,11 +39,13 @@ class Holdings:
         in_order = sorted(offered, key=lambda granule: granule.name)
         lacking = []
         for granule in {granule.name.slot: granule for granule in in_order}.values():
-            if not any(self._serves(held, granule.name) for held in self._names[granule.name.slot]):
+            held = self._names[granule.name.slot]
+            if not any(self._serves(name, granule.name) for name in held):
                 files = {
                     name: url for name, url in granule.files.items() if not self._is_here(name)
                 }
-                lacking.append(replace(granule, files=files))
+                parts = [part for name in held for part in self._parts(name.of_layer(SNOW_LAYER))]
+                lacking.append(replace(granule, files=files, earlier=parts))
         return lacking
 
     def path_for(self, name: str, folder: Path) -> Path:
@@ -57,7 +60,7 @@ class Holdings:
         replaced = [
             held for held in self._names[granule.name.slot] if held.layer and held != granule.name
         ]
-        for name in (held.of_layer(layer) for held in replaced for layer in self._layers):
+        for name in (held.of_layer(layer) for held in replaced for layer in (SNOW_LAYER, QA_LAYER)):
             if name in self._paths and self._parts(name):
                 self._paths.pop(name).unlink()
 
@@ -67,7 +70,7 @@ class Holdings:
         names = [held.of_layer(layer) for layer in self._layers]
         if held.of_layer(SNOW_LAYER) in self._paths:
             return all(map(self._is_here, names))
-        # It was mapped and then deleted, and is not needed again unless it lacked something.
+        # It was used and then deleted, and is not needed again unless it lacked something.
         recorded = [Key(name) in self._builder.outputs(PARTS) for name in names]
         return all(map(self._covers, names)) and (all(recorded) or not any(recorded))
 
@@ -85,6 +88,6 @@ class Holdings:
         def look() -> Made[list[Part]]:
             with suppress(UnreadableError, InputError):  # the run will name it
                 return Made(list(filter(None, [part_in(path)])))
-            return Made([])
+            return Made(stored.facts if stored else [])
 
         return self._builder.remember(PARTS, Key(name), str(stamp(path)), look)

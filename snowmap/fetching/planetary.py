@@ -71,9 +71,9 @@ class PlanetaryComputer:
     def has_any(self, product: str) -> bool:
         return any(self._items(max_items=1, limit=1))
 
-    def download(self, url: str, path: Path) -> None:
-        layer = path.stem.partition("_")[2]
-        save_blocks(partial(self._request, url), self._area, layer, path)
+    def download(self, granule: Granule, path: Path) -> None:
+        request = partial(self._request, granule.files[path.name])
+        save_blocks(request, self._area, granule.earlier, path)
 
     def _request(self, url: str, start: int, stop: int) -> requests.Response:
         signed, headers = self._signer.sign(url), {"Range": f"bytes={start}-{stop - 1}"}

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from snowmap.errors import FetchError
 from snowmap.rasters.names import date_in
+from snowmap.rasters.parts import Part
 
 SNOW_LAYER, QA_LAYER = "NDSI_Snow_Cover", "NDSI_Snow_Cover_Basic_QA"
 _NAME = re.compile(
@@ -53,6 +54,7 @@ class FileName(NamedTuple):
 class Granule:
     name: FileName
     files: Mapping[str, str]  # each one's address by its name, in the order to download them
+    earlier: Sequence[Part] = ()  # the blocks that its day has had, in any production
 
 
 class Source(Protocol):
@@ -67,8 +69,8 @@ class Source(Protocol):
     def has_any(self, product: str) -> bool:
         """Whether it has a granule of this product, of any place or day."""
 
-    def download(self, url: str, path: Path) -> None:
-        """One attempt to bring a file, or what it lacks. `fetch` retries, verifies and names it.
+    def download(self, granule: Granule, path: Path) -> None:
+        """One attempt to bring the file of that name, or what it lacks, into `partial_of(path)`.
 
-        It is written to `partial_of(path)`.
+        `fetch` retries, verifies and names it.
         """

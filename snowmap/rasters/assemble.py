@@ -49,7 +49,7 @@ class _Qualifier(NamedTuple):
     """A QA or persistence layer."""
 
     address: Address
-    edition: Edition
+    file: RasterFile
 
 
 def _survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
@@ -72,7 +72,7 @@ def assemble(
     `corrupt` says that other files failed. A scene that lacks a layer then waits for it.
     """
     qualifiers = {
-        (layer.role, file.granule(layer.day)): _Qualifier(_address(file, layer), file.edition)
+        (layer.role, file.granule(layer.day)): _Qualifier(_address(file, layer), file)
         for file in files
         for layer in file.description.layers
         if layer.role in (Role.QA, Role.PERSISTENCE)
@@ -96,8 +96,9 @@ def assemble(
                     continue
                 raise _lacks(file, lacking.pop())
             place = layer.name, layer.step, layer.nodata
-            editions = [qualifier.edition for qualifier in found.values()]
+            editions = [qualifier.file.edition for qualifier in found.values()]
             addresses = {role: qualifier.address for role, qualifier in found.items()}
+            parts = [file.description.part, *(q.file.description.part for q in found.values())]
             scenes.append(
                 Scene(
                     fingerprint(file.name, file.edition, place, editions, unit_scale, worst_qa),
@@ -112,6 +113,7 @@ def assemble(
                     addresses.get(Role.PERSISTENCE),
                     addresses.get(Role.QA),
                     worst_qa,
+                    tuple(filter(None, parts)),
                 )
             )
     return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.path))

@@ -15,6 +15,7 @@ from snowmap.rasters.formats import GDAL_SUFFIXES, open_container, reading
 from snowmap.rasters.formats.base import Container, Header, Layer
 from snowmap.rasters.grid import MAX_PIXELS, MAX_SIDE, Grid, Window
 from snowmap.rasters.names import date_by_pattern, date_in
+from snowmap.rasters.parts import Part
 from snowmap.rasters.values import Survey, to_codes
 
 USE_DAILY = "Use the NDSI_Snow_Cover layer of MOD10A1, MYD10A1 (version 6 or later) or VNP10A1."
@@ -43,6 +44,7 @@ class Description:
     product: str | None = None
     simulated: bool = False
     survey: Survey = field(default_factory=Survey)
+    part: Part | None = None
 
     @property
     def snow_layers(self) -> list[UsefulLayer]:
@@ -76,7 +78,7 @@ def describe(path: str, product: str | None, pattern: str | None) -> Description
     for layer, role in layers:
         day = _date(path, layer, header, pattern, single=single)
         useful.append(UsefulLayer(role, day, layer.name, layer.step, layer.nodata))
-    return Description(useful, grid, product, header.simulated, survey)
+    return Description(useful, grid, product, header.simulated, survey, header.part)
 
 
 def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple[Layer, Role]]:

@@ -46,6 +46,10 @@ class Window(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
 
+    def holds(self, rows: Array, cols: Array) -> Array:
+        in_rows = (self.row <= rows) & (rows < self.row + self.height)
+        return in_rows & (self.col <= cols) & (cols < self.col + self.width)
+
     def overlap(self, other: "Window") -> "Window | None":
         row, col = max(self.row, other.row), max(self.col, other.col)
         height = min(self.row + self.height, other.row + other.height) - row

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from snowmap.products import instrument_in, instrument_of, rank_of
 from snowmap.rasters.grid import NATIVE_PIXELS, SINUSOIDAL, Grid
+from snowmap.rasters.parts import Part
 
 
 class Address(NamedTuple):
@@ -32,6 +33,7 @@ class Scene:
     persistence: Address | None = None
     qa: Address | None = None
     max_qa: int | None = None
+    parts: tuple[Part, ...] = ()  # of those of its layers that hold only some blocks
 
     @property
     def path(self) -> str:

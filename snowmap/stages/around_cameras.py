@@ -182,7 +182,7 @@ def _squares(reader: Reader, sheet: Sheet, day: Day, pixels: Pixels) -> Array:
     """Each place's neighbourhood of evidence, as (place, y, x)."""
     squares = np.empty((len(pixels.rows), _SIDE, _SIDE), np.int8)
     for strip in sheet.grid.strips():
-        here = (pixels.rows >= strip.row) & (pixels.rows < strip.row + strip.height)
+        here = strip.holds(pixels.rows, pixels.cols)
         if not here.any():
             continue
         rows, cols = pixels.rows[here], pixels.cols[here]

@@ -124,7 +124,8 @@ class Readings(Stage[DayReadings]):
         self.deployments = self.builder.remember(
             DEPLOYMENTS, Key(), self.fieldwork.fingerprint, lambda: Made(self.sites().deployments())
         )
-        self._on_grid: dict[tuple[Grid, str], tuple[str, Array, Array]] = {}
+        self._on_grid: dict[object, tuple[str, Array, Array]] = {}
+        self._unfetched: set[str] = set()  # cameras
 
     def _sources(self, key: Key) -> tuple[list[Scene], list[SceneReadings]]:
         earlier = self.stored[key].facts.scenes if key in self.stored else []
@@ -152,6 +153,11 @@ class Readings(Stage[DayReadings]):
                 unread.update(*(self._unread(target.key.day, readings) for readings in kept))
             isolate = any(needs_process(one.scene.path) for job in jobs for one in job.scenes)
             yield Batch(targets, _read_days, jobs, isolate)
+        if self._unfetched:
+            self.summary.note(
+                f"On some days, no block has been fetched at {some(sorted(self._unfetched))}. Run "
+                "snowmap fetch, with a start that covers those days."
+            )
         if unread:
             self.summary.note(
                 "New, renamed or moved cameras have no NDSI on frozen days: "
@@ -160,10 +166,13 @@ class Readings(Stage[DayReadings]):
             )
 
     def _scene_job(self, scene: Scene) -> _SceneJob:
-        key, sites = (scene.grid, self.deployments.on(scene.date)), self.sites()
+        key, sites = (scene.grid, scene.parts, self.deployments.on(scene.date)), self.sites()
         if key not in self._on_grid:
             found, rows, cols = sites.locate(scene.grid)
             out = np.isin(found, sites.active(scene.date))
+            for block in (block for part in scene.parts for block in part.lacking):
+                self._unfetched.update(sites.camera[found[out & block.holds(rows, cols)]])
+                out &= ~block.holds(rows, cols)
             self._on_grid[key] = sites.store_list(scene.grid, found[out]), rows[out], cols[out]
         return _SceneJob(scene, self.inventory.as_input(scene), *self._on_grid[key])
 

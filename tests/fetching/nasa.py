@@ -87,6 +87,7 @@ class Nasa:
                 {"CMR-Hits": 0, "CMR-Timed-Out": "true"},
                 b'{"feed": {"entry": []}}',
             ),
+            "a hit short": (200, headers | {"CMR-Hits": len(self.entries) + 1}, body),
             "cut off": (200, headers | {"Content-Length": len(body)}, body[:100]),
             "short": (200, headers, body[:1500]),
             "login page": (200, {"Content-Type": "text/html"}, b"<html>Log in</html>"),

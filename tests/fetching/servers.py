@@ -154,6 +154,7 @@ class Planetary:
             "short": (206, place, body[:-100]),
             "hole": (206, place, body[:500] + bytes(100) + body[600:]),
             "whole": (200, {}, data),
+            "elsewhere": (206, {"Content-Range": f"bytes 0-{len(body) - 1}/{len(data)}"}, body),
         }.get(fault if asked else "whole", (206, place, body))
         self.sent.append((name, start, len(answer[2])))
         return answer

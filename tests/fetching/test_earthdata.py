@@ -71,6 +71,7 @@ def test_passing_faults_are_retried(region, nasa, monkeypatch, search, file):
     ("faults", "token", "cause"),
     [
         ({"search": [500] * 4}, TOKEN, "status 500"),
+        ({"search": ["a hit short"] * 2}, TOKEN, "2 of 3 granules"),
         ({"file": ["cut off"] * 4}, TOKEN, "failed"),
         ({"file": ["login page"]}, TOKEN, "login page"),
         ({}, "secret-expired", "401"),

@@ -27,6 +27,7 @@ from tests.helpers import (
     spawn,
     table,
     write_hdf4,
+    write_tif,
 )
 
 ONE_BLOCK = "[region]\nbbox = [10, 60.5, 10.6, 60.8]\n"  # block 22 of h18v02, in rows 2048 on
@@ -194,6 +195,7 @@ def test_passing_faults_are_retried(region, signed, faults):
     ("faults", "cause"),
     [
         ({"blob": ["hole"] * 8}, "not a whole granule"),
+        ({"blob": ["elsewhere"] * 8}, "not the one asked for"),
         ({"blob": ["gone"] * 2}, "status 404"),
         ({"token": ["no JSON"] * 4}, "token failed"),
         ({"search": [503] * 4}, "status 503"),
@@ -212,6 +214,8 @@ def test_a_coded_cog_and_a_users_own_file(region, planetary):
     own.write_bytes(cogs(2)[SNOW])
     assert cli("fetch", region.settings(ONE_BLOCK + planetary.fetch))["granules_fetched"] == 1
     assert blocks_of(region) == [22] and own.read_bytes() == cogs(2)[SNOW]
+    planetary.offer(stem(2, production="2021001000000"), cogs(0))
+    assert cli("fetch", region.config)["granules_fetched"] == 1 and own.exists()
 
 
 def test_a_killed_fetch_resumes(region, planetary):
@@ -269,3 +273,69 @@ def test_the_scandcam_config_calibrates_alone_and_then_maps_its_spring(data, pla
     summary = cli("run", config)
     assert (summary["threshold"], summary["maps"], summary["filled"]) == (41, 2, 3)
     assert len({(name, start) for name, start, _ in planetary.sent if start > 20_000}) == 2
+
+
+def cameras(region, *positions):
+    rows = [f"c{lon},{lon},{lat}" for lon, lat in positions]
+    (region.folder / "cameras.csv").write_text("\n".join(["camera,lon,lat", *rows]))
+    return "[cameras]\npath = 'cameras.csv'\n"
+
+
+def test_ground_that_was_not_fetched_is_never_taken_for_no_data(region, planetary):
+    cli("run", region.settings(ONE_BLOCK + planetary.fetch, rasters="max_qa = 2"))
+    before, late = outputs(region.out), planetary.fetch.replace("07-01", "07-02")
+    assert "1 raster from 2020-07-01" in refusal("run", region.settings(TWO_BLOCKS + late))
+    cli("fetch", region.settings(TWO_BLOCKS + planetary.fetch))  # but not its QA
+    assert "2 rasters" in refusal("map", region.settings(TWO_BLOCKS, rasters="max_qa = 2"))
+    assert outputs(region.out) == before
+    summary = cli("extract", region.settings(cameras(region, (10.3, 60.6), (0.5, 69.9))))
+    assert "no block has been fetched at c0.5" in summary["notes"][0]
+    assert table(region.out / "extracted.csv")["camera"].tolist() == ["c10.3"] * 2
+
+
+def test_a_region_gets_a_block_that_it_barely_enters_and_no_more(region, planetary):
+    edge = 70 - 2048 / 240  # the latitude between blocks 17 and 22
+    box = f"[region]\nbbox = [10, 60.5, 10.6, {edge + 0.003}]\n"
+    cli("run", region.settings(f"{box}{planetary.fetch}tiles = 'h18v02'"))
+    assert blocks_of(region) == [17, 22]
+
+
+def test_a_day_never_loses_blocks_that_it_has_had(region, planetary):
+    summary = cli("run", region.settings(cameras(region, (10.3, 60.6)) + planetary.fetch))
+    assert "cover only the blocks" in summary["notes"][0]
+    (region.folder / f"ndsi/{stem(0)}_{SNOW}.tif").unlink()
+    (moved := region.folder / "ndsi/july").mkdir()
+    (region.folder / f"ndsi/{stem(2)}_{SNOW}.tif").rename(moved / f"{stem(2)}_{SNOW}.tif")
+    cameras(region, (0.5, 69.9))
+    cli("run", region.config)
+    assert blocks_of(region) == [0, 22] and len(list(region.folder.rglob("MOD*.tif"))) == 2
+    planetary.offer(stem(0, production="2021001000000"), cogs(0))
+    cli("fetch", region.config)
+    [newer] = region.folder.glob("ndsi/*.tif")
+    assert "2021001" in newer.name and (read(newer)[2048:, 1024:1536] != 255).all()
+    planetary.items.pop()  # the older production does not come back
+    assert cli("fetch", region.config)["granules_fetched"] == 0
+
+
+def test_deleted_rasters_come_back_only_when_they_are_needed_or_asked_for(region, planetary):
+    planetary.offer(stem(0).replace("v02", "v03"), {SNOW: cog(layers(0)[SNOW], "h18v03")})
+    sections = ONE_BLOCK + cameras(region, (10.3, 59.6)) + planetary.fetch
+    summary = snowmap.run(region.settings(sections))
+    assert "of 2 days: 2020-07-02, 2020-07-03" in summary.lines["absent MOD10A1"]
+    shutil.rmtree(region.folder / "ndsi")
+    assert cli("run", region.config)["granules_fetched"] == 0
+    assert "fetch --force" in refusal("run", region.settings(sections, threshold=50))
+    assert cli("fetch", region.config, "--force")["granules_fetched"] == 3
+    assert cli("run", region.config)["maps_made"] == 2
+    shutil.rmtree(region.folder / "ndsi")
+    with_qa = region.settings(ONE_BLOCK + planetary.fetch, rasters="max_qa = 1")
+    assert cli("run", with_qa)["granules_fetched"] == 2
+
+
+def test_a_snow_layer_never_arrives_without_its_qa_or_on_another_grid(region, planetary):
+    planetary.files[f"{stem(0)}_{QA}.tif"] = b""
+    in_degrees = write_tif(region.folder / "mirror", scene()).read_bytes()
+    planetary.files[f"{stem(2)}_{SNOW}.tif"] = in_degrees
+    config = region.settings(ONE_BLOCK + planetary.fetch, rasters="max_qa = 1")
+    assert "not a layer of bytes on the MODIS grid" in str(cli("fetch", config, status=1)["failed"])
+    assert not list(region.folder.glob(f"ndsi/*{SNOW}.tif"))

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from snowmap.codes import Array
 from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.parts import Part
 
 # Two threads in the HDF5 or NetCDF libraries crash them, and Dask workers have threads.
 HDF_LOCK = threading.RLock()
@@ -29,6 +30,7 @@ class Header:
     day: date | None = None
     legend: str = ""  # the file's own words for what its one layer holds
     simulated: bool = False
+    part: Part | None = None
 
 
 class Container(Protocol):

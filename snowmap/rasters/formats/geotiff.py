@@ -18,6 +18,7 @@ from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
 from snowmap.rasters.formats.checksums import DeflatedBlocks, check_directory, span_of_block
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.names import has_date
+from snowmap.rasters.parts import Part
 
 # A missing CRS is refused with a message of its own, and pixels are read without one.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
@@ -48,17 +49,19 @@ class GeoTiff:
             file.descriptions, file.nodatavals, file.scales, file.offsets, file.colorinterp,
             self._terra_days(), strict=True,
         )  # fmt: skip
+        grid = self._grid()
         return Header(
             [
                 Layer(name or "", step, day, nodata, is_packed(scale, offset))
                 for step, (name, nodata, scale, offset, colour, day) in enumerate(bands, 1)
                 if colour != ColorInterp.alpha
             ],
-            self._grid(),
+            grid,
             product_in(tags.get("shortname", "")),
             iso_date(tags.get("rangebeginningdate", "")),
             tags.get("long_name", ""),
             "simulated" in tags,
+            Part.of(file.tags(), grid) if grid else None,
         )
 
     def _terra_days(self) -> list[date | None]:

@@ -1,0 +1,51 @@
+"""Rasters that hold only some of their blocks, as `fetch` saves them. The rest is no reading."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import NamedTuple
+
+from snowmap.rasters.grid import Grid, Window
+
+
+class Tiling(NamedTuple):
+    """How a raster is cut into blocks, which are numbered row by row."""
+
+    grid: Grid
+    block_shape: tuple[int, int]
+
+    @property
+    def windows(self) -> list[Window]:
+        (height, width), (rows, cols) = self.grid.shape, self.block_shape
+        return [
+            Window(row, col, min(rows, height - row), min(cols, width - col))
+            for row, col in product(range(0, height, rows), range(0, width, cols))
+        ]
+
+
+class Part(NamedTuple):
+    """The blocks that a file holds."""
+
+    tiling: Tiling
+    blocks: frozenset[int]
+
+    @classmethod
+    def of(cls, tags: Mapping[str, str], grid: Grid) -> "Part | None":
+        """None for a whole raster, or one that has been cropped or warped with its tags on."""
+        if tags.get("FETCHED_SIZE") != f"{grid.height} {grid.width}":
+            return None
+        height, width = map(int, tags["FETCHED_BLOCK_SHAPE"].split())
+        blocks = frozenset(map(int, tags["FETCHED_BLOCKS"].split()))
+        return cls(Tiling(grid, (height, width)), blocks)
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {
+            "FETCHED_SIZE": "{} {}".format(*self.tiling.grid.shape),
+            "FETCHED_BLOCK_SHAPE": "{} {}".format(*self.tiling.block_shape),
+            "FETCHED_BLOCKS": " ".join(map(str, sorted(self.blocks))),
+        }
+
+    @property
+    def lacking(self) -> list[Window]:
+        windows = enumerate(self.tiling.windows)
+        return [window for number, window in windows if number not in self.blocks]
