@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from xxhash import xxh3_128
+
 from snowmap.errors import InputError
 
 TERRA_SIDECAR = ".aux.json"  # after a stack's name: where R's terra keeps its dates
@@ -52,9 +54,13 @@ def sha256(path: Path) -> str:
 
 
 def content_hash(path: Path) -> str:
-    """Of all the files that make up a dataset."""
-    hashes = [sha256(Path(member)) for member in sorted(_members(str(path)))]
-    return fingerprint(hashes)
+    """Of all the files that make up a dataset. SHA-256 would take longer than reading a granule."""
+    digest = xxh3_128()
+    for member in sorted(_members(str(path))):
+        with Path(member).open("rb") as file:
+            while block := file.read(2**22):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def fingerprint(*parts: object) -> str:
@@ -70,11 +76,16 @@ class Stamp(NamedTuple):
     size: int
     changed: int  # nanoseconds
 
+    @classmethod
+    def of_sums(cls, size: int, changed: int) -> "Stamp":
+        """The times of a folder's files add up to more than can be stored."""
+        return cls(size, changed % 2**64)
+
 
 def stamp(path: Path | str) -> Stamp:
     """Size and time of change, summed over the files that make up a dataset."""
     stats = [os.stat(member) for member in _members(str(path))]  # noqa: PTH116
-    return Stamp(sum(stat.st_size for stat in stats), sum(stat.st_mtime_ns for stat in stats))
+    return Stamp.of_sums(sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats))
 
 
 def _members(path: str) -> list[str]:

@@ -199,7 +199,7 @@ class _Converter:
             for role, day, *place in old.data["layers"]
         ]
         size, time, *_ = re.findall(r"\d+", old.fingerprint)
-        stamp = self.stamps[path] = Stamp(int(size), int(time))
+        stamp = self.stamps[path] = Stamp.of_sums(int(size), int(time))
         # A stamp stood for a file's content, which fails for two files of one name, day and stamp.
         look = path.rpartition("/")[2], stamp, tuple(layer.day for layer in layers)
         content = "" if self.looks.setdefault(look, path) != path else fingerprint(stamp)

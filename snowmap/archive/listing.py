@@ -139,7 +139,7 @@ class Describe(Stage[FileFacts]):
 
 def _describe(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[FileFacts]]:
     for path, current, settings, stand_in in jobs:
-        description = describe(path, settings.product, settings.date_pattern)
+        description = describe(path, settings.product, settings.date_pattern, digests=not stand_in)
         content = stand_in or content_hash(Path(path))
         edition = fingerprint(content, _taken_for(description))
         yield Made(FileFacts(description, current, content, edition))
@@ -151,7 +151,7 @@ def _taken_for(description: Description) -> tuple[object, ...]:
 
 
 class _Recogniser:
-    """Knows a file again when it is copied, moved, renamed or dated afresh."""
+    """Knows a file again when it is copied, moved, renamed, dated afresh or added to."""
 
     def __init__(self, known: Outputs[FileFacts], root: Path) -> None:
         self._known = {key: file.facts for key, file in known.items()}
@@ -169,9 +169,25 @@ class _Recogniser:
         contents = facts.content, fingerprint(facts.stamp)  # some are known by their stamp
         for content in contents:
             if same := self._by_look.get(self._look(target.key, facts, content)):
-                return replace(facts, edition=same.edition, replaces=same.replaces)
+                return _as_edition_of(same, facts)
+        if (before := self._known.get(target.key)) and _digests(before) & _digests(facts):
+            return _as_edition_of(before, facts)
         replaces = set[str]()
         for key in [target.key] if target.key in self._known else self._gone[facts.stamp]:
             if (earlier := self._known[key]).content in contents:
                 replaces |= {identity(key.part, earlier.edition), *earlier.replaces}
         return replace(facts, replaces=frozenset(replaces))
+
+
+def _digests(facts: FileFacts) -> set[str]:
+    return {layer.digest for layer in facts.description.layers if layer.digest}
+
+
+def _as_edition_of(earlier: FileFacts, facts: FileFacts) -> FileFacts:
+    description = facts.description
+    if not _digests(earlier):  # its scenes are named for the whole file, and must keep their names
+        layers = [layer._replace(digest="") for layer in description.layers]
+        description = replace(description, layers=layers)
+    return replace(
+        facts, description=description, edition=earlier.edition, replaces=earlier.replaces
+    )

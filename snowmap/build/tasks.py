@@ -24,6 +24,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from snowmap.build.machine import usable_workers
 from snowmap.errors import ConfigError, SnowmapError, missing_extra
 from snowmap.progress import Progress, logged
 from snowmap.summary import log
@@ -41,22 +42,11 @@ class Task:
     if_killed: Any = None  # the result if it crashes its process; None stops the run
 
 
-def days_a_task(pixels: int) -> int:
-    """Small rasters go in large batches, so that a task's own cost does not dominate."""
-    return min(64, 24_000_000 // pixels)
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 class Runner:
     def __init__(
         self, workers: int | None = None, scheduler: str | None = None, progress: Progress = logged
     ) -> None:
-        self.workers, self.progress = workers or usable_cores(), progress
+        self.workers, self.progress = workers or usable_workers(), progress
         self._pools: dict[bool, Any] = {}
         self._client = _connect(scheduler) if scheduler else None
         if self._client and not workers:

@@ -25,6 +25,8 @@ from snowmap.rasters.find import find_rasters
 from snowmap.rasters.grid import SINUSOIDAL
 from snowmap.rasters.names import tile_in
 from snowmap.rasters.polygons import project
+from snowmap.rasters.read import Reader
+from snowmap.rasters.scenes import Address
 from snowmap.stages.readings import Readings
 from snowmap.summary import Summary
 from snowmap.years import days_from
@@ -207,6 +209,15 @@ def _download(
 def _attempt(source: Source, granule: Granule, path: Path) -> None:
     try:
         source.download(granule, path)
-        describe(str(partial_of(path)), None, None)
+        _read_through(str(partial_of(path)))
     except (UnreadableError, InputError):
         raise PassingError("what arrived is not a whole granule.") from None
+
+
+def _read_through(path: str) -> None:
+    """Reading a layer tests its checksums."""
+    found = describe(path, None, None)
+    if found.grid and not found.part:  # blocks were tested as they came
+        with Reader() as reader:
+            for layer in found.layers:
+                reader.stored(Address(path, layer.name, layer.step), found.grid.whole)

@@ -16,8 +16,8 @@ from snowmap.fetching.area import Area
 from snowmap.fetching.download import PassingError, network, partial_of
 from snowmap.rasters.cog import write_cog
 from snowmap.rasters.formats import reading
-from snowmap.rasters.formats.checksums import first_directory
 from snowmap.rasters.formats.geotiff import GeoTiff
+from snowmap.rasters.formats.tiff_directory import first_directory
 from snowmap.rasters.grid import SINUSOIDAL
 from snowmap.rasters.parts import Part, Tiling
 
@@ -108,7 +108,7 @@ def _remote(request: Request, scratch: Path) -> Iterator[tuple[_Copy, GeoTiff]]:
         with scratch.open("w+b", buffering=0) as file, reading(str(scratch)):
             copy = _Copy(request, file)
             directory = first_directory(copy.read)
-            copy.bring(directory.values)
+            copy.bring((entry.offset, entry.length) for entry in directory.entries)
             # The next directories are the overviews, which blend cloud with ground.
             copy.write(directory.link, bytes(directory.link_length))
             with closing(GeoTiff(str(scratch))) as remote:

@@ -48,8 +48,8 @@ class RasterFile:
 class _Qualifier(NamedTuple):
     """A QA or persistence layer."""
 
-    address: Address
     file: RasterFile
+    layer: UsefulLayer
 
 
 def _survey_series(files: Iterable[RasterFile]) -> dict[str, Survey]:
@@ -72,7 +72,7 @@ def assemble(
     `corrupt` says that other files failed. A scene that lacks a layer then waits for it.
     """
     qualifiers = {
-        (layer.role, file.granule(layer.day)): _Qualifier(_address(file, layer), file)
+        (layer.role, file.granule(layer.day)): _Qualifier(file, layer)
         for file in files
         for layer in file.description.layers
         if layer.role in (Role.QA, Role.PERSISTENCE)
@@ -95,13 +95,16 @@ def assemble(
                 if corrupt:
                     continue
                 raise _lacks(file, lacking.pop())
-            place = layer.name, layer.step, layer.nodata
-            editions = [qualifier.file.edition for qualifier in found.values()]
-            addresses = {role: qualifier.address for role, qualifier in found.items()}
+            edition = layer.digest or file.edition
+            place = (
+                file.description.product if layer.digest else (layer.name, layer.step, layer.nodata)
+            )
+            editions = [q.layer.digest or q.file.edition for q in found.values()]
+            addresses = {role: _address(*qualifier) for role, qualifier in found.items()}
             parts = [file.description.part, *(q.file.description.part for q in found.values())]
             scenes.append(
                 Scene(
-                    fingerprint(file.name, file.edition, place, editions, unit_scale, worst_qa),
+                    fingerprint(file.name, edition, place, editions, unit_scale, worst_qa),
                     layer.day,
                     file.grid,
                     _address(file, layer),
@@ -114,6 +117,7 @@ def assemble(
                     addresses.get(Role.QA),
                     worst_qa,
                     tuple(filter(None, parts)),
+                    file.description.depth,
                 )
             )
     return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.path))

@@ -18,20 +18,18 @@ from zlib_ng import zlib_ng
 
 from snowmap.bands import Band
 from snowmap.codes import Array
+from snowmap.rasters.formats.tiff_directory import Tags, first_directory
 from snowmap.rasters.grid import Grid
 
 _TILE = 512
 _ASCII, _SHORT, _LONG, _DOUBLE = 2, 3, 4, 12
 _BYTES = {_ASCII: 1, _SHORT: 2, _LONG: 4, _DOUBLE: 8}
-_GEO_TAGS = {33550, 33922, 34264, 34735, 34736, 34737}
 # GDAL recognises a COG by this declaration after the TIFF header.
 _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
     b"BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n "
 )
 _PREAMBLE = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n" % len(_LAYOUT) + _LAYOUT
-
-Tags = dict[int, tuple[int, bytes]]  # TIFF tag -> its type and its value
 
 
 @dataclass
@@ -188,13 +186,8 @@ def _geo_tags(grid: Grid) -> Tags:
             crs=grid.crs, transform=grid.transform, endianness="little",
         ).close()  # fmt: skip
         data = memory.read()
-    (start,) = struct.unpack_from("<I", data, 4)
-    tags = {}
-    for entry in range(struct.unpack_from("<H", data, start)[0]):
-        at = start + 2 + 12 * entry
-        tag, kind, number, offset = struct.unpack_from("<HHII", data, at)
-        if tag in _GEO_TAGS:
-            size = number * _BYTES[kind]
-            first = offset if size > 4 else at + 8
-            tags[tag] = kind, data[first : first + size]
-    return tags
+
+    def read(offset: int, length: int) -> bytes:
+        return bytes(data[offset : offset + length])
+
+    return first_directory(read).geo_tags(read)

@@ -8,8 +8,12 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from snowmap.codes import Array
+import numpy as np
+from xxhash import xxh3_128
+
+from snowmap.codes import CLOUD, Array
 from snowmap.errors import InputError, some
+from snowmap.files import fingerprint
 from snowmap.products import PRODUCTS, Role, product_by_place, product_in, role_of, words
 from snowmap.rasters.formats import GDAL_SUFFIXES, open_container, reading
 from snowmap.rasters.formats.base import Container, Header, Layer
@@ -33,6 +37,7 @@ class UsefulLayer(NamedTuple):
     name: str
     step: int
     nodata: int | float | None
+    digest: str = ""  # of its pixels, day and grid, if its file has other days too
 
 
 @dataclass(frozen=True)
@@ -45,13 +50,16 @@ class Description:
     simulated: bool = False
     survey: Survey = field(default_factory=Survey)
     part: Part | None = None
+    depth: int = 1  # days that are compressed together
 
     @property
     def snow_layers(self) -> list[UsefulLayer]:
         return [layer for layer in self.layers if layer.role in (Role.SNOW, Role.FILLED)]
 
 
-def describe(path: str, product: str | None, pattern: str | None) -> Description:
+def describe(
+    path: str, product: str | None, pattern: str | None, *, digests: bool = False
+) -> Description:
     name = Path(path).name
     with reading(path), closing(open_container(path)) as container:
         header = container.header()
@@ -66,19 +74,42 @@ def describe(path: str, product: str | None, pattern: str | None) -> Description
             return Description()
         grid = _checked_grid(path, header.grid)
         snow = [layer for layer, role in layers if role in (Role.SNOW, Role.FILLED)]
-        survey = Survey.of(_blocks(container, grid, snow), snow[0].nodata) if snow else Survey()
-        survey.wild |= any(layer.packed for layer in snow)
-        if any(100 < value < 200 for value in survey.seen) and not survey.wild:
-            for block in _blocks(container, grid, snow):
-                to_codes(block, snow[0].nodata, unit_scale=survey.unit_scale, path=path)
-        last, _ = layers[-1]  # a file that was cut short lacks its end
-        container.read(last.name, last.step, Window(grid.height - 1, grid.width - 1, 1, 1))
-    single = len({role for _, role in layers}) == len(layers)
-    useful = []
-    for layer, role in layers:
-        day = _date(path, layer, header, pattern, single=single)
-        useful.append(UsefulLayer(role, day, layer.name, layer.step, layer.nodata))
-    return Description(useful, grid, product, header.simulated, survey, header.part)
+        # A granule needs no look at its pixels, and the least look costs a whole layer.
+        survey = Survey(seen=[CLOUD], gaps=True)
+        if not header.is_granule:
+            survey = _survey(path, container, grid, snow) if snow else Survey()
+            last, _ = layers[-1]  # a file that was cut short lacks its end
+            container.read(last.name, last.step, Window(grid.height - 1, grid.width - 1, 1, 1))
+        single = len({role for _, role in layers}) == len(layers)
+        useful = []
+        for layer, role in layers:
+            day = _date(path, layer, header, pattern, single=single)
+            useful.append(UsefulLayer(role, day, layer.name, layer.step, layer.nodata))
+        if digests and not single:
+            useful = _with_digests(container, grid, useful)
+    return Description(useful, grid, product, header.simulated, survey, header.part, header.depth)
+
+
+def _survey(path: str, container: Container, grid: Grid, snow: list[Layer]) -> Survey:
+    survey = Survey.of(_blocks(container, grid, snow), snow[0].nodata)
+    survey.wild |= any(layer.packed for layer in snow)
+    if any(100 < value < 200 for value in survey.seen) and not survey.wild:
+        for block in _blocks(container, grid, snow):
+            to_codes(block, snow[0].nodata, unit_scale=survey.unit_scale, path=path)
+    return survey
+
+
+def _with_digests(container: Container, grid: Grid, layers: list[UsefulLayer]) -> list[UsefulLayer]:
+    """So that a day which is added to a stack, or corrected in it, renews no other."""
+    hashes = [xxh3_128() for _ in layers]
+    rows, _ = container.block_shape() or grid.shape
+    for strip in grid.strips(max(rows, 256) * grid.width):
+        for layer, digest in zip(layers, hashes, strict=True):
+            digest.update(np.ascontiguousarray(container.read(layer.name, layer.step, strip)).data)
+    return [
+        layer._replace(digest=fingerprint(digest.hexdigest(), layer.day, layer.nodata, grid.values))
+        for layer, digest in zip(layers, hashes, strict=True)
+    ]
 
 
 def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple[Layer, Role]]:

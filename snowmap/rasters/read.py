@@ -11,12 +11,18 @@ from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
 from snowmap.rasters.formats.geotiff import read_overview
+from snowmap.rasters.formats.slabs import SLAB_BYTES
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import hide_unseen, to_codes
 
 _KEPT_OPEN = 4
+
+
+def days_a_task(grid: Grid, depth: int = 1) -> int:
+    """Small rasters go many at a time, and so do days that are compressed together."""
+    return max(min(64, 24_000_000 // grid.size), min(depth, SLAB_BYTES // grid.size))
 
 
 class Reader:
@@ -68,7 +74,9 @@ class Reader:
     def pixels(self, source: Scene | Address, rows: Array, cols: Array) -> Array:
         """Single pixels, from only the blocks that hold them."""
         values = np.empty(len(rows), np.uint8 if isinstance(source, Scene) else np.int32)
-        for members in _by_block(rows, cols, self._container(source.path).block_shape()):
+        is_stacked = isinstance(source, Scene) and source.depth > 1  # then one slab serves them all
+        shape = None if is_stacked else self._container(source.path).block_shape()
+        for members in _by_block(rows, cols, shape):
             r, c = rows[members], cols[members]
             window = Window.around(r, c)
             block = (

@@ -34,6 +34,7 @@ class Scene:
     qa: Address | None = None
     max_qa: int | None = None
     parts: tuple[Part, ...] = ()  # of those of its layers that hold only some blocks
+    depth: int = 1  # days that its file compresses together
 
     @property
     def path(self) -> str:

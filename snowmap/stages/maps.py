@@ -12,13 +12,12 @@ from snowmap.archive import MAPS, Day, Input, Inventory, MapFacts, Plan, Sheet, 
 from snowmap.archive.masks import MaskWriter
 from snowmap.bands import MAP
 from snowmap.build import Batch, Key, Made, Outcome, Outputs, Runner, Scratch, Stage, Target
-from snowmap.build.tasks import days_a_task
 from snowmap.codes import FILL, is_water
 from snowmap.errors import some
 from snowmap.mapping.areas import ClassAreas, class_areas
 from snowmap.mapping.classify import classify_codes
 from snowmap.rasters.cog import CogWriter
-from snowmap.rasters.read import Reader
+from snowmap.rasters.read import Reader, days_a_task
 from snowmap.summary import Summary
 
 _IN_CACHE = 700_000  # pixels whose arrays fit the processor's cache
@@ -63,8 +62,9 @@ class Maps(Stage[MapFacts]):
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[MapFacts]]:
         for tile, of_tile in groupby(due, lambda target: target.key.part):
-            sheet = self.plan.series[tile].sheet
-            for targets in self.runner.batches(list(of_tile), days_a_task(sheet.grid.size)):
+            sheet, days = self.plan.series[tile].sheet, self.plan.series[tile].days.values()
+            depth = max((scene.depth for day in days for scene in day.scenes), default=1)
+            for targets in self.runner.batches(list(of_tile), days_a_task(sheet.grid, depth)):
                 jobs = [self._job(target.key) for target in targets]
                 isolate = any(job.day.isolate for job in jobs)
                 yield Batch(targets, partial(_map_days, sheet), jobs, isolate)

@@ -12,14 +12,13 @@ import numpy as np
 from snowmap.archive import Input, Inventory
 from snowmap.archive.inventory import beside
 from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Stage, Target
-from snowmap.build.tasks import days_a_task
 from snowmap.codes import Array
 from snowmap.errors import some
 from snowmap.files import fingerprint, fingerprint_bytes
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
-from snowmap.rasters.read import Reader
+from snowmap.rasters.read import Reader, days_a_task
 from snowmap.rasters.scenes import Scene
 from snowmap.summary import Summary
 
@@ -143,9 +142,9 @@ class Readings(Stage[DayReadings]):
                 yield Target(key, f"{self.deployments.on(key.day)} {' '.join(ids)}", lacks=lost)
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[DayReadings]]:
-        pixels = max((scene.grid.size for scene in self.inventory.scenes), default=1)
+        most = min((days_a_task(s.grid, s.depth) for s in self.inventory.scenes), default=1)
         unread = set[str]()
-        for targets in self.builder.runner.batches(due, days_a_task(pixels)):
+        for targets in self.builder.runner.batches(due, most):
             jobs = []
             for target in targets:
                 scenes, kept = self._sources(target.key)

@@ -22,13 +22,12 @@ from snowmap.build import (
     Stage,
     Target,
 )
-from snowmap.build.tasks import days_a_task
 from snowmap.config import Config
 from snowmap.errors import count
 from snowmap.files import fingerprint
 from snowmap.mapping.summaries import snow_frequency
 from snowmap.rasters.cog import CogWriter
-from snowmap.rasters.read import Reader
+from snowmap.rasters.read import Reader, days_a_task
 from snowmap.request import Request
 from snowmap.stages.filled import FilledFacts, TwoSidedFacts
 from snowmap.summary import Summary
@@ -80,7 +79,7 @@ class SnowFrequency(Stage[FrequencyFacts]):
             yield Target(key, fingerprint([day.digest for day in days]), files)
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[FrequencyFacts]]:
-        most = days_a_task(self.plan.sheet(due[0].key).grid.size) // 16
+        most = days_a_task(self.plan.sheet(due[0].key).grid) // 16
         for targets in self.runner.batches(due, most):
             yield Batch(targets, _sum_months, [self._job(target.key) for target in targets])
 

@@ -31,6 +31,8 @@ class Header:
     legend: str = ""  # the file's own words for what its one layer holds
     simulated: bool = False
     part: Part | None = None
+    depth: int = 1  # steps that are compressed together
+    is_granule: bool = False  # NASA's own, by its metadata and its grid
 
 
 class Container(Protocol):

@@ -4,12 +4,9 @@ libtiff stops inflating once its buffer is full, and never reaches the checksum.
 a hole in it is often read without an error, as plausible wrong values.
 """
 
-import os
-import struct
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import deflate
 import numpy as np
@@ -17,8 +14,6 @@ from zlib_ng import zlib_ng
 
 from snowmap.codes import Array
 from snowmap.rasters.grid import Window
-
-_VALUE_BYTES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 16: 8, 17: 8}  # by type, or 1
 
 
 def span_of_block(file: Any, band: int, row: int, col: int) -> tuple[int, int]:
@@ -67,46 +62,3 @@ class DeflatedBlocks:
             with suppress(deflate.DeflateError):
                 return deflate.zlib_decompress(data, pixels)
         return zlib_ng.decompress(data)
-
-
-class Directory(NamedTuple):
-    """Where the parts of a TIFF's first directory lie."""
-
-    values: list[tuple[int, int]]  # the offset and length of each that is too long for its entry
-    link: int  # the offset of the link to the next directory
-    link_length: int
-
-
-def first_directory(read: Callable[[int, int], bytes]) -> Directory:
-    """`read` takes an offset and a length."""
-    head = read(0, 16)
-    if not head.startswith((b"II", b"MM")):
-        raise ValueError("it does not start as a TIFF does")
-    order = "<" if head.startswith(b"II") else ">"
-    big = b"+" in head[2:4]  # BigTIFF
-    # The layouts of the directory's offset, its number of entries, and an entry.
-    layouts = ("8xQ", "Q", "HHQQ") if big else ("4xI", "H", "HHII")
-    start, number, entry = (struct.Struct(order + layout) for layout in layouts)
-    offset_length = 8 if big else 4  # a value this short lies in its entry
-    [position] = start.unpack_from(head)
-    [entries] = number.unpack(read(position, number.size))
-    table = read(position + number.size, entries * entry.size)
-    values = [
-        (offset, length)
-        for _, kind, count, offset in entry.iter_unpack(table)
-        if (length := count * _VALUE_BYTES.get(kind, 1)) > offset_length
-    ]
-    return Directory(values, position + number.size + entries * entry.size, offset_length)
-
-
-def check_directory(path: str) -> None:
-    """libtiff skips a tag that was cut off, and the file then seems to have no CRS or nodata."""
-    with Path(path).open("rb") as file:
-
-        def read(offset: int, length: int) -> bytes:
-            file.seek(offset)
-            return file.read(length)
-
-        directory, size = first_directory(read), file.seek(0, os.SEEK_END)
-    if max([directory.link, *map(sum, directory.values)]) > size:
-        raise ValueError("its header runs past its end")

@@ -1,6 +1,7 @@
 """NetCDF and Zarr, with a time axis or of one day."""
 
 from datetime import date
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,6 +15,7 @@ from snowmap.codes import Array
 from snowmap.errors import InputError, missing_extra
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, is_packed
+from snowmap.rasters.formats.slabs import Chunking, Slabs
 from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
 _X = {"x", "xdim", "lon", "longitude", "easting"}
@@ -25,7 +27,7 @@ _NASA_SCALES = (0.01, 0.001, 0.0001)
 
 class Cube:
     def __init__(self, path: str) -> None:
-        self.path = path
+        self.path, self._slabs, self.chunking = path, Slabs(self._read_steps), cache(self._chunking)
         options: dict[str, Any] = {"engine": "netcdf4"}
         if path.lower().endswith(".zarr"):
             if not find_spec("zarr"):
@@ -47,6 +49,7 @@ class Cube:
                 self._grid(maps[0]) if maps else None,
                 product_in(f"{attrs.get('shortname', '')} {attrs.get('title', '')}"),
                 simulated="simulated" in attrs,
+                depth=max((self.chunking(str(v.name)).chunk[0] for v in maps), default=1),
             )
 
     def _is_time(self, name: str) -> bool:
@@ -133,16 +136,36 @@ class Cube:
     def block_shape(self) -> tuple[int, int]:
         return 1024, 1024
 
+    def _chunking(self, layer: str) -> Chunking:
+        with HDF_LOCK:
+            variable = self.file[layer]
+            time, sizes = self._time(variable), variable.sizes
+        # A variable with no chunks is one run of values, in the order of its dimensions.
+        chunks = variable.encoding.get("preferred_chunks") or {**sizes, variable.dims[0]: 1}
+        return Chunking(
+            (sizes.get(time, 1), sizes[self.y], sizes[self.x]),
+            (chunks.get(time, 1), chunks[self.y], chunks[self.x]),
+            variable.dtype.itemsize,
+        )
+
     def read(self, layer: str, step: int, window: Window) -> Array:
+        return self._slabs.read(layer, self.chunking(layer), step, window)
+
+    def _read_steps(self, layer: str, steps: range, window: Window) -> Array:
         with HDF_LOCK:
             variable = self.file[layer]
             time = self._time(variable)
             x, y = self._axis(self.x), self._axis(self.y)
-            picks: dict[Any, Any] = {dim: step if dim == time else 0 for dim in variable.dims}
+            picks: dict[Any, Any] = dict.fromkeys(variable.dims, 0)
             picks[self.y] = slice(None, None, -1 if y[0] < y[-1] else 1)
             picks[self.x] = slice(None, None, -1 if x[0] > x[-1] else 1)
-            day = variable.variable.isel(picks).transpose(self.y, self.x)
-            values = np.array(day[window.slices].values)
+            if time:
+                picks[time] = slice(steps.start, steps.stop)
+            rows, cols = window.slices
+            part = variable.variable.isel(picks).isel({self.y: rows, self.x: cols}).load()
+            values = np.array(
+                part.transpose(..., self.y, self.x).values, copy=None, order="C", ndmin=3
+            )
             scale = self._xee_scale(variable)
         if scale != 1:  # rounded, lest 41 come back as 40.99999
             present = values != variable.attrs.get("_FillValue")

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp, Compression, MaskFlags
+from affine import Affine
+from rasterio.enums import ColorInterp, Compression, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
 from snowmap.codes import Array
@@ -15,7 +16,9 @@ from snowmap.errors import InputError
 from snowmap.files import TERRA_SIDECAR
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
-from snowmap.rasters.formats.checksums import DeflatedBlocks, check_directory, span_of_block
+from snowmap.rasters.formats.checksums import DeflatedBlocks, span_of_block
+from snowmap.rasters.formats.slabs import Chunking, Slabs
+from snowmap.rasters.formats.tiff_directory import georeferencing
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.names import has_date
 from snowmap.rasters.parts import Part
@@ -23,22 +26,34 @@ from snowmap.rasters.parts import Part
 # A missing CRS is refused with a message of its own, and pixels are read without one.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
 
+# Parsing a CRS takes longer than reading a small file, and a series has the same one throughout.
+_parsed: dict[str, tuple[str, Affine]] = {}
+
 
 class GeoTiff:
     def __init__(self, path: str, *, pixels_only: bool = False) -> None:
-        self.path = path
-        # Parsing the CRS, or listing a folder of thousands, takes longer than reading a small file.
-        options = {"GEOREF_SOURCES": "NONE"} if pixels_only and not path.endswith(".vrt") else {}
+        self.path, self._slabs = path, Slabs(self._read_bands)
+        is_tiff = not path.lower().endswith(".vrt")
+        self._geo = georeferencing(path) if is_tiff and not pixels_only else None
+        if self._geo and any(map(Path.exists, _sidecars(path))):
+            self._geo = None
+        self._place = _parsed.get(self._geo) if self._geo else None
+        options = {"GEOREF_SOURCES": "NONE"} if is_tiff and (pixels_only or self._place) else {}
+        # Listing a folder of thousands is slow too.
         with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
-            self.file = rasterio.open(path, **options)
-            self.masked = MaskFlags.per_dataset in self.file.mask_flag_enums[0]
-            deflated = self.file.driver == "GTiff" and self.file.compression == Compression.deflate
-            self.blocks = DeflatedBlocks(self.file) if deflated else None
+            self.file = file = rasterio.open(path, **options)
+            self.masked = MaskFlags.per_dataset in file.mask_flag_enums[0]
+        deflated = file.driver == "GTiff" and file.compression == Compression.deflate
+        self.blocks = DeflatedBlocks(file) if deflated else None
+        depth = file.count if file.count > 1 and file.interleaving == Interleaving.pixel else 1
+        self._chunking = Chunking(
+            (file.count, *file.shape),
+            (depth, *self.block_shape()),
+            np.dtype(file.dtypes[0]).itemsize,
+        )
 
     def header(self) -> Header:
         file = self.file
-        if file.driver == "GTiff":
-            check_directory(self.path)
         tags = {key.lower(): value for key, value in (file.tags() | file.tags(1)).items()}
         if "ndsi_threshold" in tags:
             raise InputError(
@@ -62,6 +77,7 @@ class GeoTiff:
             tags.get("long_name", ""),
             "simulated" in tags,
             Part.of(file.tags(), grid) if grid else None,
+            depth=self._chunking.chunk[0],
         )
 
     def _terra_days(self) -> list[date | None]:
@@ -78,8 +94,10 @@ class GeoTiff:
         return [iso_date(self.file.tags(band).get("DATE_TIME", "")) for band in self.file.indexes]
 
     def _grid(self) -> Grid | None:
-        wkt = self.file.crs.to_wkt() if self.file.crs else ""
-        transform = self.file.transform
+        crs = self.file.crs
+        wkt, transform = self._place or (crs.to_wkt() if crs else "", self.file.transform)
+        if self._geo:
+            _parsed[self._geo] = wkt, transform
         if not wkt or transform.is_identity or wkt.startswith(("LOCAL_CS", "ENGCRS")):
             return None
         if transform.b or transform.d or transform.a <= 0 or transform.e >= 0:
@@ -99,16 +117,24 @@ class GeoTiff:
         return span_of_block(self.file, 1, block.row // height, block.col // width)
 
     def read(self, layer: str, step: int, window: Window) -> Array:
+        return self._slabs.read("", self._chunking, step - 1, window)
+
+    def _read_bands(self, _: str, steps: range, window: Window) -> Array:
+        bands = [step + 1 for step in steps]
         ranges = tuple((part.start, part.stop) for part in window.slices)
-        values = self.blocks.read(step, window) if self.blocks else None
-        if values is None:
-            values = np.asarray(self.file.read(step, window=ranges))
+        plain = self.blocks.read(bands[0], window) if self.blocks else None
+        values = self.file.read(bands, window=ranges) if plain is None else plain[None]
         if self.masked:
-            return np.where(self.file.read_masks(step, window=ranges), values, np.float32("nan"))
-        return values
+            return np.where(self.file.read_masks(1, window=ranges), values, np.float32("nan"))
+        return np.asarray(values)
 
     def close(self) -> None:
         self.file.close()
+
+
+def _sidecars(path: str) -> list[Path]:
+    """Where GDAL finds a CRS, nodata or band names that overrule the file's."""
+    return [Path(f"{path}.aux.xml"), Path(f"{path}.aux"), Path(path).with_suffix(".aux")]
 
 
 def read_overview(path: str, step: int) -> Array:

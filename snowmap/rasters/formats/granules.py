@@ -2,19 +2,20 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from snowmap.codes import FILL, Array
-from snowmap.products import product_in
+from snowmap.products import instrument_of, product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, iso_date
 from snowmap.rasters.formats.hdf4 import Hdf4File
-from snowmap.rasters.grid import SINUSOIDAL, TOLERANCE, Grid, Window
+from snowmap.rasters.grid import NATIVE_PIXELS, SINUSOIDAL, TOLERANCE, Grid, Window
 
 
+@cache
 def _grid(structure: str) -> Grid | None:
     """The grid in HDF-EOS's StructMetadata text, whose corners are outer edges."""
     fields = dict(re.findall(r"(\w+)=\(?([^\s)]+)", structure))
@@ -25,6 +26,13 @@ def _grid(structure: str) -> Grid | None:
     east, south = map(float, fields["LowerRightMtrs"].split(","))
     dx, dy = (east - west) / width, (north - south) / height
     return Grid(SINUSOIDAL, west, north, dx, dy, height, width)
+
+
+def _header(names: Iterable[str], grid: Grid | None, short_name: str, day: str) -> Header:
+    product, layers = product_in(short_name), [Layer(name, nodata=FILL) for name in names]
+    pixel = NATIVE_PIXELS.get(instrument_of(product) or "")
+    is_granule = bool(pixel and grid and math.isclose(grid.dx, pixel, rel_tol=1e-6))
+    return Header(layers, grid, product, iso_date(day), is_granule=is_granule)
 
 
 class Hdf4:
@@ -42,12 +50,7 @@ class Hdf4:
 
         grid = _grid(structure)
         self._check_against(structure, grid)
-        return Header(
-            [Layer(name, nodata=FILL) for name in self.file.datasets],
-            grid,
-            product_in(value("SHORTNAME")),
-            iso_date(value("RANGEBEGINNINGDATE")),
-        )
+        return _header(self.file.datasets, grid, value("SHORTNAME"), value("RANGEBEGINNINGDATE"))
 
     def _check_against(self, structure: str, grid: Grid | None) -> None:
         """The metadata has no checksum, but it must agree with the layers and with itself."""
@@ -88,12 +91,9 @@ class Hdf5:
             structure = self.variables.get("StructMetadata.0")
             attributes = {name: self.file.getncattr(name) for name in self.file.ncattrs()}
             maps = [name for name, variable in self.variables.items() if variable.ndim == 2]
-            return Header(
-                [Layer(name, nodata=FILL) for name in maps],
-                None if structure is None else _grid(_text(structure[...])),
-                product_in(str(attributes.get("ShortName", ""))),
-                iso_date(str(attributes.get("RangeBeginningDate", ""))),
-            )
+            grid = None if structure is None else _grid(_text(structure[...]))
+        product, day = (str(attributes.get(key, "")) for key in ("ShortName", "RangeBeginningDate"))
+        return _header(maps, grid, product, day)
 
     def block_shape(self) -> None:
         return None

@@ -86,7 +86,8 @@ class _Fields:
 class Hdf4File:
     def __init__(self, path: str) -> None:
         self.path = path
-        self._file = Path(path).open("rb")  # noqa: SIM115 (closed by `close`)
+        # The many small parts lie together, so a large buffer brings them in a few reads.
+        self._file = Path(path).open("rb", buffering=2**16)  # noqa: SIM115 (closed by `close`)
         self._size = self._file.seek(0, os.SEEK_END)
         self._places: dict[tuple[int, int], tuple[int, int]] = {}  # offset and length
         self.datasets: dict[str, Dataset] = {}
