@@ -19,6 +19,7 @@ from msgspec import convert, msgpack
 
 from snowmap.archive import Input, MapFacts
 from snowmap.archive.listing import FileFacts, identity
+from snowmap.archive.records import packed
 from snowmap.bands import SEASON
 from snowmap.build import Builder, File, Key
 from snowmap.build.moves import Move
@@ -27,6 +28,7 @@ from snowmap.build.store import ARRAYS, STATE, Found
 from snowmap.codes import FILL
 from snowmap.config import Config
 from snowmap.files import Stamp, fingerprint, read_text, sha256
+from snowmap.mapping.areas import ClassAreas
 from snowmap.products import Role
 from snowmap.rasters.describe import Description, UsefulLayer
 from snowmap.rasters.grid import Grid
@@ -166,7 +168,8 @@ class _Converter:
             data["rule"],
             None if "varying" in data["rule"] else float(data["rule"]),
             list(map(self._input, data["inputs"])),
-            data["areas"],
+            ClassAreas(*data["areas"][0]),
+            packed(np.array(data["areas"])),
             data["water"],
             data["fill"],
             shares={},

@@ -48,7 +48,7 @@ def as_codes(ndsi: Any) -> Array:
         raise InputError(
             "This NDSI runs from -1 to 1.\nWith clouds set to NaN, pass (ndsi * 100).clip(0)."
         )
-    return np.where(np.ma.getmask(ndsi), np.uint8(FILL), decode(values))
+    return np.ma.filled(np.ma.array(decode(values), mask=np.ma.getmask(ndsi)), FILL)
 
 
 def _classify(ndsi: Any, threshold: float) -> Array:
@@ -178,11 +178,13 @@ def _fill_block(
     """As (layer, time, y, x): snow, age and, if it is wanted, probability."""
     codes = as_codes(ndsi)
     refuse_cloud_as_zero(codes)
-    cuts = [thresholds.on(start + timedelta(n)) for n in range(len(codes))]
-    cube = np.stack(list(map(evidence, codes, cuts)))
-    filled = fill_maps(cube, start, days, rows, filling)
-    layers = [(day.snow, day.age, day.probability)[: 2 + filling.probability] for day in filled]
-    return np.stack([np.array(day) for day in layers], axis=1)
+    cube = np.empty(codes.shape, np.int8)
+    for number, day in enumerate(codes):
+        cube[number] = evidence(day, thresholds.on(start + timedelta(number)))
+    result = np.empty((2 + filling.probability, *cube[days, rows].shape), np.uint8)
+    for number, layers in enumerate(fill_maps(cube, start, days, rows, filling)):
+        result[:, number] = (layers.snow, layers.age, layers.probability)[: len(result)]
+    return result
 
 
 def _method(threshold: "float | Calibration", fill: str) -> tuple[Thresholds, Weights]:

@@ -25,6 +25,7 @@ from snowmap.commands.session import Job
 from snowmap.config import check_threshold, make_config
 from snowmap.errors import ConfigError, InputError, OutputError
 from snowmap.files import Stamp, sha256, stamp
+from snowmap.rasters.formats.slabs import SLAB_BYTES
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.read import Reader
@@ -33,7 +34,7 @@ from snowmap.stages.filled import Filled
 from snowmap.stages.maps import Maps
 from snowmap.stages.seasons import Seasons
 
-_CHUNK_PIXELS, _CHUNK_SIDE = 4_000_000, 2560
+_CHUNK_PIXELS, _CHUNK_ROWS, _CHUNK_SIDE = 4_000_000, 512, 2560
 
 
 class _Tile(NamedTuple):
@@ -90,7 +91,12 @@ def open_ndsi(
             raise InputError(
                 f"{job.source}: no raster has that tile or those dates.\nAsk for others."
             )
-        cube = _cube(steps, "time", NDSI)
+        scenes = [
+            s for one in plan.series.values() for day in one.days.values() for s in day.scenes
+        ]
+        # A granule is inflated whole, whatever is asked of it. So are the days of a stack.
+        rows = _CHUNK_SIDE if any(s.path.lower().endswith(".hdf") for s in scenes) else _CHUNK_ROWS
+        cube = _cube(steps, "time", NDSI, rows, max(scene.depth for scene in scenes))
         return cube.assign_attrs(simulated=1) if plan.simulated else cube
 
     return result_of(with_ndsi(job, lazy_cube))
@@ -242,8 +248,14 @@ def _read_block(
         return np.stack([mosaic(step, grid, window, nodata=nodata) for step in pieces])
 
 
-def _cube(steps: Mapping[Any, Sequence[_Tile]], dim: str, band: Band) -> xr.DataArray:
-    """One mosaic of the tiles at each step."""
+def _cube(
+    steps: Mapping[Any, Sequence[_Tile]],
+    dim: str,
+    band: Band,
+    rows: int = _CHUNK_ROWS,
+    depth: int = 1,
+) -> xr.DataArray:
+    """One mosaic of the tiles at each step. In strips, a long series can be filled in little memory."""
     grids = list(dict.fromkeys(tile.grid for tiles in steps.values() for tile in tiles))
     windows = list(filter(None, map(grids[0].place, grids)))
     if len(windows) < len(grids):
@@ -252,7 +264,8 @@ def _cube(steps: Mapping[Any, Sequence[_Tile]], dim: str, band: Band) -> xr.Data
         )
     grid, labels = grids[0].around(windows), sorted(steps)
     nodata = np.dtype(band.dtype).type(band.nodata)
-    sizes = max(1, _CHUNK_PIXELS // grid.size), _CHUNK_SIDE, _CHUNK_SIDE
+    together = min(depth, SLAB_BYTES // grid.size)
+    sizes = max(1, _CHUNK_PIXELS // grid.size, together), rows, _CHUNK_SIDE
     data = da.map_blocks(  # type: ignore[no-untyped-call]
         partial(_read_block, [steps[label] for label in labels], grid, nodata),
         chunks=da.core.normalize_chunks(sizes, (len(labels), *grid.shape)),  # type: ignore[no-untyped-call]

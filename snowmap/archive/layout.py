@@ -1,5 +1,6 @@
 """What stays the same on every day of a grid: what is left out, thresholds by class, and zones."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ from snowmap.errors import InputError, some
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters import overlays
 from snowmap.rasters.grid import Grid
-from snowmap.rasters.polygons import box_polygon, burn, project, read_polygons
+from snowmap.rasters.polygons import box_polygon, burn, burn_nearby, project, read_polygons
 
 ALL, UNZONED = "all", "no zone"
 
@@ -45,22 +46,32 @@ def region_polygons(region: RegionSettings) -> Any:
 class _Patches:
     """Zones may overlap, so each pixel gets the number of the set of zones that it is in."""
 
-    def __init__(self) -> None:
-        self.numbers: dict[frozenset[str], int] = {frozenset(): 0}
-        self.order: dict[str, tuple[int, float]] = {}
+    def __init__(self, zones: Iterable[str]) -> None:
+        self.sets = [frozenset[str]()]  # by number
+        self._numbers = {self.sets[0]: 0}
+        self._order: dict[str, tuple[int, float]] = {zone: (0, n) for n, zone in enumerate(zones)}
 
-    def add(self, patches: Array, pixels: Array, zone: str, order: tuple[int, float]) -> None:
-        self.order.setdefault(zone, order)
-        sets = list(self.numbers)
+    def add(
+        self, patches: Array, pixels: Array, zone: str, order: tuple[int, float] = (0, 0)
+    ) -> None:
+        self._order.setdefault(zone, order)
         old, index = np.unique(patches[pixels], return_inverse=True)
-        new = [self.numbers.setdefault(sets[n] | {zone}, len(self.numbers)) for n in old]
-        patches[pixels] = np.array(new, int)[index]
+        patches[pixels] = np.array([self._number(self.sets[n] | {zone}) for n in old], int)[index]
+
+    def _number(self, zones: frozenset[str]) -> int:
+        if zones not in self._numbers:
+            self._numbers[zones] = len(self.sets)
+            self.sets.append(zones)
+        return self._numbers[zones]
 
     def zones(self) -> dict[str, list[int]]:
-        return {
-            zone: [number for zones, number in self.numbers.items() if zone in zones]
-            for zone in sorted(self.order, key=self.order.__getitem__)
+        found: dict[str, list[int]] = {
+            z: [] for z in sorted(self._order, key=self._order.__getitem__)
         }
+        for number, zones in enumerate(self.sets):
+            for zone in zones:
+                found[zone].append(number)
+        return {ALL: list(range(len(self.sets)))} | found
 
 
 def make_layout(grid: Grid, config: Config, thresholds: Thresholds, scratch: Scratch) -> Layout:
@@ -78,7 +89,7 @@ def make_layout(grid: Grid, config: Config, thresholds: Thresholds, scratch: Scr
         if needed:
             paths[name] = scratch.new()
             np.lib.format.open_memmap(paths[name], "w+", dtype, grid.shape).flush()
-    patches, inside_any = _Patches(), False
+    patches, inside_any = _Patches(features), False
     with ExitStack() as stack:
 
         def overlay(path: Path | None) -> overlays.Overlay | None:
@@ -97,8 +108,9 @@ def make_layout(grid: Grid, config: Config, thresholds: Thresholds, scratch: Scr
                     classes.classes(part, calibration.class_breaks)
                 )
             layers["patches"] = zoned = np.zeros(part.shape, np.uint32)
-            for place, (name, parts) in enumerate(features.items()):
-                patches.add(zoned, burn(parts, part), name, (0, place))
+            for name, parts in features.items():
+                for window, burnt in burn_nearby(parts, part):
+                    patches.add(zoned[window.slices], burnt, name)
             if bands:
                 numbers = bands.classes(part, region.zone_breaks, region.zone_nodata)
                 for number in np.unique(numbers[inside & ~np.isnan(numbers)]):
@@ -112,8 +124,7 @@ def make_layout(grid: Grid, config: Config, thresholds: Thresholds, scratch: Scr
             f"{region.boundary or 'bbox'}: the region holds no pixel's centre.\n"
             "Use a larger region."
         )
-    zones = {ALL: list(patches.numbers.values())} | patches.zones()
-    return Layout(zones, **{name: scratch.keep(path) for name, path in paths.items()})
+    return Layout(patches.zones(), **{name: scratch.keep(path) for name, path in paths.items()})
 
 
 def _write_rows(path: Path, row: int, values: Array) -> None:

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from zlib_ng import zlib_ng
+
 from snowmap.build import Kind
+from snowmap.codes import Array
 from snowmap.mapping.areas import ClassAreas
 from snowmap.products import Product
 from snowmap.rasters.grid import Grid
@@ -33,7 +37,8 @@ class MapFacts:
     rule: str  # the thresholds, in words
     threshold: float | None  # unless it varies
     inputs: list[Input]
-    areas: list[ClassAreas]  # by zone, the whole sheet first
+    whole: ClassAreas[float]
+    areas: bytes  # the same by zone, `packed`
     # The rest name stored masks, which say what the map's three values cannot.
     water: str | None
     fill: str | None
@@ -42,7 +47,16 @@ class MapFacts:
     @property
     def mixture(self) -> float:
         """The area of snow or of bare ground, whichever is less."""
-        return min(self.areas[0].snow, self.areas[0].bare)
+        return min(self.whole.snow, self.whole.bare)
 
 
 MAPS = Kind("maps", MapFacts)
+
+
+def packed(by_zone: Array) -> bytes:
+    """As lists of numbers, the records of thousands of zones would fill the memory."""
+    return zlib_ng.compress(by_zone.astype("<f8").tobytes(), 2)
+
+
+def unpacked(by_zone: bytes, zones: int) -> Array:
+    return np.frombuffer(zlib_ng.decompress(by_zone), "<f8").reshape(zones, -1).copy()

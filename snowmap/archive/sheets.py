@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from snowmap.archive.layout import ALL
 from snowmap.codes import OUTSIDE, Array
 from snowmap.files import fingerprint
-from snowmap.mapping.areas import Surface
+from snowmap.mapping.surface import Surface
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.ground_area import pixel_km2
@@ -70,11 +69,21 @@ class Sheet:
         return self.thresholds.on(day) if by_class is None else by_class
 
     def surface(self, window: Window) -> Surface:
-        km2 = pixel_km2(self.grid.crop(window))
-        return Surface(km2, _read(self.patches, window), len(self.zones[ALL]))
+        km2, patches = pixel_km2(self.grid.crop(window)), _read(self.patches, window)
+        patches = np.array(0) if patches is None else patches
+        return Surface.of((window.height, window.width), km2, patches, len(self.zones[ALL]))
 
-    def by_zone(self, by_patch: Array) -> list[Any]:
-        return [by_patch[patches].sum(0).round(6).tolist() for patches in self.zones.values()]
+    @cached_property
+    def _members(self) -> tuple[Array, Array]:
+        """Every zone's patches in one list, each after a -1; and where each zone starts in it."""
+        listed = np.array([n for patches in self.zones.values() for n in (-1, *patches)])
+        return listed, np.flatnonzero(listed == -1)
+
+    def by_zone(self, by_patch: Array) -> Array:
+        """Sums along the first axis."""
+        listed, starts = self._members
+        with_a_blank = np.concatenate([by_patch, np.zeros_like(by_patch[:1])])
+        return np.asarray(np.add.reduceat(with_a_blank[listed], starts).round(6))
 
     def tags(self, day: date | None = None) -> dict[str, object]:
         thresholds = self.thresholds

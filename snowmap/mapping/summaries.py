@@ -8,7 +8,7 @@ import numpy as np
 
 from snowmap.bands import NO_DATE
 from snowmap.codes import BARE, SNOW, UNKNOWN, Array
-from snowmap.mapping.areas import Surface, sums_by_patch
+from snowmap.mapping.surface import Surface
 
 LEAST_KNOWN, LEAST_VIEWS = 0.8, 3  # of a month's days: the share with a class, and the days seen
 LEAST_YEARS = 2  # for a normal, which also needs half of the whole years
@@ -83,5 +83,5 @@ def totals_by_patch(years: Array, normals: Array, surface: Surface) -> Array:
         has_value = values != NO_DATE
         has_normal = has_value & (normals != NO_DATE)
         layers = values * has_value, has_value, (values - normals) * has_normal, has_normal
-        sums[:, number] = sums_by_patch(layers, surface)
+        sums[:, number] = surface.sums(layers)
     return sums

@@ -1,16 +1,18 @@
 """Polygons, laid on a grid by pixel centre. Longitudes wrap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from affine import Affine
 from rasterio.features import rasterize
 
 from snowmap.codes import Array
 from snowmap.errors import InputError
-from snowmap.rasters.grid import TURNS, Grid
+from snowmap.rasters.grid import TURNS, Grid, Window
 from snowmap.vectors import read_vector
 
 _DEGREES = "EPSG:4326"
@@ -165,3 +167,32 @@ def burn(shapes: Sequence[Any], grid: Grid) -> Array:
             inside = rasterize(list(near), grid.shape, transform=turned.transform, dtype="uint8")
             burnt |= inside > 0
     return burnt
+
+
+def burn_nearby(shapes: Sequence[Any], grid: Grid) -> Iterator[tuple[Window, Array]]:
+    """`burn`, only in windows around the shapes. One of thousands of zones has few pixels."""
+    import shapely
+
+    for turned in _each_turn(grid):
+        # Counted in pixels, two zones' shared edge is rounded alike in both their windows.
+        scale = 1 / turned.dx, -1 / turned.dy
+        shift = -turned.west / turned.dx, turned.north / turned.dy
+        in_pixels = shapely.transform(shapes, partial(_scaled, scale, shift))
+        edges = np.nan_to_num(shapely.total_bounds(in_pixels)).clip(0, grid.shape[::-1] * 2)
+        (left, top), (right, bottom) = (
+            np.floor(edges[:2]).astype(int),
+            np.ceil(edges[2:]).astype(int),
+        )
+        if left < right and top < bottom:
+            window, corner = (
+                Window(top, left, bottom - top, right - left),
+                Affine.translation(left, top),
+            )
+            inside = rasterize(
+                list(in_pixels), (window.height, window.width), transform=corner, dtype="uint8"
+            )
+            yield window, inside > 0
+
+
+def _scaled(scale: Sequence[float], shift: Sequence[float], points: Array) -> Array:
+    return np.asarray(points * scale + shift)

@@ -20,7 +20,7 @@ class AreaDay(NamedTuple):
     snow_fraction: float | None
     snow_fraction_min: float | None
     snow_fraction_max: float | None
-    filled_snow_fraction: float | None
+    filled_snow_fraction: float | None = None
 
 
 class Anomalies(NamedTuple):

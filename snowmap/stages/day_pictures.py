@@ -57,7 +57,7 @@ class Shown:
         land: dict[str, float] = {}
         for key in self.maps:
             if key.part not in land and key.day >= self.first_day:
-                land[key.part] = self.maps[key].facts.areas[0].land
+                land[key.part] = self.maps[key].facts.whole.land
         return max(land, key=land.__getitem__)
 
 
@@ -76,9 +76,7 @@ class Backdrops(Stage[Backdrop]):
     def _masks(self) -> tuple[list[str], list[str]]:
         """The names of those of water, and of any padding."""
         areas, tile = self.areas.single, self.shown.tile
-        maps = sorted(
-            (day.facts for day in self.maps.of_tile(tile)), key=lambda m: -m.areas[0].water
-        )
+        maps = sorted((day.facts for day in self.maps.of_tile(tile)), key=lambda m: -m.whole.water)
         water = sorted({facts.water for facts in maps[:_WETTEST_DAYS] if facts.water})
         return water, [areas.padding[tile]] if areas and tile in areas.padding else []
 

@@ -160,7 +160,7 @@ class MapFigures(_Figures):
         for output in self.maps.of_tile(self.shown.tile):
             day, whole = (
                 self.plan.series[self.shown.tile].days[output.key.day],
-                output.facts.areas[0],
+                output.facts.whole,
             )
             if (
                 output.record.made_from == day.fingerprint

@@ -9,11 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from snowmap.archive import Day, MapFacts, Plan, Sheet, read_day
+from snowmap.archive.records import packed
 from snowmap.bands import AGE, FILLED, PROBABILITY, Band
 from snowmap.build import Batch, Kind, Made, Outcome, Outputs, Runner, Scratch, Stage, Target
 from snowmap.build.state import FOLDER
 from snowmap.codes import BARE, SNOW, Array
-from snowmap.mapping.areas import FilledAreas, age_counts, totals
+from snowmap.mapping.areas import age_counts
 from snowmap.mapping.blocks import Block, blocks
 from snowmap.mapping.clues import HALO
 from snowmap.mapping.fill import Filling, fill_maps
@@ -33,8 +34,10 @@ _FILE_NAMES = {FILLED.name: "snow", AGE.name: "age", PROBABILITY.name: "probabil
 
 @dataclass(frozen=True)
 class FilledFacts:
-    areas: list[FilledAreas]  # by zone
-    ages: list[list[int]]  # by zone: how many pixels have each age, from 0
+    """By zone, `packed`."""
+
+    areas: bytes  # of snow, bare ground and water
+    ages: bytes  # how many pixels have each age, from 0
 
 
 class TwoSidedFacts(FilledFacts):
@@ -130,13 +133,10 @@ def _fill(
             writers[n][AGE.name].add(age)
             if probability is not None:
                 writers[n][PROBABILITY.name].add(probability)
-            areas[n] += totals([snow == SNOW, snow == BARE, water.view(bool)], surface)
+            areas[n] += surface.areas([snow == SNOW, snow == BARE, water.view(bool)])
             ages[n] += age_counts(age, surface, filling.max_days)
     for by_role, area, age in zip(writers, areas, ages, strict=True):
-        facts = FilledFacts(
-            [FilledAreas(*km2) for km2 in sheet.by_zone(area)],
-            [np.trim_zeros(counts, "b") for counts in sheet.by_zone(age)],
-        )
+        facts = FilledFacts(packed(sheet.by_zone(area)), packed(sheet.by_zone(age)))
         yield Made(facts, {role: scratch.stage(writer.save) for role, writer in by_role.items()})
 
 

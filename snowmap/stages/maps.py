@@ -1,8 +1,8 @@
 """The daily maps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,13 +10,16 @@ import numpy as np
 
 from snowmap.archive import MAPS, Day, Input, Inventory, MapFacts, Plan, Sheet, read_day
 from snowmap.archive.masks import MaskWriter
+from snowmap.archive.records import packed
 from snowmap.bands import MAP
 from snowmap.build import Batch, Key, Made, Outcome, Outputs, Runner, Scratch, Stage, Target
 from snowmap.codes import FILL, is_water
 from snowmap.errors import some
 from snowmap.mapping.areas import ClassAreas, class_areas
 from snowmap.mapping.classify import classify_codes
+from snowmap.mapping.surface import Surface
 from snowmap.rasters.cog import CogWriter
+from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader, days_a_task
 from snowmap.summary import Summary
 
@@ -26,7 +29,7 @@ _IN_CACHE = 700_000  # pixels whose arrays fit the processor's cache
 class _Job(NamedTuple):
     day: Day
     inputs: list[Input]
-    known_areas: ClassAreas | None  # of the whole sheet, if the map cannot give them again
+    known_areas: ClassAreas[float] | None  # of the whole sheet, if the map cannot give them again
 
 
 @dataclass
@@ -75,7 +78,7 @@ class Maps(Stage[MapFacts]):
         # If only a frozen day's zones are new, its old areas still know the causes of unknown.
         old = self.maps[key].facts if day.lost else None
         same_inputs = old and [i.id for i in old.inputs] == [i.id for i in inputs]
-        return _Job(day, inputs, old.areas[0] if old and same_inputs else None)
+        return _Job(day, inputs, old.whole if old and same_inputs else None)
 
     def finish(self, outcome: Outcome) -> None:
         thresholds, made, total = self.plan.thresholds, len(outcome.made), len(self.maps)
@@ -93,12 +96,15 @@ class Maps(Stage[MapFacts]):
 
 
 def _map_days(sheet: Sheet, jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[MapFacts]]:
+    surface = lru_cache(maxsize=16)(sheet.surface)
     with Reader() as reader:
         for job in jobs:
-            yield _map_day(reader, sheet, job, scratch)
+            yield _map_day(reader, sheet, surface, job, scratch)
 
 
-def _map_day(reader: Reader, sheet: Sheet, job: _Job, scratch: Scratch) -> Made[MapFacts]:
+def _map_day(
+    reader: Reader, sheet: Sheet, surface: Callable[[Window], Surface], job: _Job, scratch: Scratch
+) -> Made[MapFacts]:
     day, names = job.day, ", ".join(sorted(source.name for source in job.inputs))
     writer = CogWriter(sheet.grid, MAP, sheet.tags(day.date) | {"SOURCES": names})
     water, fill, areas = MaskWriter(), MaskWriter(), np.array(0.0)
@@ -116,15 +122,17 @@ def _map_day(reader: Reader, sheet: Sheet, job: _Job, scratch: Scratch) -> Made[
             writer.add(snow)
             water.add(wet)
             fill.add(blank)
-            areas = areas + class_areas(codes, snow, wet, blank, sheet.surface(window))
-    whole, *zones = (ClassAreas(*km2) for km2 in sheet.by_zone(areas))
+            areas = areas + class_areas(codes, snow, wet, blank, surface(window))
+    by_zone = sheet.by_zone(areas)
+    by_zone[0] = job.known_areas or by_zone[0]
     facts = MapFacts(
         sheet.grid,
         sheet.zoning,
         str(sheet.thresholds),
         sheet.thresholds.single,
         job.inputs,
-        [job.known_areas or whole, *zones],
+        ClassAreas(*by_zone[0].tolist()),
+        packed(by_zone),
         water=None if water.is_empty else water.keep(scratch),
         fill=None if fill.is_empty else fill.keep(scratch),
         shares={source: share.keep(scratch) for source, share in shares.items()},

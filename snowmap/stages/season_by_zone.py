@@ -14,7 +14,6 @@ from snowmap.build import Key, Kind, Made, Outcome, Outputs, Runner, Scratch, St
 from snowmap.codes import Array
 from snowmap.errors import ConfigError, some
 from snowmap.files import as_text, fingerprint, write_csv
-from snowmap.mapping.areas import sums_by_patch
 from snowmap.mapping.summaries import Totals, totals_by_patch
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
@@ -105,9 +104,11 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
             tasks = [Task(_sum_strip, (files, paths, strip)) for strip in files.strips()]
             strips = self.runner.in_order("Comparing winters", tasks)
             pixels, sums = (np.sum(parts, axis=0) for parts in zip(*strips, strict=True))
-            for zone, patches in sheet.zones.items():
-                land[zone] += pixels[patches].sum()
-                for year, of_year in zip(years, sums[patches].sum(0), strict=True):
+            for zone, its_land, its_sums in zip(
+                sheet.zones, sheet.by_zone(pixels), sheet.by_zone(sums), strict=True
+            ):
+                land[zone] += its_land.item()
+                for year, of_year in zip(years, its_sums, strict=True):
                     totals[zone, year.facts.start.year] += of_year
         return land, totals
 
@@ -120,7 +121,7 @@ def _sum_strip(files: SeasonFiles, normals: list[str], strip: Window) -> tuple[A
         for years, path in zip(files.read(reader, strip), normals, strict=True):
             is_land |= (years != NO_DATE).any(0)
             totals.append(totals_by_patch(years, reader.output(path, strip), surface))
-    return sums_by_patch([is_land], surface), np.stack(totals, axis=2)
+    return surface.sums([is_land]), np.stack(totals, axis=2)
 
 
 def _columns(measure: str, totals: Totals, land: float, *, is_whole: bool) -> Row:

@@ -2,35 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
-from typing import Any
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from snowmap.archive import MapFacts, Plan, Sheet
 from snowmap.archive.layout import ALL, UNZONED
-from snowmap.archive.masks import read_mask, unpack
+from snowmap.archive.records import unpacked
 from snowmap.build import Builder, Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
 from snowmap.codes import Array
 from snowmap.config import Config
 from snowmap.files import as_text, fingerprint, write_csv
-from snowmap.mapping.areas import (
-    ClassAreas,
-    FilledAreas,
-    median_of,
-    snow_fraction,
-    totals,
-    without_a_raster,
-)
-from snowmap.rasters.cog import deflate
+from snowmap.mapping import area_table
+from snowmap.mapping.area_table import Columns
+from snowmap.mapping.areas import ClassAreas
+from snowmap.mapping.blocks import blocks
 from snowmap.report.overview import AreaDay
 from snowmap.stages.filled import FilledFacts
+from snowmap.stages.padding import Padding, find_padding
 from snowmap.summary import Summary
 
-_DAYS_TO_TELL_PADDING, _MOST_CURVES = 30, 11
-Row = dict[str, Any]  # by column
+_MOST_CURVES, _ROWS_AT_ONCE = 11, 50_000
+_FILL, _WATER = map(ClassAreas._fields.index, ("fill", "water"))
 
 
 @dataclass(frozen=True)
@@ -41,25 +38,57 @@ class AreaFacts:
     padding: dict[str, str]  # the name of its mask, by tile
 
 
-@dataclass(frozen=True)
-class Padding:
-    """The pixels that are fill on every day, as around a basin. They are not land."""
+class _Tally(NamedTuple):
+    """Each is by day, then zone."""
 
-    mask: str
-    km2: list[float]  # by zone
-    of: frozenset[str]  # the days' masks, so that a new day need not read them all again
+    observed: Array  # then the fields of `ClassAreas`
+    filled: Array  # then snow, bare ground and water
+    ages: Array  # then age
 
-
-PADDING = Kind("padding", Padding, memo=True)
+    @property
+    def areas(self) -> ClassAreas[Array]:
+        return ClassAreas(*np.moveaxis(self.observed, -1, 0))
 
 
 @dataclass
-class _Tally:
-    """One zone on one day, over all sheets."""
+class _SheetAreas:
+    sheet: Sheet
+    maps: dict[date, MapFacts]
+    filled: dict[date, FilledFacts]
+    padding: Padding | None
 
-    observed: list[ClassAreas] = field(default_factory=list)
-    filled: list[FilledAreas] = field(default_factory=list)
-    ages: list[list[int]] = field(default_factory=list)
+    def _observed(self, facts: MapFacts) -> Array:
+        areas = unpacked(facts.areas, len(self.sheet.zones))
+        if self.padding:
+            areas[:, _FILL] = (areas[:, _FILL] - self.padding.km2).clip(0)
+        return areas
+
+    @cached_property
+    def _typical(self) -> ClassAreas[Array]:
+        return ClassAreas(*self._observed(next(iter(self.maps.values()))).T)
+
+    @cached_property
+    def _least_water(self) -> Array:
+        least: Array = self._typical.water
+        for facts in self.maps.values():
+            least = np.minimum(least, self._observed(facts)[:, _WATER])
+        return least
+
+    def add_to(self, tally: _Tally, days: Sequence[date], zones: Array) -> None:
+        """`zones` are the places of this sheet's in the tally."""
+        for number, day in enumerate(days):
+            filled = np.zeros((len(zones), 3))
+            if gaps := self.filled.get(day):
+                filled, ages = (unpacked(part, len(zones)) for part in (gaps.areas, gaps.ages))
+                tally.ages[number, zones, : ages.shape[1]] += ages
+            else:
+                filled[:, -1] = self._least_water
+            tally.filled[number, zones] += filled
+            if day in self.maps:
+                tally.observed[number, zones] += self._observed(self.maps[day])
+            else:
+                water = filled[:, -1]
+                tally.observed[number, zones] += area_table.without_a_raster(self._typical, water)
 
 
 @dataclass
@@ -82,148 +111,91 @@ class SnowArea(Stage[AreaFacts]):
             yield Target(Key(), made_from, {"table": "snow_area.csv"})
 
     def make(self, target: Target, scratch: Scratch) -> Made[AreaFacts]:
-        padding = {t: found for t in self.plan.series if (found := self._padding(t))}
-        rows = list(self._rows(padding))
-        cells = ([as_text(cell) for cell in row.values()] for row in rows)
-        table = scratch.stage(lambda path: write_csv(path, list(rows[0]), cells))
-        days = [AreaDay._make(map(row.get, AreaDay._fields)) for row in rows if row["zone"] == ALL]
-        zones = {row["zone"] for row in rows} - {ALL, UNZONED}
-        masks = {tile: found.mask for tile, found in padding.items()}
-        facts = AreaFacts(days, _curves(rows), len(zones), masks)
+        days = sorted({key.day for key in (*self.maps, *self.filled)})
+        first = self._tally(days[:1]).areas
+        has_ground = (first.land + first.water + first.masked)[0] > 1e-4
+        land = {
+            zone: first.land[0, n]
+            for zone, n in self._zones.items()
+            if has_ground[n] or zone == ALL
+        }
+        others = [zone for zone in land if zone not in (ALL, UNZONED)]
+        drawn = {ALL, *sorted(others, key=lambda zone: -land[zone])[:_MOST_CURVES]}
+        masks = {one.sheet.tile: one.padding.mask for one in self._sheets if one.padding}
+        facts, zones = AreaFacts([], defaultdict(list), len(others), masks), list(land)
+
+        def rows(some: Sequence[date]) -> Iterator[tuple[object, ...]]:
+            cells = self._cells(some, zones)
+            whole = (_numbers(cells[name][:, 0]) for name in AreaDay._fields[1:] if name in cells)
+            facts.days.extend(map(AreaDay, some, *whole))
+            curves = cells.get("filled_snow_fraction", cells["snow_fraction"])
+            for zone in filter(drawn.__contains__, zones):
+                facts.curves[zone] += _numbers(curves[:, zones.index(zone)])
+            return zip(*(column.ravel().tolist() for column in cells.values()), strict=True)
+
+        header = list(self._cells(days[:1], [ALL]))
+        parts = [days[block.core] for block in blocks(len(days), _ROWS_AT_ONCE // len(zones) + 1)]
+        table = scratch.stage(
+            lambda path: write_csv(path, header, chain.from_iterable(map(rows, parts)))
+        )
         return Made(facts, {"table": table}, list(masks.values()))
 
     def finish(self, outcome: Outcome) -> None:
         if self.maps:
             self.summary.say("folder", f"Maps and tables: {self.config.output}")
 
-    def _rows(self, padding: dict[str, Padding]) -> Iterator[Row]:
-        days = sorted({key.day for key in (*self.maps, *self.filled)})
-        tallies: dict[str, dict[date, _Tally]] = defaultdict(lambda: defaultdict(_Tally))
+    @cached_property
+    def _sheets(self) -> list[_SheetAreas]:
+        sheets = []
         for tile, series in self.plan.series.items():
-            km2 = padding[tile].km2 if tile in padding else [0.0] * len(series.sheet.zones)
-            self._add_sheet(tallies, series.sheet, days, km2)
-        zones = [zone for zone in tallies if zone == ALL or _has_ground(tallies[zone][days[0]])]
-        thresholds = self.plan.thresholds
-        for day in days:
-            for zone in zones:
-                tally = tallies[zone][day]
-                areas = ClassAreas(*map(sum, zip(*tally.observed, strict=True)))
-                row = {"date": day, "zone": zone, **_observed(areas, thresholds.on(day))}
-                if self.config.gaps:
-                    row |= _filled(areas, tally)
-                row |= _bounds(areas)
-                if thresholds.by_class:
-                    row["threshold_varies_by_class"] = 1
-                yield row | {"simulated": 1} if self.plan.simulated else row
+            if maps := {output.key.day: output.facts for output in self.maps.of_tile(tile)}:
+                filled = {output.key.day: output.facts for output in self.filled.of_tile(tile)}
+                padding = None
+                if not self.config.region.is_bounded:
+                    padding = find_padding(series.sheet, list(maps.values()), self.builder)
+                sheets.append(_SheetAreas(series.sheet, maps, filled, padding))
+        return sheets
 
-    def _add_sheet(
-        self,
-        tallies: dict[str, dict[date, _Tally]],
-        sheet: Sheet,
-        days: list[date],
-        padding: list[float],
-    ) -> None:
-        maps = {output.key.day: output.facts for output in self.maps.of_tile(sheet.tile)}
-        if not maps:
-            return
-        filled = {output.key.day: output.facts for output in self.filled.of_tile(sheet.tile)}
-        for n, zone in enumerate(sheet.zones):
-            observed = {
-                day: facts.areas[n]._replace(fill=max(facts.areas[n].fill - padding[n], 0.0))
-                for day, facts in maps.items()
-            }
-            typical = next(iter(observed.values()))
-            unfilled = FilledAreas(water=min(areas.water for areas in observed.values()))
-            for day in days:
-                tally, gaps = tallies[zone][day], filled.get(day)
-                after = gaps.areas[n] if gaps else unfilled
-                tally.observed.append(observed.get(day) or without_a_raster(typical, after.water))
-                tally.filled.append(after)
-                tally.ages.append(gaps.ages[n] if gaps else [])
+    @cached_property
+    def _zones(self) -> dict[str, int]:
+        """Those of all the sheets, with their places in a tally. The whole region is first."""
+        names = dict.fromkeys(zone for one in self._sheets for zone in one.sheet.zones)
+        return {zone: place for place, zone in enumerate(names)}
 
-    def _padding(self, tile: str) -> Padding | None:
-        sheet, maps = self.plan.series[tile].sheet, [day.facts for day in self.maps.of_tile(tile)]
-        masks, builder = frozenset(facts.fill or "" for facts in maps), self.builder
-        # Where clouds are stored as fill too, a few days cannot tell the two apart.
-        can_tell = len(maps) >= _DAYS_TO_TELL_PADDING or len(masks) < len(maps)
-        can_tell |= any(facts.areas[0].cloud for facts in maps)
-        if self.config.region.is_bounded or not can_tell or "" in masks:
-            return None
+    def _tally(self, days: Sequence[date]) -> _Tally:
+        sizes = len(ClassAreas._fields), 3, self.config.filling.max_days + 1
+        tally = _Tally(*(np.zeros((len(days), len(self._zones), size)) for size in sizes))
+        for one in self._sheets:
+            one.add_to(tally, days, np.array([self._zones[zone] for zone in one.sheet.zones]))
+        return tally
 
-        def find() -> Made[Padding]:
-            old, needed = builder.outputs(PADDING).get(Key(sheet.tile)), masks
-            if old and old.facts.of <= masks and builder.store.has_array(old.facts.mask):
-                needed = masks - old.facts.of | {old.facts.mask}
-            arguments = sheet, list(map(builder.store.array, needed)), builder.store.scratch
-            mask, km2 = builder.runner.one("Finding padding", _shared_by_all, *arguments)
-            return Made(Padding(mask, km2, masks), arrays=[mask])
-
-        made_from = fingerprint(sorted(masks), sheet.recipe, sheet.zoning)
-        return builder.remember(PADDING, Key(sheet.tile), made_from, find)
+    def _cells(self, days: Sequence[date], zones: Sequence[str]) -> Columns:
+        """The table's text, with each column as (day, zone)."""
+        places, thresholds = [self._zones[zone] for zone in zones], self.plan.thresholds
+        tally = _Tally(*(part[:, places] for part in self._tally(days)))
+        threshold = np.array([[thresholds.on(day)] for day in days])
+        numbers = area_table.observed_columns(tally.areas, threshold)
+        if self.config.gaps:
+            numbers |= area_table.filled_columns(tally.areas, tally.filled, tally.ages)
+        numbers |= area_table.bounds_columns(tally.areas)
+        flags = {"threshold_varies_by_class": thresholds.by_class, "simulated": self.plan.simulated}
+        cells = {
+            "date": np.array([[str(day)] for day in days], object),
+            "zone": np.array([as_text(zone) for zone in zones], object),
+            **{name: _texts(name, values) for name, values in numbers.items()},
+            **{name: np.array("1", object) for name in flags if flags[name]},
+        }
+        return dict(zip(cells, np.broadcast_arrays(*cells.values()), strict=True))
 
 
-def _shared_by_all(
-    sheet: Sheet, masks: Sequence[Path], scratch: Scratch
-) -> tuple[str, list[float]]:
-    bits = read_mask(masks[0], sheet.grid)
-    for mask in masks[1:]:
-        bits = bits & read_mask(mask, sheet.grid)
-    strips = [totals([unpack(bits, strip)], sheet.surface(strip)) for strip in sheet.grid.strips()]
-    return scratch.keep_bytes(deflate(bits)), sheet.by_zone(np.sum(strips, 0)[:, 0])
+def _texts(column: str, values: Array) -> Array:
+    """Each distinct number is spelt once."""
+    distinct, index = np.unique(values, return_inverse=True)
+    digits = 4 if column.endswith("_km2") else 6 if "fraction" in column else None
+    known: list[Any] = distinct[~np.isnan(distinct)].tolist()
+    texts = [str(round(number, digits) + 0.0) if digits else f"{number:g}" for number in known]
+    return np.array([*texts, ""], object)[index.reshape(values.shape)]  # NaN sorts last
 
 
-def _curves(rows: list[Row]) -> dict[str, list[float | None]]:
-    """Of the whole region and its largest zones, in the table's order."""
-    column = "filled_snow_fraction" if "filled_snow_fraction" in rows[0] else "snow_fraction"
-    land = {row["zone"]: row["snow_km2"] + row["bare_km2"] + row["unknown_km2"] for row in rows}
-    zones = [zone for zone in land if zone not in (ALL, UNZONED)]
-    largest = sorted(zones, key=lambda zone: -land[zone])[:_MOST_CURVES]
-    curves: dict[str, list[float | None]] = defaultdict(list)
-    for row in rows:
-        if row["zone"] == ALL or row["zone"] in largest:
-            curves[row["zone"]].append(row[column])
-    return dict(curves)
-
-
-def _has_ground(tally: _Tally) -> bool:
-    return sum(areas.land + areas.water + areas.masked for areas in tally.observed) > 1e-4
-
-
-def _km2(**areas: float) -> Row:
-    return {f"{name}_km2": round(value, 4) for name, value in areas.items()}
-
-
-def _share(part: float, land: float) -> float | None:
-    return round(part / land, 6) if land else None
-
-
-def _observed(areas: ClassAreas, threshold: float) -> Row:
-    return {
-        **_km2(snow=areas.snow, bare=areas.bare, unknown=areas.unknown),
-        "seen_fraction": _share(areas.snow + areas.bare, areas.land),
-        "snow_fraction": snow_fraction(areas.snow, areas.bare, areas.land),
-        "threshold": threshold,
-        **_km2(cloud=areas.cloud, night=areas.night, no_data=areas.fill),
-        **_km2(other_unknown=areas.other, water=areas.water, masked=areas.masked),
-    }
-
-
-def _bounds(areas: ClassAreas) -> Row:
-    """The snow fraction if all unseen land were bare, and if it were all snow."""
-    return {
-        "snow_fraction_min": _share(areas.snow, areas.land),
-        "snow_fraction_max": _share(areas.land - areas.bare, areas.land),
-    }
-
-
-def _filled(observed: ClassAreas, tally: _Tally) -> Row:
-    snow, bare, water = map(sum, zip(*tally.filled, strict=True))
-    land = observed.land + observed.water - water
-    ages: Array = np.zeros(max(map(len, tally.ages)), int)
-    for counts in tally.ages:
-        ages[: len(counts)] += np.array(counts, int)
-    return {
-        **_km2(filled_snow=snow, filled_bare=bare, filled_unknown=max(land - snow - bare, 0.0)),
-        "filled_snow_fraction": snow_fraction(snow, bare, land),
-        "median_age_days": median_of(ages),
-    }
+def _numbers(texts: Array) -> list[float | None]:
+    return [float(text) if text else None for text in texts]

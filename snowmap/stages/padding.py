@@ -1,0 +1,54 @@
+"""The pixels that are fill on every day, as around a basin. They are not land."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from snowmap.archive import MapFacts, Sheet
+from snowmap.archive.masks import read_mask, unpack
+from snowmap.build import Builder, Key, Kind, Made, Scratch
+from snowmap.files import fingerprint
+from snowmap.rasters.cog import deflate
+
+_DAYS_TO_TELL = 30
+
+
+@dataclass(frozen=True)
+class Padding:
+    mask: str
+    km2: list[float]  # by zone
+    of: frozenset[str]  # the days' masks, so that a new day need not read them all again
+
+
+PADDING = Kind("padding", Padding, memo=True)
+
+
+def find_padding(sheet: Sheet, maps: Sequence[MapFacts], builder: Builder) -> Padding | None:
+    masks = frozenset(facts.fill or "" for facts in maps)
+    # Where clouds are stored as fill too, a few days cannot tell the two apart.
+    can_tell = len(maps) >= _DAYS_TO_TELL or len(masks) < len(maps)
+    if "" in masks or not (can_tell or any(facts.whole.cloud for facts in maps)):
+        return None
+
+    def find() -> Made[Padding]:
+        old, needed = builder.outputs(PADDING).get(Key(sheet.tile)), masks
+        if old and old.facts.of <= masks and builder.store.has_array(old.facts.mask):
+            needed = masks - old.facts.of | {old.facts.mask}
+        arguments = sheet, list(map(builder.store.array, needed)), builder.store.scratch
+        mask, km2 = builder.runner.one("Finding padding", _shared_by_all, *arguments)
+        return Made(Padding(mask, km2, masks), arrays=[mask])
+
+    made_from = fingerprint(sorted(masks), sheet.recipe, sheet.zoning)
+    return builder.remember(PADDING, Key(sheet.tile), made_from, find)
+
+
+def _shared_by_all(
+    sheet: Sheet, masks: Sequence[Path], scratch: Scratch
+) -> tuple[str, list[float]]:
+    bits = read_mask(masks[0], sheet.grid)
+    for mask in masks[1:]:
+        bits = bits & read_mask(mask, sheet.grid)
+    strips = [sheet.surface(strip).areas([unpack(bits, strip)]) for strip in sheet.grid.strips()]
+    return scratch.keep_bytes(deflate(bits)), sheet.by_zone(np.sum(strips, 0))[:, 0].tolist()
