@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from snowmap.api.calibration import Calibration
 
 Data = TypeVar("Data", Array, xr.DataArray)
-_DAYS, _ROWS = 64, 512  # of a lazy block
+_DAYS, _ROWS = 64, 256  # of a lazy block
 
 
 def _threshold(threshold: Any) -> float:
@@ -183,7 +183,9 @@ def _fill_block(
         cube[number] = evidence(day, thresholds.on(start + timedelta(number)))
     result = np.empty((2 + filling.probability, *cube[days, rows].shape), np.uint8)
     for number, layers in enumerate(fill_maps(cube, start, days, rows, filling)):
-        result[:, number] = (layers.snow, layers.age, layers.probability)[: len(result)]
+        result[:2, number] = layers.snow, layers.age
+        if layers.probability is not None:
+            result[2, number] = layers.probability
     return result
 
 
@@ -266,8 +268,8 @@ def fill_gaps(
 def _season_block(block: Array, rule: SeasonRule, first_day: int) -> Array:
     season = Season(block.shape[2:], rule, first_day)
     for snow, age in zip(*block, strict=True):
-        classes = np.where(np.isin(snow, (BARE, SNOW)), snow, np.uint8(UNKNOWN))
-        season.add(classes.astype(np.uint8), age == 0)
+        is_unknown = (snow != BARE) & (snow != SNOW)
+        season.add((snow == SNOW) | is_unknown * np.uint8(UNKNOWN), age == 0)
     return np.stack(list(season.finish().values()))[:, None]
 
 

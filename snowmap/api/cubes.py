@@ -30,6 +30,7 @@ from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
+from snowmap.rasters.stored import read_window
 from snowmap.stages.filled import Filled
 from snowmap.stages.maps import Maps
 from snowmap.stages.seasons import Seasons
@@ -205,7 +206,7 @@ def stored_cube(opened: Opened, dim: str, band: Band, *, masked: bool) -> xr.Dat
     return floats.rio.write_nodata(band.nodata, encoded=True)  # type: ignore[no-any-return]
 
 
-def _read_output(path: str, file: File, reader: Reader, window: Window) -> Array:
+def _read_output(path: str, file: File, _: Reader, window: Window) -> Array:
     def check() -> None:
         same = Path(path).exists() and (
             stamp(path) == file.stamp or sha256(Path(path)) == file.sha256
@@ -214,7 +215,7 @@ def _read_output(path: str, file: File, reader: Reader, window: Window) -> Array
             raise OutputError(f"{path}: it has changed since it was opened.\nOpen the maps again.")
 
     check()
-    values = reader.output(path, window)
+    values = read_window(path, window)
     check()  # a run may have replaced it in between
     return values
 
@@ -255,7 +256,7 @@ def _cube(
     rows: int = _CHUNK_ROWS,
     depth: int = 1,
 ) -> xr.DataArray:
-    """One mosaic of the tiles at each step. In strips, a long series can be filled in little memory."""
+    """One mosaic of the tiles at each step. Strips let a long series be filled in little memory."""
     grids = list(dict.fromkeys(tile.grid for tiles in steps.values() for tile in tiles))
     windows = list(filter(None, map(grids[0].place, grids)))
     if len(windows) < len(grids):

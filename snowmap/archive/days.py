@@ -18,6 +18,7 @@ from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
+from snowmap.rasters.stored import read_window
 
 _CODE_OF_CLASS = np.full(256, MISSING, np.uint8)
 _CODE_OF_CLASS[[BARE, SNOW]] = 0, 100
@@ -93,7 +94,7 @@ def _from_map(reader: Reader, grid: Grid, day: Day, lost: Input, window: Window)
     if not (frozen and place):
         raise ValueError("a frozen day is read through Plan.readable")
     on_map = window._replace(row=window.row + place.row, col=window.col + place.col)
-    codes = _CODE_OF_CLASS.take(reader.output(frozen.path, on_map))
+    codes = _CODE_OF_CLASS.take(read_window(frozen.path, on_map))
     for mask, code in ((frozen.water, LAKE), (frozen.fill, FILL)):
         if mask:
             codes[unpack(read_mask(mask, grid), on_map)] = code

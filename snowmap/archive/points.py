@@ -9,8 +9,7 @@ from snowmap.archive.plan import Plan
 from snowmap.bands import Band
 from snowmap.build import Key, Output, Outputs, Runner, Task
 from snowmap.codes import Array
-from snowmap.rasters.read import Reader
-from snowmap.rasters.scenes import Address
+from snowmap.rasters.stored import read_pixels
 
 
 class Lookup(NamedTuple):
@@ -51,8 +50,6 @@ def values_at(
 
 
 def _read(jobs: Sequence[tuple[Sequence[str], Array, Array]]) -> list[Array]:
-    with Reader() as reader:
-        return [
-            np.array([reader.pixels(Address(path), rows, cols) for path in paths])
-            for paths, rows, cols in jobs
-        ]
+    return [
+        np.array([read_pixels(path, rows, cols) for path in paths]) for paths, rows, cols in jobs
+    ]

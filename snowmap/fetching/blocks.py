@@ -17,7 +17,7 @@ from snowmap.fetching.download import PassingError, network, partial_of
 from snowmap.rasters.cog import write_cog
 from snowmap.rasters.formats import reading
 from snowmap.rasters.formats.geotiff import GeoTiff
-from snowmap.rasters.formats.tiff_directory import first_directory
+from snowmap.rasters.formats.tiff_directory import directories
 from snowmap.rasters.grid import SINUSOIDAL
 from snowmap.rasters.parts import Part, Tiling
 
@@ -107,8 +107,8 @@ def _remote(request: Request, scratch: Path) -> Iterator[tuple[_Copy, GeoTiff]]:
     try:
         with scratch.open("w+b", buffering=0) as file, reading(str(scratch)):
             copy = _Copy(request, file)
-            directory = first_directory(copy.read)
-            copy.bring((entry.offset, entry.length) for entry in directory.entries)
+            directory = next(directories(copy.read))
+            copy.bring((entry.offset, entry.length) for entry in directory.entries.values())
             # The next directories are the overviews, which blend cloud with ground.
             copy.write(directory.link, bytes(directory.link_length))
             with closing(GeoTiff(str(scratch))) as remote:

@@ -15,7 +15,7 @@ from snowmap.mapping.clues import HALO, Clues, clues_of
 from snowmap.mapping.views import Reach, Views
 
 MAX_DAYS = 30  # by default
-_BLOCK_DAYS, _BLOCK_SIDE = 32, 400  # these bound the memory, and change no result
+_BLOCK_DAYS, BLOCK_ROWS, _BLOCK_COLS = 64, 256, 600  # these bound the memory, and change no result
 
 
 @dataclass(frozen=True)
@@ -55,22 +55,26 @@ def fill_maps(
 ) -> Iterator[Layers]:
     """Some rows of each of `days`, in a (time, y, x) cube of evidence that begins on `start`."""
     height, width = rows.stop - rows.start, cube.shape[2]
-    margins, periods = (filling.reach, (HALO, HALO), (HALO, HALO)), even_parts(days, _BLOCK_DAYS)
-    longest = max(period.stop - period.start for period in periods)
-    held = np.empty((longest, 3 + filling.probability, height, width), np.uint8)
-    for period in periods:
-        filled, first = held[: period.stop - period.start], start + timedelta(period.start)
-        for y, x in product(*(even_parts(side, _BLOCK_SIDE) for side in (rows, slice(0, width)))):
-            out = filled[:, :, y.start - rows.start : y.stop - rows.start, x]
+    margins = filling.reach, (HALO, HALO), (HALO, HALO)
+    parts = even_parts(rows, BLOCK_ROWS), even_parts(slice(0, width), _BLOCK_COLS)
+    for period in even_parts(days, _BLOCK_DAYS):
+        first, layers = start + timedelta(period.start), range(3 + filling.probability)
+        filled = [
+            [np.empty((height, width), np.uint8) for _ in layers]
+            for _ in range(period.start, period.stop)
+        ]
+        for y, x in product(*parts):
+            place = slice(y.start - rows.start, y.stop - rows.start), x
+            out = [[layer[place] for layer in day] for day in filled]
             _fill_block(with_margins(cube, (period, y, x), margins), first, filling, out)
-        # Copies, since the next period is written in the same place.
-        yield from (Layers(*map(np.copy, day)) for day in filled)
+        yield from (Layers(*day) for day in filled)
 
 
-def _fill_block(block: Array, first: date, filling: Filling, out: Array) -> None:
+def _fill_block(block: Array, first: date, filling: Filling, out: list[list[Array]]) -> None:
     for days, clues in clues_of(Views(block, first, filling.reach)):
         for number, layer in enumerate(_layers(clues, filling)):
-            out[days, number] = layer[:, HALO:-HALO, HALO:-HALO]
+            for day, values in zip(out[days], layer, strict=True):
+                day[number][:] = values[HALO:-HALO, HALO:-HALO]
 
 
 def fill_places(cube: Array, start: date, days: slice, filling: Filling) -> Array:

@@ -8,7 +8,8 @@ laid out here. GDAL still encodes the CRS.
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
+from io import BytesIO
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -18,7 +19,7 @@ from zlib_ng import zlib_ng
 
 from snowmap.bands import Band
 from snowmap.codes import Array
-from snowmap.rasters.formats.tiff_directory import Tags, first_directory
+from snowmap.rasters.formats.tiff_directory import Tag, Tags, directories, read_at
 from snowmap.rasters.grid import Grid
 
 _TILE = 512
@@ -81,20 +82,20 @@ class CogWriter:
         if self.levels[0].rows != self.grid.height:
             raise ValueError(f"{self.levels[0].rows} rows were given for {self.grid.height}")
         start = 8 + len(_PREAMBLE) + len(_PREAMBLE) % 2
-        directories = [self._tags(level) for level in self.levels]
+        tables = [self._tags(level) for level in self.levels]
         # Directories come first, then the tiles from the coarsest level to the finest.
-        position = start + sum(len(_directory(tags, 0, last=True)) for tags in directories)
+        position = start + sum(len(_directory(tags, 0, last=True)) for tags in tables)
         body = []
-        for level, tags in zip(self.levels[::-1], directories[::-1], strict=True):
+        for level, tags in zip(self.levels[::-1], tables[::-1], strict=True):
             offsets = []
             for tile in level.tiles:
                 offsets.append(position + 4)
                 body += [struct.pack("<I", len(tile)), tile, tile[-4:]]
                 position += len(tile) + 8
-            tags[324] = _longs(*offsets)
+            tags[Tag.TILE_OFFSETS] = _longs(*offsets)
         head = (b"II*\0" + struct.pack("<I", start) + _PREAMBLE).ljust(start, b"\0")
-        for tags in directories:
-            head += _directory(tags, len(head), last=tags is directories[-1])
+        for tags in tables:
+            head += _directory(tags, len(head), last=tags is tables[-1])
         with path.open("wb") as file:
             file.writelines([head, *body])
 
@@ -104,18 +105,18 @@ class CogWriter:
         sizes = _longs(*map(len, level.tiles))
         tags: Tags = {
             254: _longs(overview),
-            256: _longs(level.width),
-            257: _longs(level.height),
-            258: _short(8 * dtype.itemsize),
+            Tag.WIDTH: _longs(level.width),
+            Tag.HEIGHT: _longs(level.height),
+            Tag.BITS: _short(8 * dtype.itemsize),
             259: _short(8),  # DEFLATE
             262: _short(3 if band.categories else 1),  # palette or grey
             277: _short(1),  # bands
             284: _short(1),  # interleaving
-            322: _short(self.side),
-            323: _short(self.side),
-            324: sizes,  # holds the place of the offsets
-            325: sizes,
-            339: _short({"u": 1, "i": 2, "f": 3}[dtype.kind]),
+            Tag.TILE_WIDTH: _short(self.side),
+            Tag.TILE_HEIGHT: _short(self.side),
+            Tag.TILE_OFFSETS: sizes,  # holds the place of the offsets
+            Tag.TILE_LENGTHS: sizes,
+            Tag.SAMPLE_FORMAT: _short({"u": 1, "i": 2, "f": 3}[dtype.kind]),
             42113: (_ASCII, b"%d\0" % band.nodata),
         }
         if band.categories:
@@ -185,9 +186,5 @@ def _geo_tags(grid: Grid) -> Tags:
             driver="GTiff", width=1, height=1, count=1, dtype="uint8",
             crs=grid.crs, transform=grid.transform, endianness="little",
         ).close()  # fmt: skip
-        data = memory.read()
-
-    def read(offset: int, length: int) -> bytes:
-        return bytes(data[offset : offset + length])
-
-    return first_directory(read).geo_tags(read)
+        read = partial(read_at, BytesIO(memory.read()))
+    return next(directories(read)).geo_tags(read)

@@ -164,10 +164,8 @@ def _blocks(container: Container, grid: Grid, layers: list[Layer]) -> Iterator[A
     if width >= grid.width:  # strips
         height = max(height, 250_000 // grid.width)
     for layer in layers:
-        for row in range(0, grid.height, height):
-            for col in range(0, grid.width, width):
-                size = min(height, grid.height - row), min(width, grid.width - col)
-                yield container.read(layer.name, layer.step, Window(row, col, *size))
+        for _, window in grid.whole.blocks((height, width)):
+            yield container.read(layer.name, layer.step, window)
 
 
 def _date(

@@ -56,9 +56,25 @@ class Window(NamedTuple):
         width = min(self.col + self.width, other.col + other.width) - col
         return Window(row, col, height, width) if height > 0 and width > 0 else None
 
+    def blocks(self, shape: tuple[int, int]) -> Iterator[tuple["Window", "Window"]]:
+        """The blocks of this shape that it touches, each with the part that it shares."""
+        (height, width), (rows, cols) = shape, self.slices
+        for row in range(self.row // height * height, rows.stop, height):
+            for col in range(self.col // width * width, cols.stop, width):
+                block = Window(row, col, height, width)
+                if shared := block.overlap(self):
+                    yield block, shared
+
     def within(self, outer: "Window") -> "Window":
         """The same pixels, counted from `outer`'s corner."""
         return self._replace(row=self.row - outer.row, col=self.col - outer.col)
+
+
+def by_block(rows: Array, cols: Array, shape: tuple[int, int]) -> list[Array]:
+    """The numbers of the pixels in each block of this shape that has any."""
+    blocks = rows // shape[0] * MAX_SIDE + cols // shape[1]
+    order = np.argsort(blocks, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1) if len(order) else []
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Rasters that hold only some of their blocks, as `fetch` saves them. The rest is no reading."""
 
 from collections.abc import Mapping
-from itertools import product
 from typing import NamedTuple
 
 from snowmap.rasters.grid import Grid, Window
@@ -15,11 +14,7 @@ class Tiling(NamedTuple):
 
     @property
     def windows(self) -> list[Window]:
-        (height, width), (rows, cols) = self.grid.shape, self.block_shape
-        return [
-            Window(row, col, min(rows, height - row), min(cols, width - col))
-            for row, col in product(range(0, height, rows), range(0, width, cols))
-        ]
+        return [shared for _, shared in self.grid.whole.blocks(self.block_shape)]
 
 
 class Part(NamedTuple):

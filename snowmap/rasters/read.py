@@ -7,12 +7,10 @@ import numpy as np
 import rasterio
 
 from snowmap.codes import NO_DECISION, Array
-from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
-from snowmap.rasters.formats.geotiff import read_overview
 from snowmap.rasters.formats.slabs import SLAB_BYTES
-from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.grid import Grid, Window, by_block
 from snowmap.rasters.mosaic import Piece
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import hide_unseen, to_codes
@@ -67,40 +65,15 @@ class Reader:
     def piece(self, scene: Scene) -> Piece:
         return Piece(scene.grid, partial(self.codes, scene))
 
-    def output(self, path: str, window: Window) -> Array:
-        """A window of a raster that snowmap wrote."""
-        return self.stored(Address(path), window)
-
-    def pixels(self, source: Scene | Address, rows: Array, cols: Array) -> Array:
+    def pixels(self, scene: Scene, rows: Array, cols: Array) -> Array:
         """Single pixels, from only the blocks that hold them."""
-        values = np.empty(len(rows), np.uint8 if isinstance(source, Scene) else np.int32)
-        is_stacked = isinstance(source, Scene) and source.depth > 1  # then one slab serves them all
-        shape = None if is_stacked else self._container(source.path).block_shape()
-        for members in _by_block(rows, cols, shape):
+        # Days that are compressed together are best read as one window, which is then kept.
+        shape = self._container(scene.path).block_shape() if scene.depth == 1 else None
+        height, width = shape or scene.grid.shape
+        codes = np.empty(len(rows), np.uint8)
+        # Strips of a row or two are grouped, because each read has a cost of its own.
+        for members in by_block(rows, cols, (max(height, 32), width)):
             r, c = rows[members], cols[members]
             window = Window.around(r, c)
-            block = (
-                self.codes(source, window)
-                if isinstance(source, Scene)
-                else self.stored(source, window)
-            )
-            values[members] = block[r - window.row, c - window.col]
-        return values
-
-
-def read_coarsest(path: str, grid: Grid) -> Array:
-    """The coarsest overview of a raster that snowmap wrote, or all of a small one."""
-    with reading(path):
-        return read_overview(path, coarsest_step(grid))
-
-
-def _by_block(rows: Array, cols: Array, shape: tuple[int, int] | None) -> list[Array]:
-    """Group points by the block that holds them."""
-    if not len(rows):
-        return []
-    if shape is None:
-        return [np.arange(len(rows))]
-    # Strips of a row or two are grouped, because each read has a cost of its own.
-    blocks = rows // max(shape[0], 32) * 2**20 + cols // shape[1]
-    order = np.argsort(blocks, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1)
+            codes[members] = self.codes(scene, window)[r - window.row, c - window.col]
+        return codes

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from io import BytesIO
 from itertools import count
+from zlib import Z_RLE
 
 import numpy as np
 
@@ -64,5 +65,5 @@ def _png(values: Array, palette: list[str]) -> bytes:
 
     image, file = Image.fromarray(values), BytesIO()
     image.putpalette(bytes.fromhex("".join(palette).replace("#", "")) + bytes(3))
-    image.save(file, "png", transparency=len(palette))
+    image.save(file, "png", transparency=len(palette), compress_type=Z_RLE)  # small, and quick
     return file.getvalue()

@@ -23,7 +23,7 @@ from snowmap.mapping.fill import Filling, fill_places
 from snowmap.mapping.views import evidence
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
-from snowmap.rasters.scenes import Address
+from snowmap.rasters.stored import read_pixels
 from snowmap.stages.calibration.pairing import Pairing
 from snowmap.stages.filled import FilledFacts
 from snowmap.stages.filling import METHOD, Fillings, Period, daily_targets, periods
@@ -174,7 +174,7 @@ def _fill(
             for place, pixel in enumerate(pixels.listed if job.earlier else ()):
                 layers[:, place] = job.earlier.get(pixel, layers[:, place])
             if job.filled_map:
-                _follow(reader, job.filled_map, pixels, layers)
+                _follow(job.filled_map, pixels, layers)
             yield Made(replace(job.facts, values=layers.tobytes()))
 
 
@@ -197,9 +197,9 @@ def _squares(reader: Reader, sheet: Sheet, day: Day, pixels: Pixels) -> Array:
     return squares
 
 
-def _follow(reader: Reader, paths: Mapping[str, str], pixels: Pixels, layers: Array) -> None:
+def _follow(paths: Mapping[str, str], pixels: Pixels, layers: Array) -> None:
     for layer, band in zip(layers, LAYERS, strict=True):
         if band.name in paths:
-            layer[:] = reader.pixels(Address(paths[band.name]), pixels.rows, pixels.cols)
+            layer[:] = read_pixels(paths[band.name], pixels.rows, pixels.cols)
     snow, _, chance = layers
     chance[:] = np.where(snow == UNKNOWN, UNKNOWN, on_side_of(chance, snow == SNOW))

@@ -18,8 +18,7 @@ from snowmap.codes import MASKED, OUTSIDE, Array
 from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.rasters.cog import coarsest_step
-from snowmap.rasters.grid import Grid
-from snowmap.rasters.read import read_coarsest
+from snowmap.rasters.stored import read_coarsest
 from snowmap.report.pictures import Backdrop, Cover, day_png
 from snowmap.stages.filled import FilledFacts
 from snowmap.stages.snow_area import AreaFacts
@@ -123,7 +122,6 @@ class DayPictures(Stage[DayPicture]):
     kind = Kind("day pictures", DayPicture, disposable=True)
     noun = "picture of a day"
 
-    plan: Plan
     shown: Shown
     maps: Outputs[MapFacts]
     filled: Outputs[FilledFacts]
@@ -143,16 +141,15 @@ class DayPictures(Stage[DayPicture]):
                     yield Target(Key(role, key.day), made_from, files, always=True)
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[DayPicture]]:
-        draw = partial(_draw, self.plan.series[self.shown.tile].sheet.grid)
         for targets in self.runner.batches(due, 64):
-            yield Batch(targets, draw, [self._job(target.key) for target in targets])
+            yield Batch(targets, _draw, [self._job(target.key) for target in targets])
 
     def _job(self, key: Key) -> _Job:
         raster = self._rasters[key.part][Key(self.shown.tile, key.day)]
         return _Job(raster.path(key.part), _MOST_BYTES[key.part])
 
 
-def _draw(grid: Grid, jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[DayPicture]]:
+def _draw(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[DayPicture]]:
     for path, most_bytes in jobs:
-        png = day_png(read_coarsest(path, grid), most_bytes)
+        png = day_png(read_coarsest(path), most_bytes)
         yield Made(DayPicture(), {"png": scratch.stage(partial(Path.write_bytes, data=png))})

@@ -14,7 +14,8 @@ from snowmap.build import Key, Kind, Made, Output, Outputs, Scratch, Stage, Targ
 from snowmap.files import fingerprint
 from snowmap.mapping.areas import LEAST_SEEN
 from snowmap.rasters.cog import coarsest_step
-from snowmap.rasters.read import Reader, read_coarsest
+from snowmap.rasters.read import Reader
+from snowmap.rasters.stored import read_coarsest
 from snowmap.report.overview import Overview
 from snowmap.report.pictures import LEAST_DATED, Backdrop
 from snowmap.report.winters import Winters
@@ -105,17 +106,15 @@ class FindDatedPixels(Stage[DatedPixels]):
     kind = Kind("dated pixels", DatedPixels, memo=True)
     noun = "look at a snow year"
 
-    plan: Plan
     seasons: Outputs[Stretch]
 
     def targets(self) -> Iterator[Target]:
         return (Target(key, year.digest) for key, year in self.seasons.items())
 
     def make(self, target: Target, scratch: Scratch) -> Made[DatedPixels]:
-        year, grid = self.seasons[target.key], self.plan.sheet(target.key).grid
+        year = self.seasons[target.key]
         on, off, days = (
-            np.count_nonzero(read_coarsest(year.path(name), grid) != NO_DATE)
-            for name in SEASON_MEASURES
+            np.count_nonzero(read_coarsest(year.path(name)) != NO_DATE) for name in SEASON_MEASURES
         )
         return Made(DatedPixels(bool(max(on, off) > LEAST_DATED * days), bool(days)))
 
@@ -179,7 +178,7 @@ class MapFigures(_Figures):
                 for strip in sheet.grid.strips()
             ]
         rule = str(thresholds) if thresholds.by_class else f"{thresholds.on(day.date):g}"
-        snow = read_coarsest(output.path(MAP.name), sheet.grid)
+        snow = read_coarsest(output.path(MAP.name))
         return np.vstack(strips), snow, backdrop, day.date, rule
 
     def _seasons_shown(self) -> list[Output[Stretch]]:
@@ -197,9 +196,7 @@ def _seasons(
     seasons: list[Output[Stretch]], backdrop: Backdrop, years: SnowYear
 ) -> tuple[Any, ...]:
     layers = {
-        year.facts: {
-            name: read_coarsest(year.path(name), backdrop.grid) for name in SEASON_MEASURES
-        }
+        year.facts: {name: read_coarsest(year.path(name)) for name in SEASON_MEASURES}
         for year in seasons
     }
     return layers, backdrop, years

@@ -15,9 +15,9 @@ from snowmap.build import Batch, Kind, Made, Outcome, Outputs, Runner, Scratch, 
 from snowmap.build.state import FOLDER
 from snowmap.codes import BARE, SNOW, Array
 from snowmap.mapping.areas import age_counts
-from snowmap.mapping.blocks import Block, blocks
+from snowmap.mapping.blocks import even_parts
 from snowmap.mapping.clues import HALO
-from snowmap.mapping.fill import Filling, fill_maps
+from snowmap.mapping.fill import BLOCK_ROWS, Filling, fill_maps
 from snowmap.mapping.views import evidence
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Grid, Window
@@ -125,9 +125,9 @@ def _fill(
     ]
     areas: list[Any] = [0.0] * len(wanted)
     ages: list[Any] = [0] * len(wanted)
-    for rows, cube in _strips_of_evidence(sheet, period.days, calendar):
-        surface = sheet.surface(_window(sheet.grid, rows.core.start, rows.core.stop))
-        filled = fill_maps(cube, calendar[0], places, rows.core_in_padded, filling)
+    for rows, cube, in_cube in _strips_of_evidence(sheet, period.days, calendar):
+        surface = sheet.surface(_window(sheet.grid, rows.start, rows.stop))
+        filled = fill_maps(cube, calendar[0], places, in_cube, filling)
         for n, (snow, age, water, probability) in enumerate(filled):
             writers[n][FILLED.name].add(snow)
             writers[n][AGE.name].add(age)
@@ -146,20 +146,25 @@ def _window(grid: Grid, top: int, bottom: int) -> Window:
 
 def _strips_of_evidence(
     sheet: Sheet, days: Sequence[Day], calendar: list[date]
-) -> Iterator[tuple[Block, Array]]:
-    """Each strip's rows, and a cube of them and their halo on every calendar day."""
+) -> Iterator[tuple[slice, Array, slice]]:
+    """Some rows, a cube with them and their halo on every calendar day, and their place in it."""
     grid = sheet.grid
-    height = next(grid.strips(_CUBE_BYTES // len(calendar))).height
-    cube = np.zeros((len(calendar), min(height + 2 * HALO, grid.height), grid.width), np.int8)
-    top = bottom = 0
+    strips = list(grid.strips(_CUBE_BYTES // len(calendar)))  # as the files' blocks lie
+    cube = np.zeros(
+        (len(calendar), min(strips[0].height + 2 * HALO, grid.height), grid.width), np.int8
+    )
+    top = done = 0  # the cube's first row, and the first that is not yet filled
     with Reader() as reader:
-        for rows in blocks(grid.height, height, HALO, HALO):
-            kept = bottom - rows.padded.start  # rows that the last strip has already read
-            cube[:, :kept] = cube[:, rows.padded.start - top : bottom - top]
-            window = _window(grid, bottom, rows.padded.stop)
-            for day in days if window.height else ():
-                codes = read_day(reader, sheet, day, window)
-                new_rows = cube[(day.date - calendar[0]).days, kept : kept + window.height]
-                new_rows[:] = evidence(codes, sheet.threshold(day.date, window))
-            top, bottom = rows.padded.start, rows.padded.stop
-            yield rows, cube[:, : bottom - top]
+        for strip in strips:
+            # The rows that awaited this strip move up, with their halo.
+            first, bottom = max(done - HALO, 0), strip.row + strip.height
+            cube[:, : strip.row - first] = cube[:, first - top : strip.row - top]
+            top = first
+            for day in days:
+                codes = read_day(reader, sheet, day, strip)
+                new_rows = cube[(day.date - calendar[0]).days, strip.row - top : bottom - top]
+                new_rows[:] = evidence(codes, sheet.threshold(day.date, strip))
+            ready = bottom if bottom == grid.height else bottom - HALO
+            for rows in even_parts(slice(done, ready), BLOCK_ROWS):
+                yield rows, cube[:, : bottom - top], slice(rows.start - top, rows.stop - top)
+            done = ready

@@ -17,6 +17,7 @@ from snowmap.mapping.fill import Filling
 from snowmap.mapping.hidden import hidden_pixel_test
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
+from snowmap.rasters.stored import read_window
 from snowmap.report.overview import HiddenScores
 from snowmap.stages.filling import METHOD, Fillings
 from snowmap.years import days_from
@@ -79,7 +80,7 @@ def _test(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[HiddenScores]]:
     for sheet, days, most_mixed, filling in jobs:
         calendar = days_from(days[0].date, days[-1].date)
         with Reader() as reader:
-            window = _most_mixed_square(reader, sheet, most_mixed)
+            window = _most_mixed_square(sheet, most_mixed)
             codes = np.full((len(calendar), window.height, window.width), MISSING, np.uint8)
             for day in days:
                 codes[calendar.index(day.date)] = read_day(reader, sheet, day, window)
@@ -87,9 +88,9 @@ def _test(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[HiddenScores]]:
         yield Made(HiddenScores(**hidden_pixel_test(codes, calendar[0], thresholds, filling)))
 
 
-def _most_mixed_square(reader: Reader, sheet: Sheet, path: str) -> Window:
+def _most_mixed_square(sheet: Sheet, path: str) -> Window:
     def mixture(window: Window) -> int:
-        snow = reader.output(path, window)
+        snow = read_window(path, window)
         return int(min((snow == SNOW).sum(), (snow == BARE).sum()))
 
     height, width = sheet.grid.shape

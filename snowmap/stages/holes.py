@@ -10,7 +10,7 @@ from snowmap.build import Batch, Key, Kind, Made, Outputs, Scratch, Stage, Targe
 from snowmap.build.state import FOLDER
 from snowmap.mapping.summaries import days_in_holes
 from snowmap.rasters.cog import CogWriter
-from snowmap.rasters.read import Reader
+from snowmap.rasters.stored import read_window
 from snowmap.request import Request
 from snowmap.stages.seasons import Seasons
 from snowmap.years import Stretch, days_from
@@ -58,8 +58,7 @@ class Holes(Stage[HoleFacts]):
 def _count(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[HoleFacts]]:
     for sheet, filled in jobs:
         writer = CogWriter(sheet.grid, HOLES, {})
-        with Reader() as reader:
-            for strip in sheet.grid.strips():
-                maps = (reader.output(path, strip) for path in filled)
-                writer.add(days_in_holes(maps, strip.height * strip.width).reshape(-1, strip.width))
+        for strip in sheet.grid.strips():
+            maps = (read_window(path, strip) for path in filled)
+            writer.add(days_in_holes(maps, strip.height * strip.width).reshape(-1, strip.width))
         yield Made(HoleFacts(), {HOLES.name: scratch.stage(writer.save)})

@@ -15,7 +15,7 @@ from snowmap.files import fingerprint
 from snowmap.mapping.summaries import LEAST_YEARS, has_a_hole, normal
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Window
-from snowmap.rasters.read import Reader
+from snowmap.rasters.stored import read_window
 from snowmap.request import Request
 from snowmap.stages.holes import HOLES, HoleFacts
 from snowmap.summary import Summary
@@ -47,11 +47,11 @@ class SeasonFiles(NamedTuple):
     def strips(self) -> Iterator[Window]:
         return self.sheet.grid.strips(_MOST_VALUES // (len(self.paths["snow_days"]) + 4))
 
-    def read(self, reader: Reader, strip: Window) -> Iterator[Array]:
+    def read(self, strip: Window) -> Iterator[Array]:
         """Each measure as (year, y, x), with no value where a whole year has a hole."""
 
         def stack(paths: Iterable[str]) -> Array:
-            years = [reader.output(path, strip) for path in paths]
+            years = [read_window(path, strip) for path in paths]
             return np.array(years, np.int16).reshape(-1, strip.height, strip.width)
 
         holes = has_a_hole(stack(self.holes.values()))
@@ -112,9 +112,8 @@ def _average(
         if years:
             tags |= {"SNOW_YEARS": " ".join(map(str, numbers)), "DAY_1": f"{years[0].start:%m-%d}"}
         writers = {band.name: CogWriter(files.sheet.grid, band, tags) for band in NORMAL.values()}
-        with Reader() as reader:
-            for strip in files.strips():
-                for writer, values in zip(writers.values(), files.read(reader, strip), strict=True):
-                    writer.add(normal(values))
+        for strip in files.strips():
+            for writer, values in zip(writers.values(), files.read(strip), strict=True):
+                writer.add(normal(values))
         staged = {role: scratch.stage(writer.save) for role, writer in writers.items()}
         yield Made(NormalFacts(numbers), staged)

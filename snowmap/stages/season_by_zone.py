@@ -16,7 +16,7 @@ from snowmap.errors import ConfigError, some
 from snowmap.files import as_text, fingerprint, write_csv
 from snowmap.mapping.summaries import Totals, totals_by_patch
 from snowmap.rasters.grid import Window
-from snowmap.rasters.read import Reader
+from snowmap.rasters.stored import read_window
 from snowmap.report.overview import Anomalies
 from snowmap.request import Request
 from snowmap.stages.holes import HoleFacts
@@ -117,10 +117,9 @@ def _sum_strip(files: SeasonFiles, normals: list[str], strip: Window) -> tuple[A
     """The land by patch, and the `Totals` by patch, year and measure."""
     surface, totals = files.sheet.surface(strip), []
     is_land = np.zeros((strip.height, strip.width), bool)
-    with Reader() as reader:
-        for years, path in zip(files.read(reader, strip), normals, strict=True):
-            is_land |= (years != NO_DATE).any(0)
-            totals.append(totals_by_patch(years, reader.output(path, strip), surface))
+    for years, path in zip(files.read(strip), normals, strict=True):
+        is_land |= (years != NO_DATE).any(0)
+        totals.append(totals_by_patch(years, read_window(path, strip), surface))
     return surface.sums([is_land]), np.stack(totals, axis=2)
 
 

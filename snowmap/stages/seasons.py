@@ -30,7 +30,7 @@ from snowmap.files import fingerprint
 from snowmap.mapping.seasons import Season, SeasonRule
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Window
-from snowmap.rasters.read import Reader
+from snowmap.rasters.stored import read_window
 from snowmap.request import Request
 from snowmap.stages.filled import FilledFacts, TwoSidedFacts
 from snowmap.stages.filling import METHOD
@@ -107,8 +107,11 @@ class Seasons(Stage[Stretch]):
             "MAX_BREAK": rule.max_break,
             "MIN_RUN": rule.min_run,
         }
-        label = f"Writing season {stretch.name}"
-        return Made(stretch, self.runner.one(label, _join_strips, sheet, strips, tags, scratch))
+        tasks = [Task(_join_strips, (sheet, strips, name, tags, scratch)) for name in SEASON]
+        files = dict(zip(SEASON, self.runner.in_order("", tasks), strict=True))
+        for strip in strips:
+            strip.unlink()
+        return Made(stretch, files)
 
     def finish(self, outcome: Outcome) -> None:
         if self.request.seasons:
@@ -129,21 +132,19 @@ def _season_of_strip(
     scratch: Scratch,
 ) -> Path:
     season = Season((strip.height, strip.width), rule, first_day)
-    with Reader() as reader:
-        for snow, age in paths:
-            season.add(reader.output(snow, strip), reader.output(age, strip) == 0)
+    for snow, age in paths:
+        season.add(read_window(snow, strip), read_window(age, strip) == 0)
     path = scratch.new()
     with path.open("wb") as file:
-        np.save(file, np.stack(list(season.finish().values())))
+        np.savez(file, **season.finish())  # type: ignore[arg-type]
     return path
 
 
 def _join_strips(
-    sheet: Sheet, strips: Sequence[Path], tags: dict[str, object], scratch: Scratch
-) -> dict[str, Staged]:
-    writers = {name: CogWriter(sheet.grid, band, tags) for name, band in SEASON.items()}
+    sheet: Sheet, strips: Sequence[Path], name: str, tags: dict[str, object], scratch: Scratch
+) -> Staged:
+    writer = CogWriter(sheet.grid, SEASON[name], tags)
     for strip in strips:
-        for writer, rows in zip(writers.values(), np.load(strip), strict=True):
-            writer.add(rows)
-        strip.unlink()
-    return {name: scratch.stage(writer.save) for name, writer in writers.items()}
+        with np.load(strip) as layers:
+            writer.add(layers[name])
+    return scratch.stage(writer.save)

@@ -27,7 +27,8 @@ from snowmap.errors import count
 from snowmap.files import fingerprint
 from snowmap.mapping.summaries import snow_frequency
 from snowmap.rasters.cog import CogWriter
-from snowmap.rasters.read import Reader, days_a_task
+from snowmap.rasters.read import days_a_task
+from snowmap.rasters.stored import read_window
 from snowmap.request import Request
 from snowmap.stages.filled import FilledFacts, TwoSidedFacts
 from snowmap.summary import Summary
@@ -101,10 +102,7 @@ def _sum_months(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[Frequen
         _, length = monthrange(month.year, month.month)
         tags = sheet.tags() | {"MONTH": f"{month.year}-{month.month:02}", "FILL": fill}
         writer = CogWriter(sheet.grid, FREQUENCY, tags)
-        with Reader() as reader:
-            for strip in sheet.grid.strips():
-                days = (
-                    (reader.output(snow, strip), reader.output(age, strip)) for snow, age in paths
-                )
-                writer.add(snow_frequency(days, length))
+        for strip in sheet.grid.strips():
+            days = ((read_window(snow, strip), read_window(age, strip)) for snow, age in paths)
+            writer.add(snow_frequency(days, length))
         yield Made(month, {FREQUENCY.name: scratch.stage(writer.save)})

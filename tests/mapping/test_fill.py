@@ -93,7 +93,8 @@ def test_blocks_of_space_and_time_change_no_pixel(two_sided, monkeypatch):
     assert np.array_equal(
         fill_places(square, START, slice(5, 45), filling), whole[:, 5:45, 30, 50:51]
     )
-    monkeypatch.setattr("snowmap.mapping.fill._BLOCK_SIDE", 11)
+    monkeypatch.setattr("snowmap.mapping.fill.BLOCK_ROWS", 11)
+    monkeypatch.setattr("snowmap.mapping.fill._BLOCK_COLS", 11)
     monkeypatch.setattr("snowmap.mapping.fill._BLOCK_DAYS", 4)
     monkeypatch.setattr("snowmap.mapping.clues._STEP_PIXELS", 1)
     part = evidence(codes[8 : 30 + filling.reach.after, 25 - HALO : 40 + HALO], 40)

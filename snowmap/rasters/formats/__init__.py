@@ -18,7 +18,7 @@ def needs_process(path: str) -> bool:
 
 def open_container(path: str, *, pixels_only: bool = False) -> Container:
     suffix = Path(path).suffix.lower()
-    if suffix in GDAL_SUFFIXES or not suffix:  # outputs have none until they are named
+    if suffix in GDAL_SUFFIXES:
         from snowmap.rasters.formats.geotiff import GeoTiff
 
         return GeoTiff(path, pixels_only=pixels_only)

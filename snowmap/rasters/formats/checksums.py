@@ -13,6 +13,7 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from snowmap.codes import Array
+from snowmap.rasters.formats.tiff_directory import read_at
 from snowmap.rasters.grid import Window
 
 
@@ -39,21 +40,20 @@ class DeflatedBlocks:
         height, width = self.file.block_shapes[0]
         values = np.empty((window.height, window.width), np.uint8) if self.plain else None
         with Path(self.file.name).open("rb", buffering=0) as raw:
-            for row in range(window.row // height, (window.row + window.height - 1) // height + 1):
-                for col in range(window.col // width, (window.col + window.width - 1) // width + 1):
-                    offset, size = span_of_block(self.file, band, row, col)
-                    if not offset or (values is None and offset in self.checked):
-                        values = None  # a sparse block, which GDAL knows how to fill
-                        continue
-                    raw.seek(offset)
-                    data = self._inflate(raw.read(size), height * width)
-                    self.checked.add(offset)
-                    block = Window(row * height, col * width, len(data) // width, width)
-                    if not min(height, self.file.height - block.row) <= block.height <= height:
-                        values = None
-                    if values is not None and (shared := block.overlap(window)):
-                        pixels = np.frombuffer(data, np.uint8).reshape(-1, width)
-                        values[shared.within(window).slices] = pixels[shared.within(block).slices]
+            for block, shared in window.blocks((height, width)):
+                offset, size = span_of_block(
+                    self.file, band, block.row // height, block.col // width
+                )
+                if not offset or (values is None and offset in self.checked):
+                    values = None  # a sparse block, which GDAL knows how to fill
+                    continue
+                data = self._inflate(read_at(raw, offset, size), height * width)
+                self.checked.add(offset)
+                if not min(height, self.file.height - block.row) <= len(data) // width <= height:
+                    values = None
+                if values is not None:
+                    pixels = np.frombuffer(data, np.uint8).reshape(-1, width)
+                    values[shared.within(window).slices] = pixels[shared.within(block).slices]
         return values
 
     def _inflate(self, data: bytes, pixels: int) -> bytes | bytearray:

@@ -135,12 +135,3 @@ class GeoTiff:
 def _sidecars(path: str) -> list[Path]:
     """Where GDAL finds a CRS, nodata or band names that overrule the file's."""
     return [Path(f"{path}.aux.xml"), Path(f"{path}.aux"), Path(path).with_suffix(".aux")]
-
-
-def read_overview(path: str, step: int) -> Array:
-    """The overview that has every nth pixel, where n is a power of two."""
-    with (
-        rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"),
-        rasterio.open(path, overview_level=step.bit_length() - 2, GEOREF_SOURCES="NONE") as file,
-    ):
-        return np.asarray(file.read(1))
