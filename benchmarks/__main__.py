@@ -5,13 +5,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import fetching, filling, ground, speed, statistics
+from benchmarks import fetching, filling, granules, ground, growth, speed, statistics
 
 ALL = [
+    granules.granules,
     speed.maps,
     speed.extraction,
     speed.year,
     speed.small_files,
+    growth.stacks,
+    growth.zones,
+    growth.containers,
+    growth.years,
+    growth.fixes,
     fetching.fetch,
     statistics.bootstrap,
     statistics.million,

@@ -7,7 +7,7 @@ import numpy as np
 import rasterio
 
 from benchmarks import tiles
-from benchmarks.measure import peer, require, show, snowmap
+from benchmarks.measure import peer, ratio, require, show, snowmap
 from tests.fetching.servers import SNOW, Planetary, cog
 
 DAYS = 365
@@ -34,8 +34,7 @@ def fetch(work: Path) -> None:
     for path in (folder / "peer").iterdir():
         with rasterio.open(path) as a, rasterio.open(folder / "ndsi" / path.name) as b:
             require(np.array_equal(a.read(1), b.read(1)[2048:, 1024:1536]), f"{path} differs")
-    ratio, share = theirs.seconds / ours.seconds, sent / (DAYS * len(data))
-    times = f"{ratio:.2f} ({theirs.seconds:.1f} s / {ours.seconds:.1f} s)"
-    show("rasterio's windows / snowmap fetch, a block's year", times, "at least 2", ratio >= 2)
+    ratio("rasterio's windows / snowmap fetch, a block's year", theirs, ours, least=2)
+    share = sent / (DAYS * len(data))
     show("Share of the files' bytes", f"{share:.1%}", "under 20%", share < 0.2)
     show("A second fetch", f"{again.seconds:.1f} s")

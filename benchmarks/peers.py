@@ -1,12 +1,16 @@
 """What people run in snowmap's place. None of it imports snowmap."""
 
 import os
+import re
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 THRESHOLD = 41
+SINUSOIDAL = "+proj=sinu +R=6371007.181"
 
 
 def usual(source: Path, out: Path) -> None:
@@ -19,6 +23,56 @@ def usual(source: Path, out: Path) -> None:
             snow = xr.where(ndsi > 100, 255, ndsi >= THRESHOLD).astype("uint8")
             snow = snow.rio.write_crs(ndsi.rio.crs).rio.write_nodata(255)
             snow.rio.to_raster(out / path.name, driver="COG", compress="DEFLATE")
+
+
+def _granules(source: Path) -> Iterator[tuple[Path, Any, Any]]:
+    """Each one's path, NDSI and transform."""
+    from affine import Affine
+    from pyhdf.SD import SD
+
+    transform = None
+    for path in sorted(source.glob("*.hdf")):
+        file = SD(str(path))
+        if not transform:  # they are of one tile
+            structure = file.attributes()["StructMetadata.0"]
+            (west, north), (east, _) = (
+                map(float, corner) for corner in re.findall(r"Mtrs=\((.*),(.*)\)", structure)
+            )
+            transform = Affine((east - west) / 2400, 0, west, 0, (west - east) / 2400, north)
+        yield path, file.select("NDSI_Snow_Cover").get(), transform
+        file.end()
+
+
+def hdf_maps(source: Path, out: Path) -> None:
+    """pyhdf, `where` and the COG driver, in a loop."""
+    import numpy as np
+    import rasterio
+
+    for path, ndsi, transform in _granules(source):
+        snow = np.where(ndsi > 100, np.uint8(255), ndsi >= THRESHOLD)
+        with rasterio.open(
+            out / f"{path.stem}.tif", "w", "COG", 2400, 2400, 1, SINUSOIDAL, transform, "uint8",
+            nodata=255, compress="DEFLATE",
+        ) as file:  # fmt: skip
+            file.write(snow, 1)
+
+
+def hdf_points(source: Path, out: Path) -> None:
+    """pyhdf and indexing, in a loop, with the cameras projected once."""
+    import pandas as pd
+    from pyproj import Transformer
+
+    cameras, days = pd.read_csv(source.parent / "cameras.csv"), []
+    x, y = Transformer.from_crs(4326, SINUSOIDAL, always_xy=True).transform(
+        cameras.lon, cameras.lat
+    )
+    for path, ndsi, transform in _granules(source):
+        values = ndsi[
+            ((y - transform.f) / transform.e).astype(int),
+            ((x - transform.c) / transform.a).astype(int),
+        ]
+        days.append(pd.DataFrame({"camera": cameras.camera, "file": path.name, "ndsi": values}))
+    pd.concat(days).to_csv(out / "extracted.csv", index=False)
 
 
 def codec(source: Path, out: Path) -> None:
@@ -39,18 +93,6 @@ def codec(source: Path, out: Path) -> None:
             rasterio.shutil.copy(
                 raw, out / path.name, copy_src_overviews=True, tiled=True, **options
             )
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(one, sorted(source.glob("*.tif"))))
-
-
-def decode(source: Path, out: Path) -> None:
-    """Only decode, on every core: the least that reading every block can cost."""
-    import rasterio
-
-    def one(path: Path) -> None:
-        with rasterio.open(path) as file:
-            file.read(1)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(one, sorted(source.glob("*.tif"))))
@@ -86,8 +128,29 @@ def months(source: Path, out: Path) -> None:
         percent.rio.to_raster(out / f"{month}.tif", driver="COG", compress="DEFLATE")
 
 
+def fixes(source: Path, out: Path) -> None:
+    """pandas for a Movebank table beside an output folder, and rasterio for each day's two maps."""
+    import numpy as np
+    import pandas as pd
+    import rasterio
+    from pyproj import Transformer
+
+    table = pd.read_csv(source)
+    lon, lat = table["location-long"].to_numpy(), table["location-lat"].to_numpy()
+    local = pd.to_datetime(table["timestamp"]) + pd.to_timedelta((lon / 15).round(), "h")
+    x, y = Transformer.from_crs(4326, SINUSOIDAL, always_xy=True).transform(lon, lat)
+    values = np.empty((2, len(table)), int)
+    for day, rows in table.groupby(local.dt.floor("D")).indices.items():
+        for layer, name in zip(values, ("snow", "age"), strict=True):
+            with rasterio.open(source.parent / f"out/filled/{name}_{day:%Y-%m-%d}.tif") as file:
+                layer[rows] = file.read(1)[
+                    rasterio.transform.rowcol(file.transform, x[rows], y[rows])
+                ]
+    table.assign(snow=values[0], age=values[1]).to_csv(out / "fixes.csv", index=False)
+
+
 def windows(source: Path, out: Path) -> None:
-    """pystac-client, and rasterio's windowed reads over HTTP on as many threads as snowmap has."""
+    """pystac-client, and rasterio's windowed reads over HTTP on eight threads."""
     import rasterio
     from pystac_client import Client
     from rasterio.windows import Window
@@ -109,5 +172,4 @@ def windows(source: Path, out: Path) -> None:
 if __name__ == "__main__":
     name, source, out = sys.argv[1:]
     Path(out).mkdir(parents=True, exist_ok=True)
-    peers = {peer.__name__: peer for peer in (usual, codec, decode, sample, months, windows)}
-    peers[name](Path(source), Path(out))
+    globals()[name](Path(source), Path(out))

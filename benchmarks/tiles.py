@@ -5,12 +5,11 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import rasterio
-from rasterio.warp import transform
 from scipy import ndimage
 
 from snowmap.rasters.grid import tile_grid
+from tests.helpers import write_hdf5
 
 GRID, FIRST = tile_grid(18, 4), date(2010, 9, 1)
 
@@ -47,13 +46,6 @@ def write_tiles(folder: Path, days: int) -> None:
         with rasterio.open(folder / name(day), "w", **profile) as file:
             file.write(codes, 1)
             file.update_tags(SIMULATED="yes")
-    west, south, east, north = GRID.bounds
-    x, y = random.uniform(west, east, 1200), random.uniform(south, north, 1200)
-    lon, lat = transform(GRID.crs, "EPSG:4326", x, y)
-    names = [f"simulated-{n:04}" for n in range(1200)]
-    pd.DataFrame({"camera": names, "lon": lon, "lat": lat}).to_csv(
-        folder.parent / "cameras.csv", index=False
-    )
 
 
 def repeat(source: Path, folder: Path, days: int, *, stretch: bool = False) -> Path:
@@ -64,4 +56,16 @@ def repeat(source: Path, folder: Path, days: int, *, stretch: bool = False) -> P
         os.link(
             files[day * len(files) // days if stretch else day % len(files)], folder / name(day)
         )
+    return folder
+
+
+def write_viirs(folder: Path, days: int) -> Path:
+    """The same ground, widened to a VIIRS tile, in HDF5 granules."""
+    write_tiles(tiffs := folder.with_name(f"{folder.name}-tiffs"), days)
+    for day, path in enumerate(sorted(tiffs.iterdir())):
+        with rasterio.open(path) as file:
+            ndsi = np.pad(file.read(1), (0, 600), "reflect")
+        granule = folder / f"VNP10A1.A{FIRST + timedelta(day):%Y%j}.h18v04.simulated.h5"
+        transform = tile_grid(18, 4, 3000).transform
+        write_hdf5(granule, {"NDSI_Snow_Cover": ndsi}, transform, compression="gzip")
     return folder

@@ -111,12 +111,14 @@ def write_hdf4(path, layers, transform=MODIS):
     return path
 
 
-def write_hdf5(path, layers, transform=MODIS):
+def write_hdf5(path, layers, transform=MODIS, **options):
     h5py = need("h5py")
     path.parent.mkdir(parents=True, exist_ok=True)
     with h5py.File(path, "w") as file:
         for name, values in layers.items():
-            file[f"HDFEOS/GRIDS/VIIRS_Grid_IMG_2D/Data Fields/{name}"] = values
+            file.create_dataset(
+                f"HDFEOS/GRIDS/VIIRS_Grid_IMG_2D/Data Fields/{name}", data=values, **options
+            )
         file["HDFEOS INFORMATION/StructMetadata.0"] = np.bytes_(_structure(values.shape, transform))
     return path
 

@@ -32,7 +32,7 @@ PAGE_SIZE = 250
 
 
 class PlanetaryComputer:
-    name, at_once = "Planetary Computer", 8
+    name, at_once = "Planetary Computer", 16
     last_day: date | None = date(2025, 6, 25)
 
     def __init__(self, url: str | None, area: Area, layers: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from snowmap.codes import Array
 from snowmap.ground.columns import where_to_set
 from snowmap.ground.tables import Table
-from snowmap.ground.values import BLANK, folded
+from snowmap.ground.values import BLANK, distinct_texts, folded
 
 _MONTHS = {
     name.lower(): number
@@ -23,6 +23,9 @@ _MONTHS = {
 _TIME = re.compile(
     r"(?:t|,? |_)(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
     r"(z|utc|gmt)?(?:([-+]\d\d?):?(\d\d)?)?$"
+)
+_PLAIN_CLOCK = re.compile(
+    r"([^ T]+[ T])([01]\d|2[0-3]):([0-5]\d)(?:(:[0-5]\d)(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?"
 )
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
@@ -98,7 +101,7 @@ def read_times(
     utc: bool = False,
 ) -> Times:
     """With `utc`, times that state no zone are UTC. A column of plain dates stays as it is."""
-    index, distinct = pd.factorize(table.cells[column])
+    index, distinct, minutes_later = _at_one_clock_time(table.cells[column])
     texts = [folded(text) for text in distinct]
     filled = np.array([text not in _NO_DATE for text in texts], bool)
     parts = [_split(text) for text in texts]
@@ -124,7 +127,8 @@ def read_times(
         remedy = f'Mend or empty that cell, or set date_format, such as "%d/%m/%Y", {where}.'
         raise table.error(column, failed[index], problem, remedy)
     days = np.array(readings[valid[0]], "datetime64[D]")
-    if (swapped := _half_converted(texts, days)).any():
+    times_a_text = np.bincount(np.unique(index * 1440 + minutes_later + 60) // 1440)
+    if (swapped := _half_converted(texts, days, times_a_text)).any():
         raise table.error(
             column,
             swapped[index],
@@ -143,21 +147,37 @@ def read_times(
             raise table.error(
                 column, differ[index], problem, f"Set date_format = {formats} {where}."
             )
-    minutes = np.array([part.minutes for part in parts], float)
-    offsets = np.array([part.offset for part in parts], float)
+    minutes = np.array([part.minutes for part in parts], float)[index] + minutes_later
+    offsets = np.array([part.offset for part in parts], float)[index]
     # Midnight throughout is dates that gained a zone.
     are_local = not (~np.isnan(offsets) & (minutes % (24 * 60) > 0)).any()
     if utc and not np.isnan(minutes).all():
         offsets, are_local = np.nan_to_num(offsets), False
-    return Times((days + _minutes(minutes))[index], offsets[index], are_local)
+    return Times(days[index] + _minutes(minutes), offsets, are_local)
 
 
-def _half_converted(texts: Sequence[str], days: Array) -> Array:
+def _at_one_clock_time(column: pd.Series) -> tuple[Array, list[str], Array]:
+    """A million timestamps are only a few thousand texts to parse, once plain clocks read 01:00.
+
+    Gives each row's place among those texts, the texts, and the minutes that each row lost.
+    """
+    index, texts = distinct_texts(column)
+    minutes = [0] * len(texts)
+    for place, match in enumerate(map(_PLAIN_CLOCK.fullmatch, texts)):
+        if match:
+            day, hour, minute, second, fraction, zone = match.groups("")
+            texts[place] = f"{day}01:00{second and ':00'}{fraction and '.0'}{zone}"
+            minutes[place] = 60 * int(hour) + int(minute) - 60
+    places, fewer = distinct_texts(pd.Series(texts, dtype=object))
+    return places[index], fewer, np.array(minutes)[index]
+
+
+def _half_converted(texts: Sequence[str], days: Array, counts: Array) -> Array:
     """The ISO dates, if they are just the days up to 12, and a few of each kind show it."""
     iso: Array = np.array([bool(re.match(r"\d{4}-", text)) for text in texts], bool)
     early = (days - days.astype("datetime64[M]")).astype(int) < 12
     known = ~np.isnat(days)
-    enough = min(iso.sum(), (known & ~iso).sum()) >= 4
+    enough = min(counts[iso].sum(), counts[known & ~iso].sum()) >= 4
     return iso & bool(enough and (iso == early)[known].all())
 
 
@@ -240,7 +260,8 @@ def _parse(text: str, order: str) -> date:
 
 def _by_format(text: str, part: _Parts, date_format: str) -> tuple[date | None, _Parts]:
     """A date in the user's format, with or without a time after it, or in ISO's."""
-    attempts = (text, date_format), (part.date_text, date_format), (part.date_text, "%Y-%m-%d")
+    of_the_day = re.sub(r"[ T]\d\d:[\d:]+$", "", date_format)  # less a fixed clock, such as 00:00
+    attempts = (text, date_format), (part.date_text, of_the_day), (part.date_text, "%Y-%m-%d")
     for candidate, pattern in attempts:
         try:
             moment = datetime.strptime(candidate, pattern)

@@ -13,13 +13,16 @@ def csv_rows(frame: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     columns = []
     for _, column in frame.items():
         index, values = pd.factorize(column)
-        columns.append(np.array([*map(_cell, values), ""], object)[index])
+        cells = [
+            as_text(v) if isinstance(v, str) else _spelt(v) for v in values.astype(object).tolist()
+        ]
+        columns.append(np.array([*cells, ""], object)[index].tolist())
     return zip(*columns, strict=True)
 
 
-def _cell(value: object) -> object:
+def _spelt(value: object) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d}"
     if isinstance(value, bool | np.bool_) or (isinstance(value, float) and value.is_integer()):
-        return int(value)
-    return as_text(value)
+        return str(int(value))
+    return str(value)

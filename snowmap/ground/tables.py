@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from snowmap.errors import InputError, some
 from snowmap.files import read_text, require
@@ -137,7 +139,7 @@ def _read_body(path: Path, text: str, delimiter: str, start: int, width: int) ->
     spare = delimiter * (width + 3) + "\n"
     try:
         cells = pd.read_csv(
-            io.BytesIO((spare + body).encode()), sep=delimiter, header=None, dtype="category",
+            io.BytesIO((spare + body).encode()), sep=delimiter, header=None, dtype=object,
             na_filter=False, skip_blank_lines=False, skipinitialspace=True,
         )  # fmt: skip
     except pd.errors.ParserError as error:
@@ -202,10 +204,16 @@ def _cell(value: object) -> str:
 
 def _as_text(column: pd.Series) -> pd.Categorical:
     """Stripped text, held once for each distinct value."""
-    index, values = pd.factorize(column.map(_cell, "ignore") if column.dtype == object else column)
-    texts = pd.Series([*(normalize("NFC", _cell(value)).strip() for value in values), ""])
-    places, distinct = pd.factorize(texts)
-    return pd.Categorical.from_codes(places[index], distinct)
+    if column.dtype == object and infer_dtype(column) != "string":
+        column = column.map(_cell, "ignore")  # lest True and 1 be taken for one value
+    index, values = pd.factorize(column)
+    # pandas spells times far sooner than Python, but would leave out a clock that is all midnight.
+    has_clock = isinstance(values, pd.DatetimeIndex) and not values.is_normalized
+    is_text = has_clock or infer_dtype(values) == "string"
+    spelt = values.astype(str).tolist() if is_text else map(_cell, values.tolist())
+    texts = [*(normalize("NFC", text).strip() for text in spelt), ""]
+    places, distinct = pd.factorize(np.array(texts, object))
+    return pd.Categorical.from_codes(places[index], pd.Index(distinct, object))
 
 
 def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
@@ -216,7 +224,8 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
         filled = cells != ""
         first = cells.iloc[:, 0]
         one_cell = filled.sum(axis=1) == 1
-        comment = first.str.startswith("# ") | (first.str.startswith("#") & one_cell)
+        marked = [text for text in first.cat.categories.tolist() if text.startswith("#")]
+        comment = first.isin(marked) & (one_cell | first.isin([t for t in marked if t[1:2] == " "]))
         repeat = (first == header[0]) & (cells.iloc[:, 1] == header[1])
         cells = cells[filled.any(axis=1) & ~comment & ~repeat]
     if len(header) < 2 or cells.empty:

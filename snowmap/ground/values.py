@@ -21,15 +21,22 @@ _WORDS = {
 _NUMBER = re.compile(
     r"(?P<digits>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?P<unit>%|cm|mm|m|in|°)?"
 )
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SPACED = re.compile(r"(?<=\d)[ ']\b(?=\d{3}\b)")  # as in 1 250
 _FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 
 
+def distinct_texts(column: pd.Series) -> tuple[Array, list[str]]:
+    """Each row's place in a list of the column's distinct texts, and that list."""
+    index, texts = pd.factorize(column)
+    return index, np.asarray(texts, object).tolist()
+
+
 def each(column: pd.Series, convert: Callable[[list[str]], Sequence[object] | Array]) -> Array:
     """Convert a column's distinct texts, and spread the results over its rows."""
-    index, texts = pd.factorize(column)
-    spread: Array = np.asarray(convert(list(texts)))[index]
+    index, texts = distinct_texts(column)
+    spread: Array = np.asarray(convert(texts))[index]
     return spread
 
 
@@ -58,26 +65,36 @@ def numbers(
     small: bool = False,
 ) -> Array:
     """Floats, with NaN for blanks. `small` says that values never reach a thousand."""
-    index, distinct = pd.factorize(table.cells[column])
-    texts = [_SPACED.sub("", folded(text)) for text in distinct]
-    parts = [_NUMBER.fullmatch(text) for text in texts]
-    digits = [part["digits"] if part else "" for part in parts]
-    units = [part["unit"] if part else None for part in parts]
-    known = dict.fromkeys(BLANK | _FORMULA_ERRORS, np.nan) | (words or {})
+    index, digits = distinct_texts(table.cells[column])
     used = np.ones(len(index), bool) if skip is None else ~skip
-    understood = [bool(number) or text in known for number, text in zip(digits, texts, strict=True)]
-    wrong = ~np.array(understood, bool)[index] & used
-    if wrong.any():
+    known = dict.fromkeys(BLANK | _FORMULA_ERRORS, np.nan) | (words or {})
+    named: dict[int, float] = {}  # by their places among the texts, like the next two
+    units: dict[int, str] = {}
+    unknown = []
+    for place in [
+        n for n, text in enumerate(digits) if text in known or not _PLAIN.fullmatch(text)
+    ]:
+        text = _SPACED.sub("", folded(digits[place]))
+        number = _NUMBER.fullmatch(text)
+        digits[place] = number["digits"] if number else "nan"
+        if number and number["unit"]:
+            units[place] = number["unit"]
+        if text in known:
+            named[place] = known[text]
+        elif not number:
+            unknown.append(place)
+
+    if (wrong := np.isin(index, unknown) & used).any():
         raise table.error(column, wrong, "holds a value that is not understood", remedy)
-    stated_units = sorted({unit for unit in units if unit})
-    if len(stated_units) > 1:
-        has_unit = np.array([bool(unit) for unit in units])[index]
-        raise table.error(column, has_unit, f"mixes units ({some(stated_units)})", "Use one unit.")
+    if len(stated := sorted(set(units.values()))) > 1:
+        has_unit = np.isin(index, list(units))
+        raise table.error(column, has_unit, f"mixes units ({some(stated)})", "Use one unit.")
     if not small:
         _check_separators(table, column, index, digits)
-    parsed = [float(number.replace(",", ".")) if number else np.nan for number in digits]
-    values = [known.get(text, value) for text, value in zip(texts, parsed, strict=True)]
-    return np.where(used, np.array(values, float)[index], np.nan)
+
+    values = np.array([float(number.replace(",", ".")) for number in digits])
+    values[list(named)] = list(named.values())
+    return np.where(used, values[index], np.nan)
 
 
 def _check_separators(table: Table, column: str, index: Array, texts: list[str]) -> None:

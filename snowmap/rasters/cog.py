@@ -75,7 +75,7 @@ class CogWriter:
                 if part.shape != tile.shape:
                     tile.fill(self.band.nodata)
                 tile[: part.shape[0], : part.shape[1]] = part
-                level.tiles.append(deflate(tile))
+                level.tiles.append(_deflate_tile(tile))
         level.waiting = [rows[ready:].copy()] if ready < held else []
 
     def save(self, path: Path) -> None:
@@ -146,6 +146,18 @@ def deflate(values: Array) -> bytes:
     strategy = zlib_ng.Z_RLE if values.itemsize == 1 else zlib_ng.Z_DEFAULT_STRATEGY
     stream = zlib_ng.compressobj(2, strategy=strategy)
     return stream.compress(values.data) + stream.flush()
+
+
+def _deflate_tile(tile: Array) -> bytes:
+    """Sea, padding and unbroken cloud fill many tiles with one value."""
+    first = tile[0, 0]
+    is_even = (tile[-1] == first).all() and (tile == first).all()
+    return _even_tile(first, tile.shape) if is_even else deflate(tile)
+
+
+@lru_cache(maxsize=64, typed=True)
+def _even_tile(value: np.generic, shape: tuple[int, int]) -> bytes:
+    return deflate(np.full(shape, value, value.dtype.newbyteorder("<")))
 
 
 def write_cog(

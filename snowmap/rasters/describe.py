@@ -19,7 +19,7 @@ from snowmap.rasters.formats import GDAL_SUFFIXES, open_container, reading
 from snowmap.rasters.formats.base import Container, Header, Layer
 from snowmap.rasters.grid import MAX_PIXELS, MAX_SIDE, Grid, Window
 from snowmap.rasters.names import date_by_pattern, date_in
-from snowmap.rasters.parts import Part
+from snowmap.rasters.parts import Part, Tiling
 from snowmap.rasters.values import Survey, to_codes
 
 USE_DAILY = "Use the NDSI_Snow_Cover layer of MOD10A1, MYD10A1 (version 6 or later) or VNP10A1."
@@ -77,7 +77,8 @@ def describe(
         # A granule needs no look at its pixels, and the least look costs a whole layer.
         survey = Survey(seen=[CLOUD], gaps=True)
         if not header.is_granule:
-            survey = _survey(path, container, grid, snow) if snow else Survey()
+            windows = header.part.held if header.part else _windows(container, grid)
+            survey = _survey(path, container, windows, snow) if snow else Survey()
             last, _ = layers[-1]  # a file that was cut short lacks its end
             container.read(last.name, last.step, Window(grid.height - 1, grid.width - 1, 1, 1))
         single = len({role for _, role in layers}) == len(layers)
@@ -90,11 +91,14 @@ def describe(
     return Description(useful, grid, product, header.simulated, survey, header.part, header.depth)
 
 
-def _survey(path: str, container: Container, grid: Grid, snow: list[Layer]) -> Survey:
-    survey = Survey.of(_blocks(container, grid, snow), snow[0].nodata)
+def _survey(path: str, container: Container, windows: list[Window], snow: list[Layer]) -> Survey:
+    def blocks() -> Iterator[Array]:
+        return (container.read(layer.name, layer.step, w) for layer in snow for w in windows)
+
+    survey = Survey.of(blocks(), snow[0].nodata)
     survey.wild |= any(layer.packed for layer in snow)
     if any(100 < value < 200 for value in survey.seen) and not survey.wild:
-        for block in _blocks(container, grid, snow):
+        for block in blocks():
             to_codes(block, snow[0].nodata, unit_scale=survey.unit_scale, path=path)
     return survey
 
@@ -159,13 +163,12 @@ def _checked_grid(path: str, grid: Grid | None) -> Grid:
     return grid
 
 
-def _blocks(container: Container, grid: Grid, layers: list[Layer]) -> Iterator[Array]:
+def _windows(container: Container, grid: Grid) -> list[Window]:
+    """The file's blocks, with narrow strips taken several at a time."""
     height, width = container.block_shape() or (1, grid.width)
-    if width >= grid.width:  # strips
+    if width >= grid.width:
         height = max(height, 250_000 // grid.width)
-    for layer in layers:
-        for _, window in grid.whole.blocks((height, width)):
-            yield container.read(layer.name, layer.step, window)
+    return Tiling(grid, (height, width)).windows
 
 
 def _date(

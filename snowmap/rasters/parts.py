@@ -41,6 +41,12 @@ class Part(NamedTuple):
         }
 
     @property
+    def held(self) -> list[Window]:
+        return [
+            window for number, window in enumerate(self.tiling.windows) if number in self.blocks
+        ]
+
+    @property
     def lacking(self) -> list[Window]:
         windows = enumerate(self.tiling.windows)
         return [window for number, window in windows if number not in self.blocks]

@@ -92,8 +92,6 @@ class Survey:
             self.negatives = sorted({*self.negatives, *np.unique(whole[unknown]).tolist()})
             self.gaps |= bool(absent.any() or unknown.any())
             values = whole[~unknown].astype(np.uint8)
-        if values.size and values.min() == FILL:  # as around fetched blocks; counting is slow
-            values = values[:1]
         counts = np.bincount(values, minlength=256)
         self.seen = sorted({*self.seen, *np.flatnonzero(counts).tolist()})
         self.indexed += int(counts[1:101].sum())

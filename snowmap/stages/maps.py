@@ -23,7 +23,7 @@ from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader, days_a_task
 from snowmap.summary import Summary
 
-_IN_CACHE = 700_000  # pixels whose arrays fit the processor's cache
+_IN_CACHE = 1_300_000  # pixels whose arrays fit the processor's cache: 512 rows of a MODIS tile
 
 
 class _Job(NamedTuple):

@@ -48,3 +48,24 @@ def test_a_region_is_cut_by_pixel_centre_across_tiles_with_zones_and_a_mask(regi
     assert "off the rasters" in refusal(
         "map", region.settings("[region]\nbbox = [60.8, 10, 61, 10.2]")
     )
+
+
+def test_many_zones_that_overlap_or_share_edges_each_get_their_pixels(region):
+    random, ndsi = np.random.default_rng(0), scene()
+    corners = random.uniform((9.98, 60.74), (10.32, 61.02), (40, 3, 2))
+    # These edges pass through the pixels' centres, which must each fall in just one strip.
+    strips = [
+        shapely.box(10.005 + 0.01 * n, 60.7, 10.005 + 0.01 * (n + 1), 61.1) for n in range(-1, 31)
+    ]
+    names = [f"triangle {n}" for n in range(40)] + [f"strip {n}" for n in range(32)]
+    shapes = [*shapely.polygons(corners), *strips]
+    geopandas.GeoDataFrame({"name": names}, geometry=shapes, crs=4326).to_file(
+        region.folder / "b.gpkg"
+    )
+    cli("map", region.add(0).settings("[region]\nboundary = 'b.gpkg'\nzone_column = 'name'"))
+    snow = table(region.out / "snow_area.csv", index_col="zone")["snow_km2"]
+    x, y = np.meshgrid(10.005 + 0.01 * np.arange(30), 60.995 - 0.01 * np.arange(24))
+    for name, shape in zip(names[:40], shapes, strict=False):
+        pixels = (shapely.contains_xy(shape, x, y) & (plain_map(ndsi, 40) == 1)).sum()
+        assert round(snow.get(name, 0) / 0.605) == approx(pixels, rel=0.005)
+    assert snow.filter(like="strip").sum() == approx(snow["all"], abs=0.01)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import snowmap
 from snowmap.build import Runner, Task
 from snowmap.errors import SnowmapError
 from tests.helpers import cli, outputs, refusal, spawn
@@ -18,10 +19,11 @@ def free_address():
         return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_maps(region):
+def test_a_cluster_that_loses_a_worker_gives_the_local_maps(region, monkeypatch):
     from distributed import Client
 
-    sections = region.add(*range(150)).ground(range(20)) + "[gaps]\nmax_days = 4\n[season]\n"
+    sections = region.add(*range(100)).ground(range(20))
+    sections += "[gaps]\nmax_days = 4\n[season]\n[covariates]\n[summaries]\n"
     cli("run", region.settings(sections, None, output="local"))
     address = free_address()
     with ExitStack() as stack:
@@ -53,7 +55,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_maps(region):
         assert any("Mapping" in line for line in run.stderr)
         workers[0].send_signal(signal.SIGKILL)
         assert run.wait(120) == 0, run.stderr.read()
-    assert outputs(region.out) == outputs(region.folder / "local")
+        assert outputs(region.out) == outputs(region.folder / "local")
+        monkeypatch.setattr("snowmap.build.tasks.ThreadPoolExecutor", None)
+        monkeypatch.setattr("snowmap.build.tasks._processes", None)
+        cli("run", region.add(100).config, "--scheduler", address)
+        monkeypatch.undo()
+        with Client(address):
+            seasons = snowmap.seasons(
+                snowmap.fill_gaps(snowmap.open_ndsi(region.config), 40)
+            ).compute()
+    assert seasons.equals(snowmap.seasons(snowmap.fill_gaps(snowmap.open_ndsi(region.config), 40)))
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(region):

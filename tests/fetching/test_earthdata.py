@@ -10,7 +10,8 @@ import pytest
 from snowmap.fetching import earthdata
 from snowmap.fetching.login import OWN_ORIGINS
 from tests.fetching.nasa import BASIC, LICENCE, PASSWORD, TOKEN
-from tests.helpers import cli, refusal
+from tests.helpers import cli, refusal, scene
+from tests.rasters.helpers import as_nasa_writes_it, with_damaged_pixels
 
 FETCH = "[fetch]\nstart = 2020-07-01\nend = 2020-07-03\ntiles = ['h11v05']\n"
 
@@ -197,3 +198,10 @@ def test_a_fetch_with_no_end_is_watched(region, nasa):
     assert "stale_after_days is 10" in cli("run", region.settings(endless), status=3)["notes"][0]
     cli("run", region.config, "--end", "2020-07-03")
     cli("run", region.settings(f"{endless}[schedule]\nstale_after_days = 99999"))
+
+
+def test_a_granule_with_damaged_pixels_gets_no_name(region, nasa):
+    nasa.granule = with_damaged_pixels(as_nasa_writes_it(region.folder / "g", scene()).read_bytes())
+    nasa.offer(183)
+    assert "not a whole granule" in str(cli("fetch", region.settings(FETCH), status=1)["failed"])
+    assert not list(region.folder.glob("ndsi/*"))

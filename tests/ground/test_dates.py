@@ -81,3 +81,18 @@ def test_old_records():
 def test_an_impossible_time_does_not_move_the_date(time):
     with pytest.raises(InputError, match=time):
         days("2021-03-14 12:00", f"2021-03-14 {time}")
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%dT%H:%M%z", "%d.%m.%Y %H:%M"])
+def test_every_clock_time_keeps_its_minute(spelling):
+    seconds = np.random.default_rng(0).integers(1.5e9, 1.6e9, 5000)
+    moments = pd.to_datetime(seconds, unit="s", utc=True).tz_convert("America/St_Johns")
+    table = Table.of(pd.DataFrame({"date": moments.strftime(spelling)}))
+    for date_format in (None, spelling):
+        times = read_times(table, "date", date_format)
+        assert np.array_equal(times.clock, moments.tz_localize(None).floor("min"))
+        assert set(np.nan_to_num(times.offset)) == ({-210, -150} if "%z" in spelling else {0})
+
+
+def test_a_format_may_spell_out_its_clock():
+    assert days("03/04/2021 00:00", date_format="%d/%m/%Y 00:00") == ["2021-04-03"]

@@ -5,7 +5,19 @@ import pandas as pd
 import rioxarray  # noqa: F401 (it gives arrays their `rio`)
 import xarray as xr
 
-from tests.helpers import MODIS, PIXEL, SPHERE, cli, day, read, refusal, scene, write_tif
+from tests.helpers import (
+    MODIS,
+    PIXEL,
+    SPHERE,
+    cli,
+    day,
+    need,
+    read,
+    refusal,
+    scene,
+    write_hdf4,
+    write_tif,
+)
 
 SCENES = np.stack([scene(n) for n in range(3)])
 DAYS = [day(n) for n in range(3)]
@@ -39,3 +51,19 @@ def terra_stack(folder):
 
 
 CLASSES = np.random.default_rng(0).choice(np.uint8([25, 50, 200, 37]), (24, 30))
+
+
+def as_nasa_writes_it(path, ndsi, transform=MODIS):
+    file = need("pyhdf.SD").SD(str(write_hdf4(path, {"NDSI": ndsi}, transform)), 2)
+    layer = file.create("NDSI_Snow_Cover", 21, ndsi.shape)
+    layer.setcompress(4, 6)
+    layer[:] = ndsi
+    layer.endaccess()
+    file.attr("CoreMetadata.0").set(4, 'OBJECT = SHORTNAME\n VALUE = "MOD10A1"')
+    file.end()
+    return path
+
+
+def with_damaged_pixels(granule):
+    start = granule.index(b"\x78\x9c") + 50  # within the one DEFLATE stream
+    return granule[:start] + bytes(20) + granule[start + 20 :]

@@ -3,6 +3,7 @@
 import json
 import warnings
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,10 @@ class GeoTiff:
         # Listing a folder of thousands is slow too.
         with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
             self.file = file = rasterio.open(path, **options)
-            self.masked = MaskFlags.per_dataset in file.mask_flag_enums[0]
+            flags = file.mask_flag_enums[0]
+        self.masked = (
+            self._has_alpha if MaskFlags.alpha in flags else MaskFlags.per_dataset in flags
+        )
         deflated = file.driver == "GTiff" and file.compression == Compression.deflate
         self.blocks = DeflatedBlocks(file) if deflated else None
         depth = file.count if file.count > 1 and file.interleaving == Interleaving.pixel else 1
@@ -61,15 +65,19 @@ class GeoTiff:
                 "Keep output folders out of the rasters' paths."
             )
         bands = zip(
-            file.descriptions, file.nodatavals, file.scales, file.offsets, file.colorinterp,
-            self._terra_days(), strict=True,
-        )  # fmt: skip
+            file.descriptions,
+            file.nodatavals,
+            file.scales,
+            file.offsets,
+            self._terra_days(),
+            strict=True,
+        )
         grid = self._grid()
         return Header(
             [
                 Layer(name or "", step, day, nodata, is_packed(scale, offset))
-                for step, (name, nodata, scale, offset, colour, day) in enumerate(bands, 1)
-                if colour != ColorInterp.alpha
+                for step, (name, nodata, scale, offset, day) in enumerate(bands, 1)
+                if not (step == file.count and self._has_alpha)
             ],
             grid,
             product_in(tags.get("shortname", "")),
@@ -79,6 +87,14 @@ class GeoTiff:
             Part.of(file.tags(), grid) if grid else None,
             depth=self._chunking.chunk[0],
         )
+
+    @cached_property
+    def _has_alpha(self) -> bool:
+        """GDAL calls the last of any four bands alpha, though it may be a day of a stack."""
+        if self.file.colorinterp[-1] != ColorInterp.alpha:
+            return False
+        name = (self.file.descriptions[-1] or "alpha").lower()
+        return name in ("alpha", "mask") and not self._terra_days()[-1]
 
     def _terra_days(self) -> list[date | None]:
         """Each band's date as R's terra keeps it: beside the file, or in the band's metadata."""

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 import rasterio
+from affine import Affine
 from rio_cogeo import cog_validate
 
 import snowmap
-from tests.helpers import cli, plain_map, read, write_hdf5
+from snowmap.rasters.formats.hdf4 import Hdf4File
+from tests.helpers import MODIS, cli, plain_map, read, refusal, scene, write_hdf5
+from tests.rasters.helpers import as_nasa_writes_it, with_damaged_pixels
 
 
 def test_real_granules_map_as_pyhdf_reads_them(data, tmp_path):
@@ -39,3 +42,20 @@ def test_viirs_qa_and_layers_are_read_by_version(region, version, kept):
     write_hdf5(region.folder / f"ndsi/VNP10A1F.A2021001.h18v02.{version}.2021100000000.h5", layers)
     cubes = (snowmap.open_ndsi(region.settings(rasters=f"max_qa = {n}")) for n in range(4))
     assert [int((cube == 80).sum()) for cube in cubes] == kept
+
+
+def test_a_granule_is_inflated_once_and_a_damaged_one_fails_alone(region, monkeypatch):
+    paths = [as_nasa_writes_it(region.raster(n).with_suffix(".hdf"), scene(n)) for n in range(3)]
+    paths[1].write_bytes(with_damaged_pixels(paths[1].read_bytes()))
+    inflated, inflate = [], Hdf4File.read
+    monkeypatch.setattr(Hdf4File, "read", lambda *a: inflated.append(a[1]) or inflate(*a))
+    (region.folder / "cameras.csv").write_text("camera,lon,lat\na,8.6,60.8")
+    summary = cli("extract", region.settings("[cameras]\npath = 'cameras.csv'"), status=1)
+    assert [failure["file"] for failure in summary["failed"]] == [str(paths[1])]
+    assert inflated == ["NDSI_Snow_Cover"] * 3 and summary["rows"] == 2
+
+
+def test_a_resampled_granule_is_checked_like_any_raster(region):
+    percent = np.resize(np.uint8([*range(100), 250]), (24, 30))
+    as_nasa_writes_it(region.raster(0).with_suffix(".hdf"), percent, MODIS @ Affine.scale(2))
+    assert "values of 1 to 9" in refusal("map", region.settings())
