@@ -24,7 +24,8 @@ from benchmarks.measure import (
 
 def _tenfold(what: str, size: int, run: Callable[[int], Run]) -> None:
     small, large = run(size), run(10 * size)
-    text = f"{small.seconds:.1f} to {large.seconds:.1f} s, {small.megabytes:.0f} to {large.megabytes:.0f} MB"
+    text = f"{small.seconds:.1f} to {large.seconds:.1f} s, "
+    text += f"{small.megabytes:.0f} to {large.megabytes:.0f} MB"
     growth = max(large.seconds / small.seconds, large.megabytes / small.megabytes)
     show(f"{what}: {size:,} and {10 * size:,}", text, "at most 10 times", growth <= 10)
 

@@ -17,11 +17,13 @@ from snowmap.errors import (
 from snowmap.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from snowmap.api.arrays import classify, fill_gaps, seasons
+    from snowmap.api.arrays import classify
     from snowmap.api.calibration import Calibration, calibrate
     from snowmap.api.covariates import Covariates, covariates
     from snowmap.api.cubes import open_maps, open_ndsi, open_seasons
+    from snowmap.api.filling import fill_gaps
     from snowmap.api.regions import extract, make_maps, run, sample
+    from snowmap.api.seasons import seasons
     from snowmap.api.summaries import Summaries, summaries
     from snowmap.demo.files import write_demo
     from snowmap.summary import Summary
@@ -58,11 +60,13 @@ __all__ = [
 
 # Imported on first use, so that `snowmap --help` loads no geospatial library.
 _HOMES = {
-    "api.arrays": ("classify", "fill_gaps", "seasons"),
+    "api.arrays": ("classify",),
     "api.calibration": ("Calibration", "calibrate"),
     "api.covariates": ("Covariates", "covariates"),
     "api.cubes": ("open_maps", "open_ndsi", "open_seasons"),
+    "api.filling": ("fill_gaps",),
     "api.regions": ("extract", "make_maps", "run", "sample"),
+    "api.seasons": ("seasons",),
     "api.summaries": ("Summaries", "summaries"),
     "demo.files": ("write_demo",),
     "summary": ("Summary",),

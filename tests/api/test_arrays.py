@@ -58,8 +58,9 @@ def test_eager_and_lazy_filling_agree_across_blocks_and_missing_days(region, mon
     eager = snowmap.fill_gaps(
         cube.compute().where(cube.compute() <= 100).transpose("x", "time", "y"), 40
     )
-    monkeypatch.setattr("snowmap.api.arrays._DAYS", 3)
-    monkeypatch.setattr("snowmap.api.arrays._ROWS", 5)
+    monkeypatch.setattr("snowmap.api.filling._DAYS", 3)
+    monkeypatch.setattr("snowmap.api.filling._ROWS", 5)
+    monkeypatch.setattr("snowmap.api.filling._COLS", 16)
     assert isinstance(eager["snow"].data, np.ndarray) and eager.sizes["time"] == 10
     xr.testing.assert_equal(snowmap.fill_gaps(cube.where(cube <= 100), 40).compute(), eager)
 

@@ -1,7 +1,6 @@
 """NetCDF and Zarr, with a time axis or of one day."""
 
 from datetime import date
-from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -27,7 +26,7 @@ _NASA_SCALES = (0.01, 0.001, 0.0001)
 
 class Cube:
     def __init__(self, path: str) -> None:
-        self.path, self._slabs, self.chunking = path, Slabs(self._read_steps), cache(self._chunking)
+        self.path, self._slabs = path, Slabs()
         options: dict[str, Any] = {"engine": "netcdf4"}
         if path.lower().endswith(".zarr"):
             if not find_spec("zarr"):
@@ -49,7 +48,7 @@ class Cube:
                 self._grid(maps[0]) if maps else None,
                 product_in(f"{attrs.get('shortname', '')} {attrs.get('title', '')}"),
                 simulated="simulated" in attrs,
-                depth=max((self.chunking(str(v.name)).chunk[0] for v in maps), default=1),
+                depth=max((self._chunking(str(v.name)).chunk[0] for v in maps), default=1),
             )
 
     def _is_time(self, name: str) -> bool:
@@ -149,7 +148,7 @@ class Cube:
         )
 
     def read(self, layer: str, step: int, window: Window) -> Array:
-        return self._slabs.read(layer, self.chunking(layer), step, window)
+        return self._slabs.read(self._read_steps, layer, self._chunking(layer), step, window)
 
     def _read_steps(self, layer: str, steps: range, window: Window) -> Array:
         with HDF_LOCK:

@@ -33,7 +33,7 @@ _parsed: dict[str, tuple[str, Affine]] = {}
 
 class GeoTiff:
     def __init__(self, path: str, *, pixels_only: bool = False) -> None:
-        self.path, self._slabs = path, Slabs(self._read_bands)
+        self.path, self._slabs = path, Slabs()
         is_tiff = not path.lower().endswith(".vrt")
         self._geo = georeferencing(path) if is_tiff and not pixels_only else None
         if self._geo and any(map(Path.exists, _sidecars(path))):
@@ -133,7 +133,7 @@ class GeoTiff:
         return span_of_block(self.file, 1, block.row // height, block.col // width)
 
     def read(self, layer: str, step: int, window: Window) -> Array:
-        return self._slabs.read("", self._chunking, step - 1, window)
+        return self._slabs.read(self._read_bands, "", self._chunking, step - 1, window)
 
     def _read_bands(self, _: str, steps: range, window: Window) -> Array:
         bands = [step + 1 for step in steps]

@@ -25,6 +25,7 @@ _MAX_LAYER_BYTES = 256 * 2**20  # a MODIS tile's largest layer has 11 MB
 _TYPES = {3: "u1", 4: "i1", 5: "f4", 6: "f8", 20: "i1", 21: "u1"}
 _TYPES |= {22: "i2", 23: "u2", 24: "i4", 25: "u4"}
 _BYTE_ORDERS = {1: ">", 4: "<"}
+_ENTRY = np.dtype([("tag", ">u2"), ("reference", ">u2"), ("offset", ">i4"), ("length", ">i4")])
 _NO_CODEC, _DEFLATE = 0, 4
 _SPECIAL = 0x4000  # in a tag: the element is a header that says where its bytes are
 
@@ -131,17 +132,19 @@ class Hdf4File:
 
     def _list_elements(self) -> None:
         _check(self._bytes(0, 4) == _MAGIC, "it is not HDF4")
-        position = len(_MAGIC)
+        position, listed = len(_MAGIC), 0
         while position:
             count, following = struct.unpack(">HI", self._bytes(position, 6))
-            entries = self._bytes(position + 6, 12 * count)
-            for tag, reference, offset, length in struct.iter_unpack(">HHii", entries):
-                if tag != Tag.UNUSED and offset != -1:
-                    _check((tag, reference) not in self._places, "a part is listed twice")
-                    _check(offset + length <= self._size, "a part lies beyond the file's end")
-                    self._places[tag, reference] = offset, length
-            _check(not following or following >= position + 6 + len(entries), "its index loops")
+            table = self._bytes(position + 6, 12 * count)
+            entries = np.frombuffer(table, _ENTRY)
+            entries = entries[(entries["tag"] != Tag.UNUSED) & (entries["offset"] != -1)].tolist()
+            self._places |= {entry[:2]: entry[2:] for entry in entries}
+            listed += len(entries)
+            _check(not following or following >= position + 6 + len(table), "its index loops")
             position = following
+        _check(listed == len(self._places), "a part is listed twice")
+        end = max(map(sum, self._places.values()), default=0)
+        _check(end <= self._size, "a part lies beyond the file's end")
 
     def _references(self, tag: int) -> list[int]:
         return [reference for stored, reference in self._places if stored & ~_SPECIAL == tag]
@@ -186,11 +189,10 @@ class Hdf4File:
     def _check_streams(self) -> None:
         """A layer that pointed to another layer's stream would pass its checksum."""
         streams = []
-        for tag, reference in self._places:
-            if tag & _SPECIAL:
-                storage, _, _, stream = _Fields(self._plain(tag, reference)).take("HHIH")
-                if storage == Storage.COMPRESSED:
-                    streams.append(stream)
+        for place in sorted(place for (tag, _), place in self._places.items() if tag & _SPECIAL):
+            storage, _, _, stream = _Fields(self._bytes(*place)).take("HHIH")
+            if storage == Storage.COMPRESSED:
+                streams.append(stream)
         _check(len(set(streams)) == len(streams), "two layers share their pixels")
 
     def _table_header(self, reference: int) -> _TableHeader:

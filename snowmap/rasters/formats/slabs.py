@@ -6,10 +6,14 @@ Earth Engine's stacks and most NetCDF and Zarr cubes do, so one day costs as muc
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from snowmap.codes import Array
 from snowmap.rasters.grid import Window
 
 SLAB_BYTES = 200_000_000
+
+ReadSteps = Callable[[str, range, Window], Array]  # of a layer, as (step, row, column)
 
 
 class Chunking(NamedTuple):
@@ -42,13 +46,17 @@ class _Slab(NamedTuple):
 
 
 class Slabs:
-    def __init__(self, read: Callable[[str, range, Window], Array]) -> None:
-        self._read, self._kept = read, list[_Slab]()
+    """Those of one file that were read last."""
 
-    def read(self, layer: str, chunking: Chunking, step: int, window: Window) -> Array:
+    def __init__(self) -> None:
+        self._kept: list[_Slab] = []
+
+    def read(
+        self, read: ReadSteps, layer: str, chunking: Chunking, step: int, window: Window
+    ) -> Array:
         """Steps count from 0."""
         if chunking.chunk[0] == 1:
-            return self._read(layer, range(step, step + 1), window)[0]  # type: ignore[no-any-return]
+            return np.asarray(read(layer, range(step, step + 1), window)[0])
         for slab in self._kept:
             if slab.layer == layer and step in slab.steps and slab.window.overlap(window) == window:
                 break
@@ -57,8 +65,7 @@ class Slabs:
             while sum(slab.values.nbytes for slab in self._kept) > SLAB_BYTES:
                 self._kept.pop()
             steps, whole = chunking.around(step, window)
-            self._kept.insert(
-                0, slab := _Slab(layer, steps, whole, self._read(layer, steps, whole))
-            )
+            slab = _Slab(layer, steps, whole, read(layer, steps, whole))
+            self._kept.insert(0, slab)
         values: Array = slab.values[step - slab.steps.start][window.within(slab.window).slices]
         return values.copy()

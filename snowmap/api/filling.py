@@ -1,0 +1,135 @@
+"""Fill the gaps in a cube of NDSI. What is lazy stays lazy."""
+
+from datetime import date, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from snowmap.api.arrays import (
+    as_codes,
+    check_ndsi,
+    every_day,
+    like,
+    on_block,
+    one_threshold,
+    refuse_cloud_as_zero,
+)
+from snowmap.bands import AGE, MAP, PROBABILITY
+from snowmap.codes import Array
+from snowmap.config import make_config
+from snowmap.errors import ConfigError
+from snowmap.mapping.blocks import Block, blocks
+from snowmap.mapping.chance import Weights
+from snowmap.mapping.clues import HALO
+from snowmap.mapping.fill import MAX_DAYS, Filling, fill_maps
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.mapping.views import evidence
+
+if TYPE_CHECKING:
+    from snowmap.api.calibration import Calibration
+
+_DAYS, _ROWS, _COLS = 64, 256, 560  # of a lazy block
+
+
+def _fill_block(
+    ndsi: Array,
+    start: date,
+    thresholds: Thresholds,
+    core: tuple[slice, slice, slice],
+    filling: Filling,
+) -> Array:
+    """As (layer, time, y, x): snow, age and, if it is wanted, probability."""
+    codes, (days, rows, cols) = as_codes(ndsi), core
+    refuse_cloud_as_zero(codes)
+    cube = np.empty(codes.shape, np.int8)
+    for number, day in enumerate(codes):
+        cube[number] = evidence(day, thresholds.on(start + timedelta(number)))
+    result = np.empty((2 + filling.probability, *cube[core].shape), np.uint8)
+    for number, layers in enumerate(fill_maps(cube, start, days, rows, filling)):
+        result[:2, number] = layers.snow[:, cols], layers.age[:, cols]
+        if layers.probability is not None:
+            result[2, number] = layers.probability[:, cols]
+    return result
+
+
+def _method(threshold: "float | Calibration", fill: str) -> tuple[Thresholds, Weights]:
+    document = getattr(threshold, "document", None)
+    if document is None:
+        return Thresholds(one_threshold(threshold)), Weights()
+    if Thresholds.of(document).by_class:
+        raise ConfigError(
+            "These thresholds vary by class, which an array does not show.\n"
+            'Make the maps from the config, and use open_maps(config, "filled").'
+        )
+    return Thresholds.of(document), Weights.of(document, fill)
+
+
+def fill_gaps(
+    ndsi: xr.DataArray,
+    threshold: "float | Calibration",
+    *,
+    fill: Literal["both", "past"] = "both",
+    max_days: int = MAX_DAYS,
+    probability: bool = False,
+) -> xr.Dataset:
+    """Estimate snow where the ground was not seen. Pixels that were seen keep their class.
+
+    Parameters
+    ----------
+    ndsi
+        By time, y and x, as from `open_ndsi`.
+    threshold
+        What `calibrate` returns, to fill with its threshold and weights, as the region's maps do.
+        Or the least NDSI that is snow, from 1 to 100, to fill with the default weights.
+    fill
+        With "past", no later day is used.
+    max_days
+        The furthest observation that may be used.
+    probability
+        Whether to give the chance of snow too.
+
+    Returns
+    -------
+    xarray.Dataset
+        `snow`, its `age` in days and, if asked for, its `probability` in percent, for every day
+        from the cube's first to its last. Each is 255 where there is no estimate.
+
+    Examples
+    --------
+    >>> ndsi = xr.DataArray([[[80]], [[250]], [[70]]], dims=("time", "y", "x"))
+    >>> filled = fill_gaps(ndsi.assign_coords(time=pd.date_range("2022-01-01", periods=3)), 40)
+    >>> filled["snow"].values.ravel().tolist(), filled["age"].values.ravel().tolist()
+    ([1, 1, 1], [0, 1, 0])
+    """
+    settings = {"fill": fill, "max_days": max_days, "probability": probability}
+    make_config({"output": "", "gaps": settings}, source="fill_gaps")
+    cube, (thresholds, weights) = every_day(ndsi), _method(threshold, fill)
+    check_ndsi(ndsi)
+    filling = Filling(fill == "both", max_days, weights, bool(probability))
+    bands = [MAP, AGE, PROBABILITY] if probability else [MAP, AGE]
+    first = cube["time"].to_numpy()[0].astype("datetime64[D]").item()
+
+    def filled_block(days: Block, rows: Block, cols: Block) -> Any:
+        start = first + timedelta(days.padded.start)
+        core = days.core_in_padded, rows.core_in_padded, cols.core_in_padded
+        job = partial(_fill_block, start=start, thresholds=thresholds, core=core, filling=filling)
+        shape = len(bands), *(part.stop - part.start for part in core)
+        return on_block(job, cube.data[days.padded, rows.padded, cols.padded], shape, "uint8")
+
+    if cube.chunks:  # thousands of small pieces would otherwise wait, scattered through the memory
+        cube = cube.chunk({"time": _DAYS, "y": _ROWS, "x": _COLS})
+    length, height, width = cube.shape
+    strips, columns = (
+        list(blocks(height, _ROWS, HALO, HALO)),
+        list(blocks(width, _COLS, HALO, HALO)),
+    )
+    nested = [
+        [[filled_block(days, rows, cols) for cols in columns] for rows in strips]
+        for days in blocks(length, _DAYS, *filling.reach)
+    ]
+    layers = zip(bands, np.block(nested), strict=True)
+    filled = xr.Dataset({band.name: like(cube, data, band) for band, data in layers})
+    filled["snow"].attrs["ndsi_threshold"] = thresholds.single or str(thresholds)
+    return filled.assign_attrs(fill=fill, max_days=max_days, weights=weights.origin)

@@ -1,0 +1,109 @@
+"""Seasons from a filled cube. What is lazy stays lazy."""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+
+from snowmap.api.arrays import (
+    every_day,
+    grid_of,
+    like,
+    on_block,
+)
+from snowmap.bands import SEASON
+from snowmap.codes import BARE, SNOW, UNKNOWN, Array
+from snowmap.config import make_config
+from snowmap.errors import InputError
+from snowmap.mapping.blocks import blocks
+from snowmap.mapping.seasons import Season, SeasonRule
+from snowmap.years import SnowYear, stretches_of
+
+_ROWS = 256  # of a lazy block
+
+
+def _season_block(block: Array, rule: SeasonRule, first_day: int) -> Array:
+    season = Season(block.shape[2:], rule, first_day)
+    for snow, age in zip(*block, strict=True):
+        is_unknown = (snow != BARE) & (snow != SNOW)
+        season.add((snow == SNOW) | is_unknown * np.uint8(UNKNOWN), age == 0)
+    return np.stack(list(season.finish().values()))[:, None]
+
+
+def seasons(
+    filled: xr.Dataset,
+    *,
+    start: str | None = None,
+    rule: Literal["first-last", "longest"] = "first-last",
+    max_break: int = 2,
+    min_run: int = 5,
+) -> xr.Dataset:
+    """Find snow-on, snow-off and snow days for each snow year.
+
+    Parameters
+    ----------
+    filled
+        What `fill_gaps` returns, with `fill="both"`.
+    start
+        The snow year's first day, as "MM-DD". By default 1 September, or 1 March in the south.
+    rule
+        Whether the dates are of the first and last runs of snow, or of the longest.
+    max_break
+        The longest bare break, in days, that does not end a run.
+    min_run
+        The shortest run that counts.
+
+    Returns
+    -------
+    xarray.Dataset
+        The season layers by `snow_year`, with -1 where there is no answer. Dates count days of
+        the snow year from 1. The coordinate `partial` marks years that the data does not span.
+
+    Examples
+    --------
+    >>> ndsi = xr.DataArray(np.repeat([0, 80, 0], 10)[:, None, None], dims=("time", "y", "x"))
+    >>> ndsi["time"] = pd.date_range("2022-09-01", periods=30)
+    >>> year = seasons(snowmap.fill_gaps(ndsi, 40), start="09-01")
+    >>> year["snow_on"].item(), year["snow_off"].item()
+    (11, 21)
+    """
+    settings = {"start": start, "rule": rule, "max_break": max_break, "min_run": min_run}
+    make_config({"output": "", "season": settings}, source="seasons")
+    is_filled = isinstance(filled, xr.Dataset) and {"snow", "age"} <= set(filled)
+    if not is_filled or filled.attrs.get("fill") == "past":
+        raise InputError(
+            'Seasons come from two-sided filling.\nPass what fill_gaps(..., fill="both") returns.'
+        )
+    snow, age = every_day(filled["snow"]), every_day(filled["age"])
+    years = SnowYear.choose(start, None if start else _latitude(snow))
+    days = snow["time"].to_numpy().astype("datetime64[D]").tolist()
+    stretches = stretches_of(days, years)
+    both, results = np.stack([snow.data, age.data]), []
+    for stretch in stretches:
+        season_rule, first = SeasonRule(rule, max_break, min_run), days.index(stretch.first)
+        job = partial(_season_block, rule=season_rule, first_day=stretch.first_day)
+        strips = []
+        for rows in blocks(snow.sizes["y"], _ROWS):
+            block = both[:, first : first + stretch.length, rows.core]
+            strips.append(on_block(job, block, (len(SEASON), 1, *block.shape[2:]), "int16"))
+        results.append(np.concatenate(strips, axis=2))
+    frame = snow.isel(time=0, drop=True)
+    frame = frame.expand_dims(snow_year=[stretch.start.year for stretch in stretches])
+    frame = frame.assign_coords(
+        partial=("snow_year", [stretch.is_partial for stretch in stretches])
+    )
+    frame.encoding = filled["snow"].encoding
+    layers = zip(SEASON.values(), np.concatenate(results, axis=1), strict=True)
+    return xr.Dataset(
+        {band.name: like(frame, data, band) for band, data in layers},
+        attrs={"snow_year_start": f"{years.month:02}-{years.day:02}"},
+    )
+
+
+def _latitude(cube: xr.DataArray) -> float:
+    if cube.rio.crs is None:
+        raise InputError(
+            'Without a CRS, the hemisphere is unknown.\nPass start="09-01" or another day.'
+        )
+    return grid_of(cube).latitude
