@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from snowmap.archive.records import MAPS, Input
 from snowmap.archive.vanished import check_reachable, remember_mounts
 from snowmap.build import Builder, Key
 from snowmap.config import Config
-from snowmap.errors import InputError, count, some
+from snowmap.errors import ConfigError, InputError, count, some
 from snowmap.files import expand
 from snowmap.products import UNNAMED
 from snowmap.rasters.assemble import RasterFile, assemble, latest_productions, one_instrument
@@ -32,8 +33,13 @@ class Inventory:
     def __init__(
         self, config: Config, request: Request, builder: Builder, summary: Summary
     ) -> None:
-        if not (config.rasters and config.has_images):
-            raise request.missing("rasters in the paths of a [rasters] section", "this command")
+        if not config.rasters:
+            raise request.missing("a [rasters] section", "this command")
+        if not config.has_images:
+            raise ConfigError(
+                f"{request.source}: this command needs rasters, and paths under [rasters] has only "
+                "point tables.\nAdd rasters, or use calibrate and covariates, which need none."
+            )
         self.settings, self._builder, self._root = config.rasters, builder, config.output
         self._can_fetch = bool(config.fetch) and request.command != "run"
         if request.command != "open":  # maps can be read where their rasters cannot
@@ -99,6 +105,16 @@ class Inventory:
             if unlisted[key] in listed:  # a copy has taken its place, and may be deleted in turn
                 self._builder.remove(FILES, key)
         return withdrawn - listed
+
+    @cached_property
+    def _dropped(self) -> set[tuple[str, date]]:
+        """A day that has left a stack was deleted, whatever becomes of the stack."""
+        return {
+            (name, day)
+            for key, file in self._builder.outputs(FILES).items()
+            for day in file.facts.dropped
+            for name in (identity(key.part, file.facts.edition), *file.facts.replaces)
+        }
 
     def _assemble(self) -> list[Scene]:
         scenes = assemble(
@@ -179,7 +195,7 @@ class Inventory:
             old
             for old in earlier
             if old.id in gone
-            and old.file not in self._withdrawn
+            and (old.file not in self._withdrawn or (old.file, day) in self._dropped)
             and not _is_succeeded(old, newcomers)
         ]
 

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class FileFacts:
     content: str  # a fingerprint of its bytes, or of what stands in for them
     edition: Edition
     replaces: frozenset[str] = frozenset()  # its identities under earlier names or dates
+    dropped: frozenset[date] = frozenset()  # days that a stack has had, and has no longer
 
 
 FILES = Kind("files", FileFacts, memo=True)
@@ -172,22 +174,25 @@ class _Recogniser:
                 return _as_edition_of(same, facts)
         if (before := self._known.get(target.key)) and _digests(before) & _digests(facts):
             return _as_edition_of(before, facts)
-        replaces = set[str]()
+        replaces, dropped = set[str](), set[date]()
         for key in [target.key] if target.key in self._known else self._gone[facts.stamp]:
             if (earlier := self._known[key]).content in contents:
                 replaces |= {identity(key.part, earlier.edition), *earlier.replaces}
-        return replace(facts, replaces=frozenset(replaces))
+                dropped |= earlier.dropped
+        return replace(facts, replaces=frozenset(replaces), dropped=frozenset(dropped))
 
 
 def _digests(facts: FileFacts) -> set[str]:
     return {layer.digest for layer in facts.description.layers if layer.digest}
 
 
+def _days(facts: FileFacts) -> frozenset[date]:
+    return frozenset(layer.day for layer in facts.description.layers if layer.day)
+
+
 def _as_edition_of(earlier: FileFacts, facts: FileFacts) -> FileFacts:
-    description = facts.description
     if not _digests(earlier):  # its scenes are named for the whole file, and must keep their names
-        layers = [layer._replace(digest="") for layer in description.layers]
-        description = replace(description, layers=layers)
-    return replace(
-        facts, description=description, edition=earlier.edition, replaces=earlier.replaces
-    )
+        layers = [layer._replace(digest="") for layer in facts.description.layers]
+        facts = replace(facts, description=replace(facts.description, layers=layers))
+    dropped = (earlier.dropped | _days(earlier)) - _days(facts)
+    return replace(facts, edition=earlier.edition, replaces=earlier.replaces, dropped=dropped)

@@ -189,6 +189,7 @@ def run(job: Job) -> Summary:
 
 def _run(session: Session) -> None:
     config, summary = session.config, session.summary
+    _note_what_leaves(session)
     if config.fetch:
         get_labels(session)  # they may say where the cameras are
         _fetch(session)
@@ -210,3 +211,18 @@ def _run(session: Session) -> None:
     elif not config.fetch:
         needed = "[labels], or a threshold under [calibration] with rasters or [covariates]"
         raise session.request.missing(needed, "a run")
+
+
+def _note_what_leaves(session: Session) -> None:
+    """Other commands make these outputs without their section, but `run` does not keep them."""
+    request, outputs = session.request, session.builder.outputs
+    leaving = {
+        "season": outputs(Seasons.kind) and not request.seasons,
+        "covariates": outputs(CameraTables.kind) and not request.covariates,
+        "summaries": outputs(Normals.kind) and not request.summaries,
+    }
+    for section in filter(leaving.get, leaving):
+        session.summary.note(
+            f"The config has no [{section}], so run moves those outputs to superseded/. Add that "
+            "line to keep them."
+        )

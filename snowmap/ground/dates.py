@@ -101,7 +101,7 @@ def read_times(
     utc: bool = False,
 ) -> Times:
     """With `utc`, times that state no zone are UTC. A column of plain dates stays as it is."""
-    index, distinct, minutes_later = _at_one_clock_time(table.cells[column])
+    index, distinct, minutes_later = _at_one_clock_time(table.cells[column], date_format)
     texts = [folded(text) for text in distinct]
     filled = np.array([text not in _NO_DATE for text in texts], bool)
     parts = [_split(text) for text in texts]
@@ -156,14 +156,17 @@ def read_times(
     return Times(days[index] + _minutes(minutes), offsets, are_local)
 
 
-def _at_one_clock_time(column: pd.Series) -> tuple[Array, list[str], Array]:
+def _at_one_clock_time(
+    column: pd.Series, date_format: str | None
+) -> tuple[Array, list[str], Array]:
     """A million timestamps are only a few thousand texts to parse, once plain clocks read 01:00.
 
     Gives each row's place among those texts, the texts, and the minutes that each row lost.
     """
     index, texts = distinct_texts(column)
     minutes = [0] * len(texts)
-    for place, match in enumerate(map(_PLAIN_CLOCK.fullmatch, texts)):
+    spells_digits = re.search(r"\d", date_format or "")  # which a changed clock would not fit
+    for place, match in enumerate(map(_PLAIN_CLOCK.fullmatch, [] if spells_digits else texts)):
         if match:
             day, hour, minute, second, fraction, zone = match.groups("")
             texts[place] = f"{day}01:00{second and ':00'}{fraction and '.0'}{zone}"
@@ -260,8 +263,7 @@ def _parse(text: str, order: str) -> date:
 
 def _by_format(text: str, part: _Parts, date_format: str) -> tuple[date | None, _Parts]:
     """A date in the user's format, with or without a time after it, or in ISO's."""
-    of_the_day = re.sub(r"[ T]\d\d:[\d:]+$", "", date_format)  # less a fixed clock, such as 00:00
-    attempts = (text, date_format), (part.date_text, of_the_day), (part.date_text, "%Y-%m-%d")
+    attempts = (text, date_format), (part.date_text, date_format), (part.date_text, "%Y-%m-%d")
     for candidate, pattern in attempts:
         try:
             moment = datetime.strptime(candidate, pattern)

@@ -13,9 +13,9 @@ def csv_rows(frame: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     columns = []
     for _, column in frame.items():
         index, values = pd.factorize(column)
-        cells = [
-            as_text(v) if isinstance(v, str) else _spelt(v) for v in values.astype(object).tolist()
-        ]
+        if isinstance(values, pd.CategoricalIndex):  # which is slow to go through
+            values = values.astype(object).tolist()
+        cells = [as_text(value) if isinstance(value, str) else _spelt(value) for value in values]
         columns.append(np.array([*cells, ""], object)[index].tolist())
     return zip(*columns, strict=True)
 

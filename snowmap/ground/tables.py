@@ -210,7 +210,7 @@ def _as_text(column: pd.Series) -> pd.Categorical:
     # pandas spells times far sooner than Python, but would leave out a clock that is all midnight.
     has_clock = isinstance(values, pd.DatetimeIndex) and not values.is_normalized
     is_text = has_clock or infer_dtype(values) == "string"
-    spelt = values.astype(str).tolist() if is_text else map(_cell, values.tolist())
+    spelt = values.astype(str).tolist() if is_text else map(_cell, values)
     texts = [*(normalize("NFC", text).strip() for text in spelt), ""]
     places, distinct = pd.factorize(np.array(texts, object))
     return pd.Categorical.from_codes(places[index], pd.Index(distinct, object))

@@ -17,6 +17,8 @@ from snowmap.mapping.views import FULL, NO_VIEW, WATER, Nearest, Views
 RECENT_DAYS, USUAL_DAYS = (1, 2, 4), (8, 24)
 # Views that are imagined beside the real ones, so that a mean of very few stays modest.
 IMAGINED_USUAL, IMAGINED_RECENT, IMAGINED_TODAY = 3, 1, 20
+# Thin cloud can make a whole basin read bare for a day, but snow seldom melts and returns so soon.
+CLOSE_DAYS = 2
 LONG_GAP = 8  # days: a view that is further away makes no further difference
 # A neighbourhood is three squares around a pixel. Each counts so many times more than the next.
 SQUARES, CLOSER = (3, 9, 27), 8
@@ -48,11 +50,13 @@ class Clues:
 
     @cached_property
     def settled(self) -> Array:
-        """Where the views leave no doubt: the ground was seen, or all views within reach agree."""
-        views = self._views
+        """The ground was seen, all views in reach agree, or snow was seen close on both sides."""
+        views, before, after = self._views, self._before, self._after
         snow = views.around(views.snow, self._days, views.reach)
         land = views.around(views.land, self._days, views.reach)
-        return np.asarray(self.seen | (snow == 0) | (snow == land))
+        is_close = np.maximum(before.age, after.age) <= CLOSE_DAYS
+        between_snow = is_close & (np.minimum(before.evidence, after.evidence) > 0)
+        return np.asarray(self.seen | (snow == 0) | (snow == land) | between_snow)
 
     @cached_property
     def today(self) -> Array:

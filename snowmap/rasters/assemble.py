@@ -120,7 +120,8 @@ def assemble(
                     file.description.depth,
                 )
             )
-    return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.path))
+    without_copies = {(scene.id, scene.date): scene for scene in reversed(scenes)}.values()
+    return sorted(without_copies, key=lambda scene: (scene.date, scene.rank, scene.path))
 
 
 def _address(file: RasterFile, layer: UsefulLayer) -> Address:

@@ -1,5 +1,6 @@
 """Polygons, laid on a grid by pixel centre. Longitudes wrap."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -175,23 +176,16 @@ def burn_nearby(shapes: Sequence[Any], grid: Grid) -> Iterator[tuple[Window, Arr
 
     for turned in _each_turn(grid):
         # Counted in pixels, two zones' shared edge is rounded alike in both their windows.
-        scale = 1 / turned.dx, -1 / turned.dy
-        shift = -turned.west / turned.dx, turned.north / turned.dy
+        scale = 1 / turned.dx, 1 / turned.dy
+        shift = -turned.west / turned.dx, -turned.north / turned.dy
         in_pixels = shapely.transform(shapes, partial(_scaled, scale, shift))
-        edges = np.nan_to_num(shapely.total_bounds(in_pixels)).clip(0, grid.shape[::-1] * 2)
-        (left, top), (right, bottom) = (
-            np.floor(edges[:2]).astype(int),
-            np.ceil(edges[2:]).astype(int),
-        )
+        west, south, east, north = np.nan_to_num(shapely.total_bounds(in_pixels))
+        left, top = math.floor(max(west, 0)), math.floor(max(-north, 0))
+        right, bottom = math.ceil(min(east, grid.width)), math.ceil(min(-south, grid.height))
         if left < right and top < bottom:
-            window, corner = (
-                Window(top, left, bottom - top, right - left),
-                Affine.translation(left, top),
-            )
-            inside = rasterize(
-                list(in_pixels), (window.height, window.width), transform=corner, dtype="uint8"
-            )
-            yield window, inside > 0
+            shape, corner = (bottom - top, right - left), Affine(1, 0, left, 0, -1, -top)
+            inside = rasterize(list(in_pixels), shape, transform=corner, dtype="uint8")
+            yield Window(top, left, *shape), inside > 0
 
 
 def _scaled(scale: Sequence[float], shift: Sequence[float], points: Array) -> Array:

@@ -69,3 +69,14 @@ def test_many_zones_that_overlap_or_share_edges_each_get_their_pixels(region):
         pixels = (shapely.contains_xy(shape, x, y) & (plain_map(ndsi, 40) == 1)).sum()
         assert round(snow.get(name, 0) / 0.605) == approx(pixels, rel=0.005)
     assert snow.filter(like="strip").sum() == approx(snow["all"], abs=0.01)
+
+
+def test_a_zone_that_is_the_whole_boundary_has_all_its_pixels(region):
+    write_tif(region.raster(0), scene(), Affine(0.25, 0, 10, 0, -0.25, 61))
+    box = shapely.box(10.125, 56.125, 15.375, 60.125)  # through the pixels' centres
+    geopandas.GeoDataFrame({"name": ["a"]}, geometry=[box], crs=4326).to_file(
+        region.folder / "b.gpkg"
+    )
+    cli("map", region.settings("[region]\nboundary = 'b.gpkg'\nzone_column = 'name'"))
+    whole, zone = table(region.out / "snow_area.csv", index_col=[0, 1]).fillna(0).to_numpy()
+    assert zone == approx(whole)

@@ -255,3 +255,9 @@ def test_running_out_of_memory_is_a_refusal(region, monkeypatch):
     monkeypatch.setattr("snowmap.stages.maps.classify_codes", lambda *_: np.empty(2**60, "u1"))
     assert "not enough memory" in refusal("run", region.settings(threshold=60))
     assert snapshot(region.out) == before
+
+
+def test_a_run_says_why_it_moves_what_another_command_made(region):
+    cli("covariates", region.settings(region.add(0, 1).ground(range(2))))
+    assert "no [covariates], so run moves" in " ".join(cli("run", region.config)["notes"])
+    assert not cli("run", region.config)["notes"]

@@ -314,7 +314,7 @@ def test_a_day_never_loses_blocks_that_it_has_had(region, planetary):
     [newer] = region.folder.glob("ndsi/*.tif")
     assert "2021001" in newer.name and (read(newer)[2048:, 1024:1536] != 255).all()
     planetary.items.pop()  # the older production does not come back
-    assert cli("fetch", region.config)["granules_fetched"] == 0
+    assert cli("fetch", region.config, "--force")["granules_fetched"] == 0
 
 
 def test_deleted_rasters_come_back_only_when_they_are_needed_or_asked_for(region, planetary):

@@ -96,3 +96,4 @@ def test_every_clock_time_keeps_its_minute(spelling):
 
 def test_a_format_may_spell_out_its_clock():
     assert days("03/04/2021 00:00", date_format="%d/%m/%Y 00:00") == ["2021-04-03"]
+    assert days("03/04/2021 23:30:00.000Z", date_format="%d/%m/%Y %H:%M:%S.000Z") == ["2021-04-03"]

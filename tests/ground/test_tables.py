@@ -4,7 +4,7 @@ import pytest
 from snowmap.config import CameraSettings
 from snowmap.errors import InputError
 from snowmap.ground.cameras import read_cameras
-from snowmap.ground.tables import read_table
+from snowmap.ground.tables import Table, read_table
 from tests.ground.helpers import labels, triples, written
 
 CLEAN = "camera,date,depth\n007,2021-01-13,2.5\nNA,2021-01-02,0\nTromsø,2021-02-01,-9999\n"
@@ -121,3 +121,11 @@ def test_one_column_is_no_table(tmp_path):
     (path := tmp_path / "labels.csv").write_text("snow\n1\n0\n")
     with pytest.raises(InputError, match="two or more column names"):
         read_table(path)
+
+
+def test_a_dataframes_cells_keep_their_spelling():
+    frame = pd.DataFrame({"mixed": [True, 1], "small": pd.array([0.1, 2], "Float32")})
+    assert Table.of(frame).cells.to_dict("list") == {
+        "mixed": ["True", "1"],
+        "small": ["0.1", "2.0"],
+    }

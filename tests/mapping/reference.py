@@ -77,6 +77,10 @@ def plain_filling(codes, start, threshold, weights, before, after, neighbours=Tr
         odds += min(max(lean, -most), most)
         classes = {evidence(n, y, x) > 0 for n in views(*place)}
         snow = odds > 0 if age and len(classes) == 2 else evidence(nearest, y, x) > 0
+        last = [n for n in cloud_free(*place) if day - 2 <= n <= day][:1]
+        coming = [n for n in cloud_free(*place) if day <= n <= day + 2][:1]
+        if last and coming and all(threshold <= codes[n, y, x] <= 100 for n in last + coming):
+            snow = True
         chance = 100 / (1 + math.exp(-odds))
         result[:, day, y, x] = snow, age, max(chance, 50) if snow else min(chance, 49), odds
     return result

@@ -162,3 +162,10 @@ def test_filling_beats_the_usual_method_on_real_series(data, two_sided, usual, g
     for score in (stated, test(january, range(8, 24, 3), 17), *thirds):
         assert score["errors"] <= (1 - goal) * score["usual_errors"]
         assert score["filled"] >= score["usual_filled"]
+
+
+def test_neighbours_that_read_bare_for_a_day_do_not_melt_a_hidden_pixel():
+    codes = np.full((21, 30, 30), 50, np.uint8)
+    codes[:6], codes[10] = 0, 0
+    codes[9:12, 15, 15] = 250
+    assert filled(codes, Filling())[0, 9:12, 15, 15].tolist() == [1, 1, 1]

@@ -70,3 +70,9 @@ def test_each_satellite_has_its_own_dates_and_citation(region):
     assert "MYD10A1 was used on 2 January 2021" in text
     assert "MYD10A1, version 6.1 (500 m; Hall and Riggs 2021a)" in text
     assert "(2021a). MODIS/Aqua" in text and "(2021b). MODIS/Terra" in text
+
+
+def test_the_methods_say_which_labels_were_left_out(region):
+    sections = region.add(*range(6)).ground(range(6)) + "exclude = { camera = 'c3' }"
+    cli("calibrate", region.settings(sections, None))
+    assert "We left out 6 labels by their camera" in (region.out / "report.html").read_text()

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+from affine import Affine
 
 import snowmap
 from snowmap.stages import filled
-from tests.helpers import ALL, Region, cli, day, outputs, read, table
+from tests.helpers import ALL, DEGREES, Region, cli, day, outputs, read, scene, table, write_tif
 
 
 def test_days_that_were_filled_from_a_frozen_map_are_renewed_when_its_raster_returns(region):
@@ -89,3 +90,23 @@ def test_learned_weights_serve_only_the_threshold_and_the_calibration_that_gave_
     one_day = "--start", "2022-01-01", "--end", "2022-01-01"
     assert cli("map", config, "--threshold", 60, *one_day)["weights"] == "default"
     assert "filling is right on" not in (region.out / "report.html").read_text()
+
+
+def test_strips_give_the_same_filling_as_the_whole(region, monkeypatch):
+    for number in range(8):
+        write_tif(region.raster(number), scene(number, (70, 20)))
+    cli("run", region.settings("[gaps]\nprobability = true", output="whole"))
+    monkeypatch.setattr("snowmap.stages.filled._CUBE_BYTES", 1)
+    cli("run", region.settings("[gaps]\nprobability = true"))
+    assert outputs(region.out) == outputs(region.folder / "whole")
+
+
+def test_the_median_age_is_over_all_tiles(region):
+    for tile, height, shift in (("h18v02", 24, 0), ("h18v03", 6, 24)):
+        for number in range(3):
+            ndsi = np.full((height, 30), 250 if number and not shift else 60, "u1")
+            ndsi[0, 0] = 250
+            path = region.raster(number, f"MOD10A1.{tile}")
+            write_tif(path, ndsi, DEGREES @ Affine.translation(0, shift))
+    cli("run", region.settings("[gaps]"))
+    assert table(region.out / "snow_area.csv")["median_age_days"].tolist() == [0, 1, 2]

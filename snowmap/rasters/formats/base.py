@@ -32,7 +32,7 @@ class Header:
     simulated: bool = False
     part: Part | None = None
     depth: int = 1  # steps that are compressed together
-    is_granule: bool = False  # NASA's own, by its metadata and its grid
+    is_granule: bool = False  # NASA's own, by its metadata, its grid and its type
 
 
 class Container(Protocol):

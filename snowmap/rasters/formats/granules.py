@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -28,11 +28,12 @@ def _grid(structure: str) -> Grid | None:
     return Grid(SINUSOIDAL, west, north, dx, dy, height, width)
 
 
-def _header(names: Iterable[str], grid: Grid | None, short_name: str, day: str) -> Header:
-    product, layers = product_in(short_name), [Layer(name, nodata=FILL) for name in names]
+def _header(types: Mapping[str, Any], grid: Grid | None, short_name: str, day: str) -> Header:
+    product, layers = product_in(short_name), [Layer(name, nodata=FILL) for name in types]
     pixel = NATIVE_PIXELS.get(instrument_of(product) or "")
-    is_granule = bool(pixel and grid and math.isclose(grid.dx, pixel, rel_tol=1e-6))
-    return Header(layers, grid, product, iso_date(day), is_granule=is_granule)
+    is_native = bool(pixel and grid and math.isclose(grid.dx, pixel, rel_tol=1e-6))
+    in_bytes = {str(types[name]) for name in types if name.endswith("NDSI_Snow_Cover")} == {"uint8"}
+    return Header(layers, grid, product, iso_date(day), is_granule=is_native and in_bytes)
 
 
 class Hdf4:
@@ -50,7 +51,8 @@ class Hdf4:
 
         grid = _grid(structure)
         self._check_against(structure, grid)
-        return _header(self.file.datasets, grid, value("SHORTNAME"), value("RANGEBEGINNINGDATE"))
+        types = {name: dataset.dtype for name, dataset in self.file.datasets.items()}
+        return _header(types, grid, value("SHORTNAME"), value("RANGEBEGINNINGDATE"))
 
     def _check_against(self, structure: str, grid: Grid | None) -> None:
         """The metadata has no checksum, but it must agree with the layers and with itself."""
@@ -90,7 +92,7 @@ class Hdf5:
         with HDF_LOCK:
             structure = self.variables.get("StructMetadata.0")
             attributes = {name: self.file.getncattr(name) for name in self.file.ncattrs()}
-            maps = [name for name, variable in self.variables.items() if variable.ndim == 2]
+            maps = {name: found.dtype for name, found in self.variables.items() if found.ndim == 2}
             grid = None if structure is None else _grid(_text(structure[...]))
         product, day = (str(attributes.get(key, "")) for key in ("ShortName", "RangeBeginningDate"))
         return _header(maps, grid, product, day)

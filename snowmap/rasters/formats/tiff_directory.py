@@ -67,6 +67,8 @@ def directories(read: Read) -> Iterator[Directory]:
     layouts = ("Q", "Q", "HHQQ") if big else ("I", "H", "HHII")
     link, number, entry = (struct.Struct(order + layout) for layout in layouts)
     position, earliest = link.size, 0
+    if not any(head[position : 2 * position]):
+        raise ValueError("its header is blank")
     while (start := link.unpack(read(position, link.size))[0]) > earliest:
         [count] = number.unpack(read(start, number.size))
         position, earliest, entries = start + number.size, start, {}

@@ -102,6 +102,7 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
             "rows": len(joined.rows),
             "used": len(joined.rows) - sum(joined.counts.values()),
             "dropped": joined.counts,
+            "exclude": labels and list(labels.exclude),
             "snow_from": labels and labels.snow_from,
             "unit": next(iter(fieldwork.labels.units), None),
             "classes": labels and labels.classes,

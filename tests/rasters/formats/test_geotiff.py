@@ -28,7 +28,8 @@ def test_files_that_share_their_tags_keep_their_own_size_and_sidecar(tmp_path):
     )
     moved = write_tif(tmp_path / "3.tif", scene(), DEGREES @ Affine.translation(5, 0))
     in_metres = write_tif(tmp_path / "4.tif", scene(), crs="EPSG:32633")
-    for path in (first, larger, overruled, moved, in_metres, first):
+    own = [write_tif(tmp_path / f"{n}.tif", scene(), crs=f"+proj=tmerc +lon_0={n}") for n in (7, 8)]
+    for path in (first, larger, overruled, moved, in_metres, *own, first):
         grid = open_container(str(path)).header().grid
         with rasterio.open(path) as file:
             assert (grid.transform, grid.shape, grid.crs) == (file.transform, file.shape, file.crs)

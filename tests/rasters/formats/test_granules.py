@@ -6,7 +6,7 @@ from rio_cogeo import cog_validate
 
 import snowmap
 from snowmap.rasters.formats.hdf4 import Hdf4File
-from tests.helpers import MODIS, cli, plain_map, read, refusal, scene, write_hdf5
+from tests.helpers import MODIS, cli, need, plain_map, read, refusal, scene, write_hdf5
 from tests.rasters.helpers import as_nasa_writes_it, with_damaged_pixels
 
 
@@ -59,3 +59,13 @@ def test_a_resampled_granule_is_checked_like_any_raster(region):
     percent = np.resize(np.uint8([*range(100), 250]), (24, 30))
     as_nasa_writes_it(region.raster(0).with_suffix(".hdf"), percent, MODIS @ Affine.scale(2))
     assert "values of 1 to 9" in refusal("map", region.settings())
+
+
+def test_a_rescaled_granule_is_checked_like_any_raster(region):
+    layers = {"NDSI_Snow_Cover": np.where(scene() <= 100, scene() / 100, np.nan).astype("f4")}
+    path = write_hdf5(
+        region.raster(0, "VNP10A1").with_suffix(".h5"), layers, MODIS @ Affine.scale(0.8)
+    )
+    with need("h5py").File(path, "a") as file:
+        file.attrs["ShortName"] = "VNP10A1"
+    assert "from -1 to 1" in refusal("map", region.settings())

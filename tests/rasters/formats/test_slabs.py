@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from affine import Affine
 
 from snowmap.rasters.formats import open_container
 from snowmap.rasters.formats.geotiff import GeoTiff
 from snowmap.rasters.grid import Window
-from tests.helpers import cli, day, outputs, plain_map, read, scene, write_tif
+from tests.helpers import DEGREES, cli, day, outputs, plain_map, read, scene, write_tif
 
 
 def stack(folder, days, compress="lzw"):
@@ -94,3 +95,66 @@ def test_a_stack_that_has_grown_is_still_withdrawn_whole(region):
     shutil.move(region.add(9).raster(9), region.folder / "other")
     region.config.write_text(region.config.read_text().replace("ndsi", "other"))
     assert cli("run", region.config)["maps"] == 1
+
+
+def test_days_that_have_left_a_stack_stay_frozen_when_it_is_renamed(region):
+    for days in (range(3), range(2, 5)):
+        path = stack(region.folder / "ndsi", {number: scene(number) for number in days})
+        cli("run", region.settings())
+    path.rename(path.with_name("b.tif"))
+    assert [cli("run", region.config)[key] for key in ("maps", "maps_frozen")] == [5, 2]
+
+
+def test_a_day_that_two_stacks_share_is_one_source(region):
+    for folder, days in (("first", range(3)), ("second", range(2, 5))):
+        stack(region.folder / "ndsi" / folder, {number: scene(number) for number in days})
+    cli("run", region.add(2, seed=1, prefix="MYD10A1").settings(rasters="product = 'MOD10A1'"))
+    before = read(region.map(2))
+    region.raster(2, "MYD10A1").unlink()
+    zones = write_tif(region.folder / "zones.tif", (scene() > 50).astype("u1"))
+    cli("run", region.settings(f"[region]\nzone_raster = '{zones}'", rasters="product = 'MOD10A1'"))
+    assert np.array_equal(read(region.map(2)), before)
+
+
+def test_a_change_to_a_stacks_qa_or_last_rows_is_seen(region):
+    ndsi, qa = np.stack([scene(n, (300, 20)) for n in range(3)]), np.zeros((3, 300, 20), "u1")
+    layers = "NDSI_Snow_Cover", "NDSI_Snow_Cover_Basic_QA"
+    names = [f"{day(number):%Y_%m_%d}_{layer}" for layer in layers for number in range(3)]
+
+    def made():
+        write_tif(region.folder / "ndsi/a.tif", [*ndsi, *qa], names=names)
+        summary = cli("run", region.settings(rasters="max_qa = 1"))
+        assert np.array_equal(read(region.map(1)), np.where(qa[1], 255, plain_map(ndsi[1], 40)))
+        return summary["maps_made"]
+
+    assert made() == 3
+    qa[1, :50] = 2
+    assert made() == 1
+    ndsi[1, -1] = 77
+    assert made() == 1
+
+
+def test_a_cubes_layers_are_kept_apart(region):
+    cube = _cube(region.folder / "ndsi", {number: scene(number) for number in range(5)})
+    cube.assign(Basic_QA=cube["ndsi"] % 2).to_netcdf(path := region.folder / "ndsi/a.nc")
+    with closing(open_container(str(path))) as container:
+        ndsi, qa = (container.read(name, 2, Window(0, 0, 24, 30)) for name in ("ndsi", "Basic_QA"))
+    assert np.array_equal(ndsi, scene(2)) and np.array_equal(qa, scene(2) % 2)
+
+
+def test_a_stack_that_is_moved_on_the_ground_is_mapped_again(region):
+    names, box = [str(day(number)) for number in range(3)], "[region]\nbbox = [10, 60.8, 10.2, 61]"
+    for shift in (0, 2):
+        transform = DEGREES @ Affine.translation(-shift, 0)
+        write_tif(region.folder / "ndsi/a.tif", [*map(scene, range(3))], transform, names=names)
+        cli("run", region.settings(box))
+        assert np.array_equal(read(region.map(1)), plain_map(scene(1), 40)[:20, shift : shift + 20])
+
+
+def test_a_stack_that_was_stored_without_digests_keeps_its_maps(region, monkeypatch):
+    path = stack(region.folder / "ndsi", {number: scene(number) for number in range(3)})
+    with monkeypatch.context() as patch:
+        patch.setattr("snowmap.rasters.describe._with_digests", lambda _, __, layers: layers)
+        cli("run", region.settings())
+    path.touch()
+    assert cli("run", region.config)["maps_made"] == 0
