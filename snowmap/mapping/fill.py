@@ -15,7 +15,7 @@ from snowmap.mapping.clues import HALO, Clues, clues_of
 from snowmap.mapping.views import Reach, Views
 
 MAX_DAYS = 30  # by default
-_BLOCK_DAYS, BLOCK_ROWS, _BLOCK_COLS = 64, 256, 600  # these bound the memory, and change no result
+_BLOCK_DAYS, BLOCK_ROWS, _BLOCK_COLS = 32, 256, 600  # these bound the memory, and change no result
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from snowmap.build import Batch, Kind, Made, Outcome, Outputs, Runner, Scratch, 
 from snowmap.build.state import FOLDER
 from snowmap.codes import BARE, SNOW, Array
 from snowmap.mapping.areas import age_counts
-from snowmap.mapping.blocks import even_parts
+from snowmap.mapping.blocks import blocks, even_parts
 from snowmap.mapping.clues import HALO
 from snowmap.mapping.fill import BLOCK_ROWS, Filling, fill_maps
 from snowmap.mapping.views import evidence
@@ -149,22 +149,19 @@ def _strips_of_evidence(
 ) -> Iterator[tuple[slice, Array, slice]]:
     """Some rows, a cube with them and their halo on every calendar day, and their place in it."""
     grid = sheet.grid
-    strips = list(grid.strips(_CUBE_BYTES // len(calendar)))  # as the files' blocks lie
-    cube = np.zeros(
-        (len(calendar), min(strips[0].height + 2 * HALO, grid.height), grid.width), np.int8
-    )
-    top = done = 0  # the cube's first row, and the first that is not yet filled
+    height = next(grid.strips(_CUBE_BYTES // len(calendar))).height
+    cube = np.zeros((len(calendar), min(height + 2 * HALO, grid.height), grid.width), np.int8)
+    top = bottom = 0
     with Reader() as reader:
-        for strip in strips:
-            # The rows that awaited this strip move up, with their halo.
-            first, bottom = max(done - HALO, 0), strip.row + strip.height
-            cube[:, : strip.row - first] = cube[:, first - top : strip.row - top]
-            top = first
-            for day in days:
-                codes = read_day(reader, sheet, day, strip)
-                new_rows = cube[(day.date - calendar[0]).days, strip.row - top : bottom - top]
-                new_rows[:] = evidence(codes, sheet.threshold(day.date, strip))
-            ready = bottom if bottom == grid.height else bottom - HALO
-            for rows in even_parts(slice(done, ready), BLOCK_ROWS):
+        # Strips end where the outputs' tiles do, so that no day holds unfinished rows for long.
+        for strip in blocks(grid.height, height, HALO, HALO):
+            kept = bottom - strip.padded.start  # rows that the last strip has already read
+            cube[:, :kept] = cube[:, strip.padded.start - top : bottom - top]
+            window = _window(grid, bottom, strip.padded.stop)
+            for day in days if window.height else ():
+                codes = read_day(reader, sheet, day, window)
+                new_rows = cube[(day.date - calendar[0]).days, kept : kept + window.height]
+                new_rows[:] = evidence(codes, sheet.threshold(day.date, window))
+            top, bottom = strip.padded.start, strip.padded.stop
+            for rows in even_parts(strip.core, BLOCK_ROWS):
                 yield rows, cube[:, : bottom - top], slice(rows.start - top, rows.stop - top)
-            done = ready
