@@ -25,7 +25,7 @@ from snowmap.commands.session import Job
 from snowmap.config import check_threshold, make_config
 from snowmap.errors import ConfigError, InputError, OutputError
 from snowmap.files import Stamp, sha256, stamp
-from snowmap.rasters.formats.slabs import SLAB_BYTES
+from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.read import Reader
@@ -265,8 +265,7 @@ def _cube(
         )
     grid, labels = grids[0].around(windows), sorted(steps)
     nodata = np.dtype(band.dtype).type(band.nodata)
-    together = min(depth, SLAB_BYTES // grid.size)
-    sizes = max(1, _CHUNK_PIXELS // grid.size, together), rows, _CHUNK_SIDE
+    sizes = max(1, _CHUNK_PIXELS // grid.size, days_together(grid, depth)), rows, _CHUNK_SIDE
     data = da.map_blocks(  # type: ignore[no-untyped-call]
         partial(_read_block, [steps[label] for label in labels], grid, nodata),
         chunks=da.core.normalize_chunks(sizes, (len(labels), *grid.shape)),  # type: ignore[no-untyped-call]

@@ -6,12 +6,7 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from snowmap.api.arrays import (
-    every_day,
-    grid_of,
-    like,
-    on_block,
-)
+from snowmap.api.arrays import every_day, grid_of, like, on_block
 from snowmap.bands import SEASON
 from snowmap.codes import BARE, SNOW, UNKNOWN, Array
 from snowmap.config import make_config

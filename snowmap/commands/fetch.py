@@ -19,7 +19,7 @@ from snowmap.fetching.area import Area
 from snowmap.fetching.download import PassingError, partial_of, save
 from snowmap.fetching.earthdata import Earthdata
 from snowmap.fetching.holdings import Holdings
-from snowmap.fetching.source import QA_LAYER, SNOW_LAYER, Granule, RefusedError, Source
+from snowmap.fetching.source import QA_LAYER, SNOW_LAYER, Granule, RefusedError, Slot, Source
 from snowmap.rasters.describe import describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.grid import SINUSOIDAL
@@ -131,23 +131,16 @@ def _search(
                     offered.append(granule)
         for product in products:
             slots = {g.name.slot for g in offered if g.name.slot.product == product}
-            days, found = Counter(slot.day for slot in slots), len({slot.tile for slot in slots})
-            _explain_absences(source, product, days, found, start, end, summary)
+            _explain_absences(source, product, slots, start, end, summary)
     except FetchError as error:
         summary.fail(f"{source.name} search", str(error))
     return offered
 
 
 def _explain_absences(
-    source: Source,
-    product: str,
-    days: Counter[date],
-    tiles: int,
-    start: date,
-    end: date,
-    summary: Summary,
+    source: Source, product: str, slots: set[Slot], start: date, end: date, summary: Summary
 ) -> None:
-    """`days` has the number of tiles that were found for each."""
+    days, tiles = Counter(slot.day for slot in slots), len({slot.tile for slot in slots})
     last_day = source.last_day
     # A mirror may go on.
     if last_day and max(days, default=date.min) <= last_day < end:

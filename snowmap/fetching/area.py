@@ -26,13 +26,17 @@ class Area:
     def is_mapped(self, tile: str) -> bool:
         """As against one that only has cameras."""
         box = shapely.box(*tile_grid(int(tile[1:3]), int(tile[4:])).bounds)
-        return not len(self._shapes) or bool(len(self._shapes.query(box.buffer(-1), "intersects")))
+        return not len(self._shapes) or bool(self._with_shapes([box]))
+
+    def _with_shapes(self, boxes: Any) -> set[int]:
+        # A region that ends on an edge only touches the next box.
+        found, _ = self._shapes.query(shapely.buffer(boxes, -1), "intersects")
+        return set(found.tolist())
 
     def _touched(self, boxes: Any) -> list[int]:
-        # A region that ends on an edge only touches the next box. A camera there may be in either.
-        by_shapes, _ = self._shapes.query(shapely.buffer(boxes, -1), "intersects")
+        # A camera on an edge may be in either box.
         by_points, _ = self._points.query(boxes, "dwithin", distance=1)
-        return sorted({*by_shapes.tolist(), *by_points.tolist()})
+        return sorted({*self._with_shapes(boxes), *by_points.tolist()})
 
     def _tiles(self) -> list[str]:
         every = list(product(range(36), range(18)))

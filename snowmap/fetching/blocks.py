@@ -120,7 +120,8 @@ def _remote(request: Request, scratch: Path) -> Iterator[tuple[_Copy, GeoTiff]]:
 def _held(path: Path, tiling: Tiling) -> tuple[Array, frozenset[int]]:
     """The pixels and blocks that were fetched before, unless they can no longer be read."""
     with suppress(UnreadableError), reading(str(path)):
-        if path.exists() and (part := part_in(path)) and part.tiling == tiling:
+        if path.exists():
             with closing(GeoTiff(str(path))) as file:
-                return file.read("", 1, tiling.grid.whole), part.blocks
+                if (part := file.header().part) and part.tiling == tiling:
+                    return file.read("", 1, tiling.grid.whole), part.blocks
     return np.full(tiling.grid.shape, FILL, np.uint8), frozenset()

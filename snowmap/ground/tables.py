@@ -225,7 +225,8 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
         first = cells.iloc[:, 0]
         one_cell = filled.sum(axis=1) == 1
         marked = [text for text in first.cat.categories.tolist() if text.startswith("#")]
-        comment = first.isin(marked) & (one_cell | first.isin([t for t in marked if t[1:2] == " "]))
+        spaced = [text for text in marked if text.startswith("# ")]
+        comment = first.isin(spaced) | (first.isin(marked) & one_cell)
         repeat = (first == header[0]) & (cells.iloc[:, 1] == header[1])
         cells = cells[filled.any(axis=1) & ~comment & ~repeat]
     if len(header) < 2 or cells.empty:

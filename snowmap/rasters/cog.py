@@ -19,12 +19,11 @@ from zlib_ng import zlib_ng
 
 from snowmap.bands import Band
 from snowmap.codes import Array
-from snowmap.rasters.formats.tiff_directory import Tag, Tags, directories, read_at
+from snowmap.rasters.formats.tiff_directory import VALUE_BYTES, Tag, Tags, directories, read_at
 from snowmap.rasters.grid import Grid
 
 _TILE = 512
 _ASCII, _SHORT, _LONG, _DOUBLE = 2, 3, 4, 12
-_BYTES = {_ASCII: 1, _SHORT: 2, _LONG: 4, _DOUBLE: 8}
 # GDAL recognises a COG by this declaration after the TIFF header.
 _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
@@ -181,7 +180,7 @@ def _directory(tags: Tags, start: int, *, last: bool) -> bytes:
     entries, values = struct.pack("<H", len(tags)), b""
     after = start + 2 + 12 * len(tags) + 4
     for tag, (kind, value) in sorted(tags.items()):
-        entries += struct.pack("<HHI", tag, kind, len(value) // _BYTES[kind])
+        entries += struct.pack("<HHI", tag, kind, len(value) // VALUE_BYTES.get(kind, 1))
         if len(value) <= 4:
             entries += value.ljust(4, b"\0")
         else:

@@ -9,7 +9,7 @@ import rasterio
 from snowmap.codes import NO_DECISION, Array
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
-from snowmap.rasters.formats.slabs import SLAB_BYTES
+from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window, by_block
 from snowmap.rasters.mosaic import Piece
 from snowmap.rasters.scenes import Address, Scene
@@ -20,7 +20,7 @@ _KEPT_OPEN = 4
 
 def days_a_task(grid: Grid, depth: int = 1) -> int:
     """Small rasters go many at a time, and so do days that are compressed together."""
-    return max(min(64, 24_000_000 // grid.size), min(depth, SLAB_BYTES // grid.size))
+    return max(min(64, 24_000_000 // grid.size), days_together(grid, depth))
 
 
 class Reader:

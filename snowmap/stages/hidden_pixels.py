@@ -16,6 +16,7 @@ from snowmap.files import fingerprint
 from snowmap.mapping.fill import Filling
 from snowmap.mapping.hidden import hidden_pixel_test
 from snowmap.rasters.grid import Window
+from snowmap.rasters.parts import Tiling
 from snowmap.rasters.read import Reader
 from snowmap.rasters.stored import read_window
 from snowmap.report.overview import HiddenScores
@@ -79,9 +80,9 @@ class HiddenPixels(Stage[HiddenScores]):
 def _test(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[HiddenScores]]:
     for sheet, days, most_mixed, filling in jobs:
         calendar = days_from(days[0].date, days[-1].date)
+        window = _most_mixed_square(sheet, most_mixed)
+        codes = np.full((len(calendar), window.height, window.width), MISSING, np.uint8)
         with Reader() as reader:
-            window = _most_mixed_square(sheet, most_mixed)
-            codes = np.full((len(calendar), window.height, window.width), MISSING, np.uint8)
             for day in days:
                 codes[calendar.index(day.date)] = read_day(reader, sheet, day, window)
         thresholds = [sheet.threshold(day, window) for day in calendar]
@@ -93,10 +94,4 @@ def _most_mixed_square(sheet: Sheet, path: str) -> Window:
         snow = read_window(path, window)
         return int(min((snow == SNOW).sum(), (snow == BARE).sum()))
 
-    height, width = sheet.grid.shape
-    squares = [
-        Window(row, col, min(_SIDE, height - row), min(_SIDE, width - col))
-        for row in range(0, height, _SIDE)
-        for col in range(0, width, _SIDE)
-    ]
-    return max(squares, key=mixture)
+    return max(Tiling(sheet.grid, (_SIDE, _SIDE)).windows, key=mixture)

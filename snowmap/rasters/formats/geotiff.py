@@ -57,8 +57,8 @@ class GeoTiff:
         )
 
     def header(self) -> Header:
-        file = self.file
-        tags = {key.lower(): value for key, value in (file.tags() | file.tags(1)).items()}
+        file, file_tags = self.file, self.file.tags()
+        tags = {key.lower(): value for key, value in (file_tags | file.tags(1)).items()}
         if "ndsi_threshold" in tags:
             raise InputError(
                 f"{self.path}: this is a map that snowmap made, not NDSI.\n"
@@ -84,7 +84,7 @@ class GeoTiff:
             iso_date(tags.get("rangebeginningdate", "")),
             tags.get("long_name", ""),
             "simulated" in tags,
-            Part.of(file.tags(), grid) if grid else None,
+            Part.of(file_tags, grid) if grid else None,
             depth=self._chunking.chunk[0],
         )
 

@@ -9,11 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.codes import Array
-from snowmap.rasters.grid import Window
+from snowmap.rasters.grid import Grid, Window
 
 SLAB_BYTES = 200_000_000
 
 ReadSteps = Callable[[str, range, Window], Array]  # of a layer, as (step, row, column)
+
+
+def days_together(grid: Grid, depth: int) -> int:
+    """As many of the `depth` days that are compressed together as a slab can hold, even none."""
+    return min(depth, SLAB_BYTES // grid.size)
 
 
 class Chunking(NamedTuple):

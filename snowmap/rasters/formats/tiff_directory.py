@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-_VALUE_BYTES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 16: 8, 17: 8}  # by type, or 1
+VALUE_BYTES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 16: 8, 17: 8}  # by type, or 1
 _WHOLE = {2: "H", 4: "I", 8: "Q"}  # by their bytes
 _PLACE_TAGS, _CRS_TAGS = {33550, 33922, 34264}, {34735, 34736, 34737}
 
@@ -41,7 +41,7 @@ class Directory(NamedTuple):
 
     def numbers(self, read: Read, tag: Tag) -> tuple[int, ...]:
         kind, offset, length = self.entries[tag]
-        size = _VALUE_BYTES[kind]
+        size = VALUE_BYTES[kind]
         return struct.unpack(f"{self.order}{length // size}{_WHOLE[size]}", read(offset, length))
 
     def geo_tags(self, read: Read) -> Tags:
@@ -74,7 +74,7 @@ def directories(read: Read) -> Iterator[Directory]:
         position, earliest, entries = start + number.size, start, {}
         for tag, kind, values, offset in entry.iter_unpack(read(position, count * entry.size)):
             position += entry.size
-            length = values * _VALUE_BYTES.get(kind, 1)
+            length = values * VALUE_BYTES.get(kind, 1)
             # A short value lies in its entry, in place of an offset.
             entries[tag] = Entry(
                 kind, offset if length > link.size else position - link.size, length
