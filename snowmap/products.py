@@ -113,13 +113,19 @@ class Product(NamedTuple):
     def title(self) -> str:
         return f"{self.name} version {self.version_name}" if self.version else str(self.name)
 
-    def stored_qa(self, max_qa: int | None) -> int | None:
-        """The worst value to use of this product's own QA, for `max_qa` on MODIS's scale.
+    def usable_qa(self, max_qa: int) -> tuple[int, ...]:
+        """The values of this product's own QA that pass `max_qa`, which is on MODIS's scale.
 
-        MODIS has best, good, ok and poor. VIIRS version 1 has good, poor and bad.
+        MODIS has best, good, ok and poor, and low sun is ok. In VIIRS, low sun is probably 3, and
+        version 1 calls 0 to 2 good, poor and bad.
+
+        >>> Product("VNP10A1", 1, "VIIRS").usable_qa(2)
+        (0, 1, 3)
         """
-        is_first_viirs = (self.instrument, self.version) == ("VIIRS", 1)
-        return max(max_qa - 1, 0) if max_qa and is_first_viirs else max_qa
+        on_modis_scale = 0, 1, 2, 3
+        if self.instrument == "VIIRS":
+            on_modis_scale = (0, 2, 3, 2) if self.version == 1 else (0, 1, 2, 2)
+        return tuple(own for own, level in enumerate(on_modis_scale) if level <= max_qa)
 
     @property
     def is_gap_filled(self) -> bool:

@@ -1,9 +1,10 @@
 """Download the granules that a region lacks."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ from snowmap.stages.readings import Readings
 from snowmap.summary import Summary
 from snowmap.years import days_from
 
-_MOST_FAILURES = 12  # in a row
+_MOST_FAILURES, _MOST_FAILED_SEARCHES = 12, 3  # in a row
 
 
 def fetch_granules(session: Session) -> None:
@@ -122,18 +123,30 @@ def _search(
     end: date,
     summary: Summary,
 ) -> list[Granule]:
+    """A search that fails does not stop the others, unless several fail in a row."""
     offered: list[Granule] = []
-    try:
-        for tile in tiles:
-            for granule in source.search(products, tile, start, end):
+    topic, failures = f"{source.name} search", 0
+    starts = days_from(start, end)[:: source.days_a_search]
+    for tile, first in itertools.product(tiles, starts):
+        last = min(first + timedelta(source.days_a_search - 1), end)
+        try:
+            for granule in source.search(products, tile, first, last):
                 slot = granule.name.slot
-                if slot.product in products and slot.tile == tile and start <= slot.day <= end:
+                if slot.product in products and slot.tile == tile and first <= slot.day <= last:
                     offered.append(granule)
+            failures = 0
+        except FetchError as error:
+            summary.fail(topic, f"{tile}, {first} to {last}: {error}")
+            if (failures := failures + 1) == _MOST_FAILED_SEARCHES:
+                break
+    if topic in summary.failed:
+        return offered
+    try:
         for product in products:
             slots = {g.name.slot for g in offered if g.name.slot.product == product}
             _explain_absences(source, product, slots, start, end, summary)
     except FetchError as error:
-        summary.fail(f"{source.name} search", str(error))
+        summary.fail(topic, str(error))
     return offered
 
 

@@ -56,15 +56,24 @@ def check_status(response: requests.Response) -> None:
         raise FetchError(message)
 
 
-def anonymous(request: Any) -> Any:
-    """As `auth`, it keeps requests from adding a .netrc's default entry."""
-    return request
+class AnonymousSession(requests.Session):
+    """Sends a login only when it is given one.
+
+    A plain session sends the default entry of ~/.netrc to every host, after a redirect too.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.auth = lambda request: request
+
+    def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
+        prepared_request.headers.pop("Authorization", None)
 
 
-def session() -> requests.Session:
+def session() -> AnonymousSession:
     """This thread's, which keeps its connections and its cookies."""
     if not hasattr(_of_this_thread, "session"):
-        _of_this_thread.session = requests.Session()
+        _of_this_thread.session = AnonymousSession()
     return _of_this_thread.session  # type: ignore[no-any-return]
 
 
@@ -91,7 +100,7 @@ def save(path: Path, attempt: Callable[[], None]) -> None:
 def download_table(url: str, path: Path, digest: str) -> None:
     def attempt() -> None:
         with network(url):
-            response = requests.get(url, stream=True, timeout=TIMEOUT)
+            response = session().get(url, stream=True, timeout=TIMEOUT)
         check_status(response)
         stream(response, path)
         if sha256(partial_of(path)) != digest.lower():

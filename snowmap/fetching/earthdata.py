@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import requests
-
 from snowmap.errors import FetchError
 from snowmap.fetching.download import (
     PassingError,
-    anonymous,
     check_status,
     network,
+    session,
     stream,
     with_retries,
 )
@@ -30,6 +28,7 @@ SEARCH_TIMEOUT = 190.0  # seconds. CMR allows a query 170, and then answers with
 class Earthdata:
     name, at_once = "Earthdata", 4
     last_day: date | None = None
+    days_a_search = 100_000  # all at once, since a page holds five years of a tile
 
     def __init__(self) -> None:
         self.notes: list[str] = []
@@ -93,9 +92,7 @@ def _is_data(link: dict[str, Any]) -> bool:
 def _page(query: Mapping[str, str], after: str | None) -> tuple[list[Any], int, str | None]:
     headers = {"Client-Id": "snowmap"} | ({"CMR-Search-After": after} if after else {})
     with network(SEARCH):
-        response = requests.get(
-            SEARCH, query, headers=headers, auth=anonymous, timeout=SEARCH_TIMEOUT
-        )
+        response = session().get(SEARCH, params=query, headers=headers, timeout=SEARCH_TIMEOUT)
     check_status(response)
     timed_out = (response.headers.get(name, "false") for name in ("CMR-Timed-Out", "CMR-Time-Out"))
     if any(value != "false" for value in timed_out):

@@ -2,16 +2,15 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlparse, urlsplit
 
-import planetary_computer
 import requests
-from planetary_computer.sas import TOKEN_CACHE
+from planetary_computer import sas
+from planetary_computer.settings import Settings
 from pystac import STACError, STACTypeError
 from pystac_client import Client
 from pystac_client.errors import ClientTypeError
@@ -23,17 +22,25 @@ from snowmap.errors import FetchError
 from snowmap.fetching import download
 from snowmap.fetching.area import Area
 from snowmap.fetching.blocks import save_blocks
-from snowmap.fetching.download import PassingError, anonymous, check_status, network, with_retries
+from snowmap.fetching.download import (
+    AnonymousSession,
+    PassingError,
+    check_status,
+    network,
+    with_retries,
+)
 from snowmap.fetching.source import SNOW_LAYER, FileName, Granule, RefusedError
 
 URL = "https://planetarycomputer.microsoft.com/api/stac/v1"
 COLLECTION = "modis-10A1-061"
 PAGE_SIZE = 250
+_RENEW_SECONDS = 60  # before a token expires
 
 
 class PlanetaryComputer:
     name, at_once = "Planetary Computer", 16
     last_day: date | None = date(2025, 6, 25)
+    days_a_search = 92  # the service gives up on a search after 30 seconds
 
     def __init__(self, url: str | None, area: Area, layers: Sequence[str]) -> None:
         self._url, self._area, self._layers = url or URL, area, layers
@@ -53,12 +60,14 @@ class PlanetaryComputer:
                 "under [fetch]."
             ) from None
 
-    def search(self, products: Sequence[str], tile: str, start: date, end: date) -> list[Granule]:
+    def search(
+        self, products: Sequence[str], tile: str, start: date, end: date
+    ) -> Iterator[Granule]:
         """By the tile's numbers, so that no request holds a position."""
         numbers = {"modis:horizontal-tile": int(tile[1:3]), "modis:vertical-tile": int(tile[4:])}
         query = {name: {"eq": number} for name, number in numbers.items()}
         items = self._items(datetime=f"{start}/{end}", query=query, limit=PAGE_SIZE)
-        return list(filter(None, map(self._granule, items)))
+        return filter(None, map(self._granule, items))
 
     def _granule(self, item: dict[str, Any]) -> Granule | None:
         """An item's platform and id may be incomplete, but its files' names are not."""
@@ -79,7 +88,7 @@ class PlanetaryComputer:
         signed, headers = self._signer.sign(url), {"Range": f"bytes={start}-{stop - 1}"}
         with network(url):
             response = download.session().get(
-                signed, headers=headers, auth=anonymous, stream=True, timeout=download.TIMEOUT
+                signed, headers=headers, stream=True, timeout=download.TIMEOUT
             )
         if response.status_code in (401, 403) and signed != url:
             self._signer.forget(signed)
@@ -93,7 +102,7 @@ class _RetryingIO(StacApiIO):
 
     def __init__(self) -> None:
         super().__init__(max_retries=None)
-        self.session.auth = anonymous
+        self.session = AnonymousSession()
         self.session.hooks["response"].append(_check_unless_redirect)
 
     def read_json(self, source: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
@@ -116,39 +125,50 @@ def _attempt(read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 
 
 class _Signer:
-    """One thread at a time asks for a token, since the service balks at quick repeats."""
+    """Adds tokens to the links into Microsoft's storage.
+
+    The planetary_computer package can too, but it sets no time-out and sends .netrc's default
+    login. One thread at a time asks for a token, since the service fails on quick repeats.
+    """
 
     def __init__(self) -> None:
         self._lock, self._failure = threading.Lock(), ""
+        self._tokens: dict[tuple[str, str], sas.SASToken] = {}  # by account and container
 
     def sign(self, url: str) -> str:
+        parts = urlparse(url)
+        if parts.query or not parts.netloc.endswith(sas.BLOB_STORAGE_DOMAIN):
+            return url
+        container = sas.parse_blob_url(parts)
         with self._lock:
-            if not self._failure:
-                try:
-                    return with_retries(partial(_sign, url))
-                except PassingError as error:
-                    self._failure = f"{error} Run again later."
+            token = self._tokens.get(container)
+            if not token or token.ttl() < _RENEW_SECONDS:
+                token = self._tokens[container] = self._new_token(*container)
+        return f"{url}?{token.token}"
+
+    def _new_token(self, account: str, container: str) -> sas.SASToken:
+        if not self._failure:
+            try:
+                return with_retries(partial(_ask_for_token, account, container))
+            except FetchError as error:
+                self._failure = f"the request for a token failed: {error} Run again later."
         raise RefusedError(self._failure)
 
     def forget(self, signed: str) -> None:
-        """The package renews a token by this machine's clock, which may be slow."""
+        """A token may expire before this machine's clock says so."""
         with self._lock:
-            if any(signed.endswith(token.token) for token in TOKEN_CACHE.values()):
-                TOKEN_CACHE.clear()
+            if any(signed.endswith(token.token) for token in self._tokens.values()):
+                self._tokens.clear()
 
 
-def _sign(url: str) -> str:
-    """On a thread of its own, because the package sets no time-out."""
-    signed: Future[str] = Future()
-
-    def ask() -> None:
-        try:
-            signed.set_result(planetary_computer.sign_url(url))
-        except Exception as error:
-            signed.set_exception(error)
-
-    threading.Thread(target=ask, daemon=True).start()
+def _ask_for_token(account: str, container: str) -> sas.SASToken:
+    settings = Settings.get()
+    url, key = f"{settings.sas_url}/{account}/{container}", settings.subscription_key
+    headers = {"Ocp-Apim-Subscription-Key": key} if key else {}
+    with network(url):
+        response = download.session().get(url, headers=headers, timeout=download.TIMEOUT)
+    check_status(response)
     try:
-        return signed.result(download.TIMEOUT)
-    except (OSError, ValueError, TypeError) as error:
-        raise PassingError(f"the request for a token failed ({type(error).__name__}).") from None
+        return sas.SASToken(**response.json())
+    except (ValueError, TypeError):
+        raise PassingError("the answer held no token.") from None

@@ -1,7 +1,7 @@
 """What a source of granules offers, and what `fetch` asks of it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -60,11 +60,14 @@ class Granule:
 class Source(Protocol):
     name: str
     at_once: int  # downloads
+    days_a_search: int  # the most that one search may cover
     last_day: date | None  # if it has stopped
     notes: list[str]  # for the user, once it is done
 
-    def search(self, products: Sequence[str], tile: str, start: date, end: date) -> list[Granule]:
-        """It may give others too."""
+    def search(
+        self, products: Sequence[str], tile: str, start: date, end: date
+    ) -> Iterable[Granule]:
+        """It may give others too. What it gives before it fails is still downloaded."""
 
     def has_any(self, product: str) -> bool:
         """Whether it has a granule of this product, of any place or day."""

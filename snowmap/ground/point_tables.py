@@ -61,8 +61,9 @@ def points_in(
             )
         ndsi = as_seen(table, layer, ndsi, table_product)
         origin = Product.of(f"{layer} {path.name}", rank_of(table_product))
-        if (worst_qa := origin.stored_qa(max_qa)) is not None:
-            ndsi[~(_companion(table, Role.QA) <= worst_qa) & (ndsi <= 100)] = NO_DECISION
+        if max_qa is not None:
+            is_usable = np.isin(_companion(table, Role.QA), origin.usable_qa(max_qa))
+            ndsi[~is_usable & (ndsi <= 100)] = NO_DECISION
         category = None if "camera" in given else columns.named("Category")
         days = read_times(table, columns.need("date"), None, "rasters").local_days()
         # Without ids, a table with one row a day is of the station that it is named for.

@@ -83,7 +83,8 @@ def assemble(
         _check(file, series[file.series], cloud_masked=cloud_masked)
         unit_scale = (file.survey if file.survey.decisive else series[file.series]).unit_scale
         rank = rank_of(file.description.product)
-        worst_qa = max_qa and Product.of(file.name, rank).stored_qa(max_qa)
+        usable_qa = () if max_qa is None else Product.of(file.name, rank).usable_qa(max_qa)
+        qa_level = len(usable_qa) - 1 if usable_qa else None
         daily = {layer.day for layer in file.snow if layer.role == Role.SNOW}
         for layer in file.snow:
             if not layer.day or (layer.role == Role.FILLED and layer.day in daily):
@@ -104,7 +105,7 @@ def assemble(
             parts = [file.description.part, *(q.file.description.part for q in found.values())]
             scenes.append(
                 Scene(
-                    fingerprint(file.name, edition, place, editions, unit_scale, worst_qa),
+                    fingerprint(file.name, edition, place, editions, unit_scale, qa_level),
                     layer.day,
                     file.grid,
                     _address(file, layer),
@@ -115,7 +116,7 @@ def assemble(
                     file.description.simulated,
                     addresses.get(Role.PERSISTENCE),
                     addresses.get(Role.QA),
-                    worst_qa,
+                    usable_qa,
                     tuple(filter(None, parts)),
                     file.description.depth,
                 )

@@ -57,8 +57,9 @@ class Reader:
         codes = to_codes(values, scene.address.nodata, unit_scale=scene.unit_scale, path=scene.path)
         if scene.persistence:
             codes = hide_unseen(codes, self.stored(scene.persistence, window))
-        if scene.qa and scene.max_qa is not None:
-            poor = ~(self.stored(scene.qa, window) <= scene.max_qa)
+        if scene.qa:
+            qa = self.stored(scene.qa, window)
+            poor = np.all([qa != value for value in scene.usable_qa], axis=0)
             codes = np.where(poor & (codes <= 100), np.uint8(NO_DECISION), codes)
         return codes
 

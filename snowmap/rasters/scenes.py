@@ -32,7 +32,7 @@ class Scene:
     simulated: bool = False
     persistence: Address | None = None
     qa: Address | None = None
-    max_qa: int | None = None
+    usable_qa: tuple[int, ...] = ()
     parts: tuple[Part, ...] = ()  # of those of its layers that hold only some blocks
     depth: int = 1  # days that its file compresses together
 

@@ -25,15 +25,19 @@ YOUDEN = Citation(
 _HALL = "Hall and Riggs", "Hall, D. K. and Riggs, G. A."
 _RIGGS = "Riggs and Hall", "Riggs, G. A. and Hall, D. K."
 _ROMAN = "Riggs et al.", "Riggs, G. A., Hall, D. K. and Román, M. O."
+# The authors, year and DOI. Where the year has not been confirmed, the user is asked for it.
 _DATASETS = {
     ("MOD10A1", 6): (_HALL, 2016, "10.5067/MODIS/MOD10A1.006"),
     ("MYD10A1", 6): (_HALL, 2016, "10.5067/MODIS/MYD10A1.006"),
     ("MOD10A1", 61): (_HALL, 2021, "10.5067/MODIS/MOD10A1.061"),
     ("MYD10A1", 61): (_HALL, 2021, "10.5067/MODIS/MYD10A1.061"),
     ("MOD10A1F", 61): (_HALL, 2020, "10.5067/MODIS/MOD10A1F.061"),
+    ("MYD10A1F", 61): (_HALL, "[year]", "10.5067/MODIS/MYD10A1F.061"),
     ("VNP10A1", 1): (_ROMAN, 2019, "10.5067/VIIRS/VNP10A1.001"),
     ("VNP10A1", 2): (_RIGGS, 2023, "10.5067/45VDCKJBXWEE"),
     ("VNP10A1F", 2): (_RIGGS, 2022, "10.5067/PN50Y51IVNLE"),
+    ("VJ110A1", 2): (_RIGGS, "[year]", "10.5067/UAJGR7WVWDDI"),
+    ("VJ110A1F", 2): (_RIGGS, "[year]", "10.5067/2YJ7GZPW2NNB"),
     ("VJ210A1", 2): (_RIGGS, 2026, "10.5067/IX3NQYYS3MOV"),
 }
 _PLATFORMS = {"MOD": "Terra", "MYD": "Aqua", "VNP": "NPP", "VJ1": "JPSS1", "VJ2": "JPSS2"}
@@ -61,7 +65,7 @@ def dataset(product: Product) -> Citation:
     if product.version:
         return Citation(f"{short} {year}", full)
     assumed = product._replace(version=version).version_name
-    return Citation(f"[{short} {year}]", f"[If the version is {assumed}:] {full}")
+    return Citation(f"[{short} {str(year).strip('[]')}]", f"[If the version is {assumed}:] {full}")
 
 
 def told_apart(citations: list[Citation]) -> list[Citation]:

@@ -81,6 +81,9 @@ class Nasa:
         return {
             429: (429, {"Retry-After": "0"}, b""),
             "licence": (403, {}, json.dumps(LICENCE).encode()),
+            "licence page": (401, {"Content-Type": "text/html"}, b"<p>Please accept the EULA</p>"),
+            "bad token": (400, {}, b'{"error": "invalid_token"}'),
+            "moved": (302, {"Location": f"{self.url('storage')}/moved.csv"}, b""),
             500: (500, {}, b""),
             "timed out": (
                 200,

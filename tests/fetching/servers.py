@@ -96,7 +96,7 @@ class Planetary:
         return self.faults[kind].pop(0) if self.faults[kind] else None
 
     def _api(self, path, headers, body):
-        self.requests.append(path + body.decode())
+        self.requests.append(path + body.decode() + headers.get("Authorization", ""))
         time.sleep(self.delay)
         if path == "/":
             search = {"rel": "search", "href": f"{self.url}/search", "method": "POST"}

@@ -205,3 +205,35 @@ def test_a_granule_with_damaged_pixels_gets_no_name(region, nasa):
     nasa.offer(183)
     assert "not a whole granule" in str(cli("fetch", region.settings(FETCH), status=1)["failed"])
     assert not list(region.folder.glob("ndsi/*"))
+
+
+def test_an_unaccepted_licence_is_not_taken_for_a_bad_password(region, nasa, monkeypatch):
+    for name, value in {"TOKEN": "", "USERNAME": "me", "PASSWORD": PASSWORD}.items():
+        monkeypatch.setenv(f"EARTHDATA_{name}", value)
+    nasa.offer(183)
+    nasa.faults["file"] = ["licence page"]
+    [failure] = cli("fetch", region.settings(FETCH), status=1)["failed"]
+    assert "not accepted the licence" in failure["cause"] and "PASSWORD" not in failure["cause"]
+
+
+def test_a_token_rejected_with_status_400_gives_way_to_the_password(region, nasa, monkeypatch):
+    nasa.offer(183)
+    nasa.faults["file"] = ["bad token"] * 2
+    [failure] = cli("fetch", region.settings(FETCH), status=1)["failed"]
+    assert "refused the login (400)" in failure["cause"]
+    monkeypatch.setenv("EARTHDATA_USERNAME", "me")
+    monkeypatch.setenv("EARTHDATA_PASSWORD", PASSWORD)
+    assert "the password was used" in cli("fetch", region.config)["notes"][0]
+
+
+def test_a_default_entry_in_netrc_is_sent_nowhere(region, nasa, monkeypatch):
+    (region.folder / "netrc").write_text("default login me password for-another-service")
+    monkeypatch.delenv("EARTHDATA_TOKEN")
+    nasa.offer(183)
+    nasa.faults = {"search": ["moved"], "file": []}
+    assert "no Earthdata login" in str(cli("fetch", region.settings(FETCH), status=1)["failed"])
+    nasa.faults["file"] = ["moved"]
+    labels = f"[labels]\npath = 't.csv'\nurl = '{nasa.url('storage')}/t.csv'\nsha256 = '0'"
+    assert "SHA-256" in refusal("calibrate", region.settings(labels))
+    assert nasa.downloads() == ["moved.csv", "moved.csv", "t.csv"]
+    assert not any(header for _, _, header in nasa.requests)

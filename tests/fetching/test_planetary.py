@@ -339,3 +339,31 @@ def test_a_snow_layer_never_arrives_without_its_qa_or_on_another_grid(region, pl
     config = region.settings(ONE_BLOCK + planetary.fetch, rasters="max_qa = 1")
     assert "not a layer of bytes on the MODIS grid" in str(cli("fetch", config, status=1)["failed"])
     assert not list(region.folder.glob(f"ndsi/*{SNOW}.tif"))
+
+
+def test_a_failed_search_loses_neither_its_earlier_pages_nor_other_months(region, planetary):
+    for number in (3, 120):
+        planetary.offer(stem(number), cogs(0))
+    planetary.faults["search"] = [None, *[504] * 4]
+    config = region.settings(ONE_BLOCK + planetary.fetch.replace("07-03", "12-31"))
+    summary = cli("fetch", config, status=1)
+    assert summary["granules_fetched"] == 3
+    assert "2020-07-01 to 2020-09-30" in summary["failed"][0]["cause"]
+    assert cli("fetch", config)["granules_fetched"] == 1
+
+
+def test_searching_stops_when_the_service_is_down(region, planetary):
+    planetary.faults["search"] = [504] * 99
+    cli(
+        "fetch",
+        region.settings(ONE_BLOCK + planetary.fetch.replace("= 2020-07-01", "= 2001-01-01")),
+        status=1,
+    )
+    assert len(planetary.faults["search"]) == 99 - 3 * 4
+
+
+def test_the_token_service_gets_no_login_from_netrc(region, signed, monkeypatch):
+    (netrc := region.folder / "netrc").write_text("default login me password private")
+    monkeypatch.setenv("NETRC", str(netrc))
+    assert cli("fetch", region.settings(ONE_BLOCK + signed.fetch))["granules_fetched"] == 2
+    assert signed.tokens == 1 and "Basic" not in " ".join(signed.requests)

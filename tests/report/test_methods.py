@@ -4,6 +4,7 @@ import re
 import pytest
 
 from snowmap.products import UNNAMED, Product
+from snowmap.report.citations import dataset
 from tests.helpers import ALL, cli, refusal, snapshot
 
 
@@ -76,3 +77,15 @@ def test_the_methods_say_which_labels_were_left_out(region):
     sections = region.add(*range(6)).ground(range(6)) + "exclude = { camera = 'c3' }"
     cli("calibrate", region.settings(sections, None))
     assert "We left out 6 labels by their camera" in (region.out / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "doi"),
+    [
+        ("VJ110A1.002", "10.5067/UAJGR7WVWDDI"),
+        ("VJ110A1F.002", "10.5067/2YJ7GZPW2NNB"),
+        ("MYD10A1F.061", "10.5067/MODIS/MYD10A1F.061"),
+    ],
+)
+def test_the_newer_products_have_their_dois(name, doi):
+    assert dataset(Product.of(name, UNNAMED)).full.endswith(f"doi:{doi}")

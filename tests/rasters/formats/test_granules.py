@@ -31,7 +31,9 @@ def test_real_granules_map_as_pyhdf_reads_them(data, tmp_path):
         assert cog_validate(path, strict=True)[0]
 
 
-@pytest.mark.parametrize(("version", "kept"), [("001", [1, 1, 2, 3]), ("002", [1, 2, 3, 4])])
+@pytest.mark.parametrize(
+    ("version", "kept"), [("001", ["0", "0", "013", "0123"]), ("002", ["0", "01", "0123", "0123"])]
+)
 def test_viirs_qa_and_layers_are_read_by_version(region, version, kept):
     daily = "VNP10A1_NDSI_Snow_Cover" if version == "001" else "Daily_NDSI_Snow_Cover"
     layers = {
@@ -41,7 +43,7 @@ def test_viirs_qa_and_layers_are_read_by_version(region, version, kept):
     }
     write_hdf5(region.folder / f"ndsi/VNP10A1F.A2021001.h18v02.{version}.2021100000000.h5", layers)
     cubes = (snowmap.open_ndsi(region.settings(rasters=f"max_qa = {n}")) for n in range(4))
-    assert [int((cube == 80).sum()) for cube in cubes] == kept
+    assert ["".join(map(str, np.flatnonzero(cube == 80))) for cube in cubes] == kept
 
 
 def test_a_granule_is_inflated_once_and_a_damaged_one_fails_alone(region, monkeypatch):
