@@ -27,10 +27,12 @@ NDSI = Band("ndsi", "NDSI_Snow_Cover")
 _SNOW_OR_BARE = {BARE: Category("bare", (166, 133, 84)), SNOW: Category("snow", (214, 238, 255))}
 MAP = Band("snow", "snow: 0 bare, 1 snow, 255 unknown", categories=_SNOW_OR_BARE)
 FILLED = Band("filled", MAP.description, categories=_SNOW_OR_BARE)
+# In the singular, because xarray reads a variable in "days" back as time spans.
 AGE = Band(
-    "age", "days to the nearest observation used: 0 seen that day, 255 not filled", units="days"
+    "age", "days to the nearest observation used: 0 seen that day, 255 not filled", units="day"
 )
 PROBABILITY = Band("probability", "chance of snow: 0 to 100, 255 not filled", units="percent")
+WATER = Band("water", "open water: 1 if the nearest cloud-free reading is water, else 0")
 DAILY = {band.name: band for band in (MAP, FILLED, AGE, PROBABILITY)}
 
 NO_DATE = -1

@@ -1,6 +1,6 @@
-"""Open an output folder that snowmap 0.1.0 wrote. No other code knows its format.
+"""Open an output folder that an earlier release wrote.
 
-Its state is a journal of JSON lines. Each line sets or removes records, as
+The state of 0.1.0 is a journal of JSON lines. Each line sets or removes records, as
 `key: [fingerprint, data, files]`, and lists file moves, which are done if a later line follows.
 """
 
@@ -41,6 +41,7 @@ JOURNAL, CACHE = f"{FOLDER}/journal.jsonl", f"{FOLDER}/cache"
 _SIGNPOST = '{"format_version":2}\n'  # makes 0.1.0 say that a newer snowmap wrote the folder
 _UNADOPTED = "0.1.0 "  # before a calibration's fingerprint, until a config is found to match it
 _DEEPEST = 12  # folders
+_WITHDRAWN = ("holes",)  # kinds of record that 0.2.0 kept for its own use
 
 
 class _Old(NamedTuple):
@@ -225,6 +226,12 @@ def _overview(data: dict[str, Any]) -> Overview:
         }
     changed = {"same_date": same_date, "filling": filling}
     return convert({"satellites": []} | data | changed, Overview)
+
+
+def drop_withdrawn(builder: Builder) -> None:
+    for kind in _WITHDRAWN:
+        for key in list(builder.store.records(kind)):
+            builder.store.put(kind, key, None)
 
 
 def adopt_calibration(request: Request, builder: Builder) -> None:

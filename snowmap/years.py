@@ -27,14 +27,22 @@ class SnowYear:
 
     month: int = 9
     day: int = 1
-    is_northern: bool = False  # if that is known
+    is_northern: bool = False  # this and the next, if that is known
+    is_southern: bool = False
 
     @classmethod
     def choose(cls, start: str | None, latitude: float | None) -> "SnowYear":
         """From "MM-DD" if given, else 1 September, or 1 March south of the equator."""
-        is_southern = latitude is not None and latitude < 0
+        is_northern = latitude is not None and bool(latitude >= 0)
+        is_southern = latitude is not None and bool(latitude < 0)
         month, day = map(int, (start or ("03-01" if is_southern else "09-01")).split("-"))
-        return cls(month, day, is_northern=latitude is not None and bool(latitude >= 0))
+        return cls(month, day, is_northern, is_southern)
+
+    @property
+    def summer_months(self) -> tuple[int, ...]:
+        if self.is_northern:
+            return 6, 7, 8, 9
+        return (12, 1, 2, 3) if self.is_southern else ()
 
     def __str__(self) -> str:
         return f"{self.day} {self.first(2001):%B}"

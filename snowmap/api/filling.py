@@ -16,7 +16,7 @@ from snowmap.api.arrays import (
     one_threshold,
     refuse_cloud_as_zero,
 )
-from snowmap.bands import AGE, MAP, PROBABILITY
+from snowmap.bands import AGE, MAP, PROBABILITY, WATER
 from snowmap.codes import Array
 from snowmap.config import make_config
 from snowmap.errors import ConfigError
@@ -40,17 +40,15 @@ def _fill_block(
     core: tuple[slice, slice, slice],
     filling: Filling,
 ) -> Array:
-    """As (layer, time, y, x): snow, age and, if it is wanted, probability."""
+    """As (layer, time, y, x): snow, age, water and, if it is wanted, probability."""
     codes, (days, rows, cols) = as_codes(ndsi), core
     refuse_cloud_as_zero(codes)
     cube = np.empty(codes.shape, np.int8)
     for number, day in enumerate(codes):
         cube[number] = evidence(day, thresholds.on(start + timedelta(number)))
-    result = np.empty((2 + filling.probability, *cube[core].shape), np.uint8)
+    result = np.empty((3 + filling.probability, *cube[core].shape), np.uint8)
     for number, layers in enumerate(fill_maps(cube, start, days, rows, filling)):
-        result[:2, number] = layers.snow[:, cols], layers.age[:, cols]
-        if layers.probability is not None:
-            result[2, number] = layers.probability[:, cols]
+        result[:, number] = [layer[:, cols] for layer in layers if layer is not None]
     return result
 
 
@@ -94,7 +92,8 @@ def fill_gaps(
     -------
     xarray.Dataset
         `snow`, its `age` in days and, if asked for, its `probability` in percent, for every day
-        from the cube's first to its last. Each is 255 where there is no estimate.
+        from the cube's first to its last. Each is 255 where there is no estimate. `water` is 1
+        where that is because of open water, which `seasons` needs to know.
 
     Examples
     --------
@@ -108,7 +107,7 @@ def fill_gaps(
     cube, (thresholds, weights) = every_day(ndsi), _method(threshold, fill)
     check_ndsi(ndsi)
     filling = Filling(fill == "both", max_days, weights, bool(probability))
-    bands = [MAP, AGE, PROBABILITY] if probability else [MAP, AGE]
+    bands = [MAP, AGE, WATER, PROBABILITY] if probability else [MAP, AGE, WATER]
     first = cube["time"].to_numpy()[0].astype("datetime64[D]").item()
 
     def filled_block(days: Block, rows: Block, cols: Block) -> Any:

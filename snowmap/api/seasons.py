@@ -12,18 +12,22 @@ from snowmap.codes import BARE, SNOW, UNKNOWN, Array
 from snowmap.config import make_config
 from snowmap.errors import InputError
 from snowmap.mapping.blocks import blocks
-from snowmap.mapping.seasons import Season, SeasonRule
-from snowmap.years import SnowYear, stretches_of
+from snowmap.mapping.seasons import FilledDay, SeasonRule, season_layers
+from snowmap.years import SnowYear, Stretch, stretches_of
 
 _ROWS = 256  # of a lazy block
 
 
-def _season_block(block: Array, rule: SeasonRule, first_day: int) -> Array:
-    season = Season(block.shape[2:], rule, first_day)
-    for snow, age in zip(*block, strict=True):
-        is_unknown = (snow != BARE) & (snow != SNOW)
-        season.add((snow == SNOW) | is_unknown * np.uint8(UNKNOWN), age == 0)
-    return np.stack(list(season.finish().values()))[:, None]
+def _season_block(block: Array, stretch: Stretch, rule: SeasonRule, years: SnowYear) -> Array:
+    days = map(_filled_day, *block)
+    layers = season_layers(days, block.shape[2:], stretch, rule, years.summer_months)
+    return np.stack(list(layers.values()))[:, None]
+
+
+def _filled_day(snow: Array, age: Array, water: Array) -> FilledDay:
+    """From any type, since a cube that was saved comes back as floats with NaN."""
+    is_unknown = (snow != BARE) & (snow != SNOW)
+    return FilledDay((snow == SNOW) | is_unknown * np.uint8(UNKNOWN), age == 0, water == 1)
 
 
 def seasons(
@@ -54,6 +58,7 @@ def seasons(
     xarray.Dataset
         The season layers by `snow_year`, with -1 where there is no answer. Dates count days of
         the snow year from 1. The coordinate `partial` marks years that the data does not span.
+        In the other years, a pixel with a hole in its data has no `snow_days`.
 
     Examples
     --------
@@ -71,16 +76,17 @@ def seasons(
             'Seasons come from two-sided filling.\nPass what fill_gaps(..., fill="both") returns.'
         )
     snow, age = every_day(filled["snow"]), every_day(filled["age"])
-    years = SnowYear.choose(start, None if start else _latitude(snow))
+    water = every_day(filled["water"]) if "water" in filled else xr.zeros_like(snow)
+    years = _snow_year(snow, start)
     days = snow["time"].to_numpy().astype("datetime64[D]").tolist()
     stretches = stretches_of(days, years)
-    both, results = np.stack([snow.data, age.data]), []
+    stack, results = np.stack([snow.data, age.data, water.data]), []
     for stretch in stretches:
         season_rule, first = SeasonRule(rule, max_break, min_run), days.index(stretch.first)
-        job = partial(_season_block, rule=season_rule, first_day=stretch.first_day)
+        job = partial(_season_block, stretch=stretch, rule=season_rule, years=years)
         strips = []
         for rows in blocks(snow.sizes["y"], _ROWS):
-            block = both[:, first : first + stretch.length, rows.core]
+            block = stack[:, first : first + stretch.length, rows.core]
             strips.append(on_block(job, block, (len(SEASON), 1, *block.shape[2:]), "int16"))
         results.append(np.concatenate(strips, axis=2))
     frame = snow.isel(time=0, drop=True)
@@ -96,9 +102,11 @@ def seasons(
     )
 
 
-def _latitude(cube: xr.DataArray) -> float:
-    if cube.rio.crs is None:
+def _snow_year(cube: xr.DataArray, start: str | None) -> SnowYear:
+    if cube.rio.crs is not None:
+        return SnowYear.choose(start, grid_of(cube).latitude)
+    if not start:
         raise InputError(
             'Without a CRS, the hemisphere is unknown.\nPass start="09-01" or another day.'
         )
-    return grid_of(cube).latitude
+    return SnowYear.choose(start, None)

@@ -80,7 +80,7 @@ def _has_other_inputs(stage: StageClass, outcome: Outcome, existing: Outputs[Any
         if target.key in existing:
             record = existing[target.key].record
             is_of_older_method = record.version != stage.kind.version
-            if not (is_of_older_method and record.made_from == target.made_from):
+            if not (is_of_older_method and record.basis == target.basis):
                 return True
     return bool(outcome.leaving)
 

@@ -22,7 +22,6 @@ from snowmap.stages.catalogue import Collection, Items
 from snowmap.stages.extracted import Extracted
 from snowmap.stages.figures import AccuracyFigures
 from snowmap.stages.filled import Filled
-from snowmap.stages.holes import Holes
 from snowmap.stages.maps import Maps
 from snowmap.stages.normals import Normals
 from snowmap.stages.overview import DescribeMaps
@@ -48,7 +47,6 @@ _OF_THE_DAYS: list[StageClass] = [
     Seasons,
     SnowArea,
     SnowFrequency,
-    Holes,
     Normals,
     SeasonByZone,
     Items,

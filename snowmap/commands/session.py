@@ -11,7 +11,7 @@ from snowmap.config import Config, make_config, read_config
 from snowmap.errors import ConfigError, OutputError, SnowmapError, VanishedError, count, some
 from snowmap.ground.fieldwork import Fieldwork, InMemory
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.migration import adopt_calibration, migrate
+from snowmap.migration import adopt_calibration, drop_withdrawn, migrate
 from snowmap.progress import Progress, logged
 from snowmap.request import Request
 from snowmap.stages import all_stages
@@ -103,6 +103,7 @@ class Session:
         self.fieldwork = Fieldwork(job.config, self.request, summary, job.in_memory)
         self.compared: dict[StageClass, Outcome] = {}  # by a dry run
         adopt_calibration(self.request, self.builder)
+        drop_withdrawn(self.builder)
 
     def build(
         self,

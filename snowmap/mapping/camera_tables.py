@@ -1,5 +1,6 @@
 """Filled series at cameras, as tables. Arrays are (day of the calendar, camera)."""
 
+from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from snowmap.bands import NO_DATE
 from snowmap.codes import FILL, SNOW, UNKNOWN, Array
-from snowmap.mapping.seasons import Season, SeasonRule
+from snowmap.mapping.seasons import FilledDay, SeasonRule, season_layers
 from snowmap.years import SnowYear, stretches_of
 
 
@@ -60,27 +61,25 @@ def occasions_table(
 def seasons_table(
     names: pd.Index,
     calendar: Array,
-    snow: Array,
-    age: Array,
-    is_broken: Array,
+    filled: Sequence[FilledDay],
+    has_moved: Array,
     years: SnowYear,
     rule: SeasonRule,
 ) -> pd.DataFrame:
-    """By camera, then snow year. A year is partial for a camera whose series `is_broken` in it."""
+    """By camera, then snow year."""
     tables = []
     for stretch in stretches_of(calendar.tolist(), years):
-        season = Season(snow.shape[1:], rule, stretch.first_day)
-        days = np.arange(stretch.length) + (stretch.first - calendar[0].item()).days
-        for day in days:
-            season.add(snow[day], age[day] == 0)
-        layers = season.finish()
+        first = (stretch.first - calendar[0].item()).days
+        days = slice(first, first + stretch.length)
+        layers = season_layers(filled[days], (len(names),), stretch, rule, years.summer_months)
         table = pd.DataFrame({"camera": names, "snow_year": stretch.start.year})
         for name, values in layers.items():
             table[name] = _column(values, NO_DATE)
         for name in ("snow_on", "snow_off"):
             dates = np.datetime64(stretch.start) + (layers[name] - 1)
             table[name] = np.where(layers[name] == NO_DATE, np.datetime64("NaT", "D"), dates)
-        tables.append(table.assign(partial=stretch.is_partial | is_broken[days].any(0)))
+        is_broken = has_moved[days].any(0) | (layers["snow_days"] == NO_DATE)
+        tables.append(table.assign(partial=stretch.is_partial | is_broken))
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
 

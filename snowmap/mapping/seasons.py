@@ -1,13 +1,17 @@
 """Snow-on, snow-off and snow days, from one snow year's filled maps taken a day at a time."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from snowmap.bands import NO_DATE, SEASON
 from snowmap.codes import BARE, SNOW, UNKNOWN, Array
-from snowmap.years import SnowYear
+from snowmap.mapping.holes import Holes
+from snowmap.years import SnowYear, Stretch, days_from
+
+OPEN_WATER = 2  # beside SNOW, BARE and UNKNOWN, in the maps that `Season` takes
 
 
 @dataclass(frozen=True)
@@ -34,21 +38,59 @@ def year_to_suit(days: Array, snowy: Array, known: Array) -> SnowYear:
     return SnowYear.choose(None, -1 if is_southern else 1)
 
 
+class FilledDay(NamedTuple):
+    snow: Array
+    is_seen: Array
+    is_water: Array  # only counts where `snow` is UNKNOWN
+
+
+def water_near(water_seen: Array, day: int, max_days: int) -> Array:
+    """Where open water was seen within reach of a day. It takes booleans, or packed bits.
+
+    Filling leaves a pixel unknown despite such a reading only if it takes the pixel for water.
+    """
+    within_reach = water_seen[max(day - max_days, 0) : day + max_days + 1]
+    return np.asarray(np.bitwise_or.reduce(within_reach))
+
+
+def season_layers(
+    days: Iterable[FilledDay],
+    shape: tuple[int, ...],
+    stretch: Stretch,
+    rule: SeasonRule,
+    summer_months: Collection[int],
+) -> dict[str, Array]:
+    """The layers of one snow year, for rasters, arrays and cameras alike.
+
+    A year that the data spans passes as whole, so it loses the values that a hole puts in doubt.
+    """
+    season = Season(shape, rule, stretch.first_day)
+    holes = Holes(season.size, days_from(stretch.first, stretch.last), summer_months)
+    for snow, is_seen, is_water in days:
+        is_open_water = is_water & (snow == UNKNOWN)
+        today = snow - is_open_water.view(np.uint8) * np.uint8(UNKNOWN - OPEN_WATER)
+        season.add(today, is_seen)
+        if not stretch.is_partial:
+            holes.add(today.ravel())
+    holes.finish()
+    return season.finish(holes)
+
+
 class Season:
     """Follows runs of snow. Each day, only the pixels that changed class are touched."""
 
     def __init__(self, shape: tuple[int, ...], rule: SeasonRule, first_day: int = 1) -> None:
         self.shape, self.rule, self.first_day = shape, rule, first_day
         self.day = first_day
-        size = int(np.prod(shape))
+        self.size = size = int(np.prod(shape))
         self.yesterday = np.full(size, UNKNOWN, np.uint8)
         self.known = np.zeros(size, bool)
         self.seen = np.zeros((366, -(-size // 8)), np.uint8)  # one bit a pixel for each day
         self.snow_days, self.observed = np.zeros((2, size), np.int16)
         # The current run: its first day (0 for none), the day after its last, and whether each
-        # of those borders on bare ground. `bare` says that bare ground has been seen since.
+        # of those borders on bare ground. `melted` says that bare ground or water has followed.
         self.start, self.end = np.zeros((2, size), np.int16)
-        self.start_sure, self.end_sure, self.bare = np.zeros((3, size), bool)
+        self.start_sure, self.end_sure, self.melted = np.zeros((3, size), bool)
         self.on, self.off = np.full((2, size), NO_DATE, np.int16)
         self.longest = np.zeros(size, np.int16)
 
@@ -60,19 +102,19 @@ class Season:
         self.seen[self.day - self.first_day] = np.packbits(seen)
         changed = np.flatnonzero(today != self.yesterday)
         was, now = self.yesterday[changed], today[changed]
-        self.known[changed] = True
+        self.known[changed[(now == SNOW) | (now == BARE)]] = True
         self._end_runs(changed[was == SNOW], sure=now[was == SNOW] == BARE)
-        self.bare[changed[now == BARE]] = True
+        self.melted[changed[(now == BARE) | (now == OPEN_WATER)]] = True
         self._resume_or_start(changed[now == SNOW], sure=was[now == SNOW] == BARE)
         self.yesterday = today
         self.day += 1
 
     def _end_runs(self, pixels: Array, *, sure: Array | bool) -> None:
-        self.end[pixels], self.end_sure[pixels], self.bare[pixels] = self.day, sure, False
+        self.end[pixels], self.end_sure[pixels], self.melted[pixels] = self.day, sure, False
 
     def _resume_or_start(self, pixels: Array, *, sure: Array) -> None:
         running, pause = self.start[pixels] > 0, self.day - self.end[pixels]
-        unknown_only = running & ~self.bare[pixels]
+        unknown_only = running & ~self.melted[pixels]
         self.snow_days[pixels] += pause * unknown_only
         new = ~(unknown_only | (running & (pause <= self.rule.max_break)))
         self._count_runs(pixels[new & running])
@@ -89,10 +131,12 @@ class Season:
         self.off[pixels] = np.where(self.end_sure[pixels], self.end[pixels], NO_DATE)
         self.longest[pixels] = length
 
-    def finish(self) -> dict[str, Array]:
+    def finish(self, holes: Holes | None = None) -> dict[str, Array]:
         """The layers named in `SEASON`, as int16 with `NO_DATE` where there is no answer."""
         self._end_runs(np.flatnonzero(self.yesterday == SNOW), sure=False)
         self._count_runs(np.flatnonzero(self.start))
+        if holes:
+            self._leave_out(holes)
         self.snow_days[~self.known] = self.observed[~self.known] = NO_DATE
         layers = (
             self.on,
@@ -102,6 +146,17 @@ class Season:
             *map(self._gap, (self.on, self.off)),
         )
         return {name: layer.reshape(self.shape) for name, layer in zip(SEASON, layers, strict=True)}
+
+    def _leave_out(self, holes: Holes) -> None:
+        """A hole may hide snow days, and a run that would have set a date."""
+        has_hole = holes.days > 0
+        if self.rule.rule == "longest":
+            other_days = self.snow_days - self.longest + holes.days
+            on_in_doubt = off_in_doubt = other_days >= self.longest
+        else:
+            on_in_doubt, off_in_doubt = holes.first < self.on, holes.last >= self.off
+        self.on[has_hole & on_in_doubt] = self.off[has_hole & off_in_doubt] = NO_DATE
+        self.snow_days[has_hole] = NO_DATE
 
     def _gap(self, dates: Array) -> Array:
         """Unseen days between the last view before each date and the first on or after it."""

@@ -1,19 +1,17 @@
 """Months, normals and anomalies. docs/methods.md gives the rules."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.bands import NO_DATE
-from snowmap.codes import BARE, SNOW, UNKNOWN, Array
+from snowmap.codes import SNOW, UNKNOWN, Array
 from snowmap.mapping.surface import Surface
 
 LEAST_KNOWN, LEAST_VIEWS = 0.8, 3  # of a month's days: the share with a class, and the days seen
 LEAST_YEARS = 2  # for a normal, which also needs half of the whole years
-SHORTEST_HOLE = 10  # days on end with no class
-MOST_LACKING = 5  # days in holes, beyond those of the pixel's best year
+LEAST_WHOLE = 0.9  # of a zone's land must be free of holes, or its year is partial
 
 
 def snow_frequency(days: Iterable[tuple[Array, Array]], month_length: int) -> Array:
@@ -24,35 +22,6 @@ def snow_frequency(days: Iterable[tuple[Array, Array]], month_length: int) -> Ar
     percent = np.rint(100.0 * snowy / np.maximum(known, 1)).astype(np.uint8)
     is_enough = (known >= LEAST_KNOWN * month_length) & (seen >= LEAST_VIEWS)
     return np.where(is_enough, percent, np.uint8(UNKNOWN))
-
-
-def days_in_holes(maps: Iterable[Array], size: int) -> Array:
-    """For each pixel of a year's filled maps. A hole between two snow days counts as snow."""
-    total, opened = np.zeros((2, size), np.int16)
-    yesterday, before = np.full((2, size), UNKNOWN, np.uint8)
-    after_the_end = np.full(size, BARE, np.uint8)
-    for day, today in enumerate(chain(map(np.ravel, maps), [after_the_end])):
-        changed = np.flatnonzero((today == UNKNOWN) != (yesterday == UNKNOWN))
-        opening, closing = changed[today[changed] == UNKNOWN], changed[today[changed] != UNKNOWN]
-        opened[opening], before[opening] = day, yesterday[opening]
-        length, is_snow = (
-            day - opened[closing],
-            (before[closing] == SNOW) & (today[closing] == SNOW),
-        )
-        total[closing] += length * ((length >= SHORTEST_HOLE) & ~is_snow)
-        yesterday = today
-    return total
-
-
-def has_a_hole(days: Array) -> Array:
-    """From `days_in_holes` by year: where a pixel's year lacks days that its best year has.
-
-    So winters can be compared even if every summer was left out of the download.
-
-    >>> has_a_hole(np.array([[90, 0], [95, 0], [90, 6]])).tolist()
-    [[False, False], [False, False], [False, True]]
-    """
-    return np.asarray(days > days.min(0, initial=366) + MOST_LACKING)
 
 
 def normal(years: Array) -> Array:

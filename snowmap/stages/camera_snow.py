@@ -9,12 +9,12 @@ import numpy as np
 
 from snowmap.archive import Plan
 from snowmap.build import Outputs
-from snowmap.codes import FILL, SNOW, UNKNOWN, Array
+from snowmap.codes import FILL, SNOW, UNKNOWN, Array, is_water
 from snowmap.config import Config, CovariateSettings
 from snowmap.errors import ConfigError, some
 from snowmap.files import fingerprint, stamp
 from snowmap.mapping.fill import Filling, fill_places
-from snowmap.mapping.seasons import year_to_suit
+from snowmap.mapping.seasons import FilledDay, water_near, year_to_suit
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.mapping.views import evidence
 from snowmap.products import Product
@@ -177,17 +177,26 @@ class CameraSnow:
 
         spot = self.pairing.places.spot[self._place]
         has_moved = np.diff(spot, axis=0, prepend=spot[:1]) != 0
-        is_broken = has_moved | ((snow == UNKNOWN) & (codes == FILL))
-        # A move is no snowfall or melt, and a date that borders on an unknown day is not given.
-        snow = np.where(has_moved & (snow != np.roll(snow, 1, axis=0)), np.uint8(UNKNOWN), snow)
+        # A move is no snowfall or melt. Like open water, its day gives no date, and is no hole.
+        is_jump = has_moved & (snow != np.roll(snow, 1, axis=0))
+        snow = np.where(is_jump, np.uint8(UNKNOWN), snow)
+        water_seen, max_days = is_water(codes), self.config.filling.max_days
+        filled = [
+            FilledDay(
+                snow[day], age[day] == 0, is_jump[day] | water_near(water_seen, day, max_days)
+            )
+            for day in range(len(snow))
+        ]
         names, rule = self.pairing.places.names, season_rule(self.config)
-        return seasons_table(names, self.calendar, snow, age, is_broken, self.years, rule)
+        return seasons_table(names, self.calendar, filled, has_moved, self.years, rule)
 
     @cached_property
     def years(self) -> SnowYear:
         start, latitudes = self.config.year_start, self.pairing.places.lat
-        if start or np.isfinite(latitudes).any():
-            return SnowYear.choose(start, None if start else np.nanmedian(latitudes))
+        if np.isfinite(latitudes).any():
+            return SnowYear.choose(start, np.nanmedian(latitudes))
+        if start:
+            return SnowYear.choose(start, None)
         snow = self._two_sided[0]
         years = year_to_suit(self.calendar, (snow == SNOW).sum(1), (snow != UNKNOWN).sum(1))
         self.summary.note(

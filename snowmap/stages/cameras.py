@@ -11,8 +11,7 @@ from snowmap.files import write_csv
 from snowmap.report.overview import CameraOverview
 from snowmap.request import Request
 from snowmap.stages.camera_snow import CameraSnow
-from snowmap.stages.filling import METHOD
-from snowmap.stages.seasons import season_rule
+from snowmap.stages.seasons import SEASON_METHOD, season_rule
 from snowmap.summary import Summary
 
 _FILES = {name: f"cameras/{name}.csv" for name in ("days", "occasions", "seasons")}
@@ -20,7 +19,7 @@ _FILES = {name: f"cameras/{name}.csv" for name in ("days", "occasions", "seasons
 
 @dataclass
 class CameraTables(Stage[CameraOverview]):
-    kind = Kind("camera tables", CameraOverview, METHOD)
+    kind = Kind("camera tables", CameraOverview, SEASON_METHOD)
     noun = "set of camera tables"
     patterns = tuple(_FILES.values())
 

@@ -1,23 +1,23 @@
 """summaries/normal_*.tif: each pixel's mean season."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.archive import Plan, Sheet
-from snowmap.bands import NO_DATE, NORMAL, SEASON_MEASURES
+from snowmap.bands import NORMAL, SEASON
 from snowmap.build import Batch, Key, Kind, Made, Outcome, Output, Outputs, Scratch, Stage, Target
 from snowmap.codes import Array
 from snowmap.errors import count
 from snowmap.files import fingerprint
-from snowmap.mapping.summaries import LEAST_YEARS, has_a_hole, normal
+from snowmap.mapping.summaries import LEAST_YEARS, normal
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Window
 from snowmap.rasters.stored import read_window
 from snowmap.request import Request
-from snowmap.stages.holes import HOLES, HoleFacts
+from snowmap.stages.seasons import SEASON_METHOD
 from snowmap.summary import Summary
 from snowmap.years import Stretch
 
@@ -33,37 +33,24 @@ class SeasonFiles(NamedTuple):
     """Some snow years of one sheet, as a worker reads them."""
 
     sheet: Sheet
-    paths: dict[str, list[str]]  # by measure, then year
-    holes: dict[int, str]  # by the place of each whole year among those
+    paths: dict[str, list[str]]  # by layer, then year
 
     @classmethod
-    def of(
-        cls, sheet: Sheet, years: Sequence[Output[Stretch]], holes: Outputs[HoleFacts]
-    ) -> "SeasonFiles":
-        paths = {name: [year.path(name) for year in years] for name in SEASON_MEASURES}
-        whole = {n: holes[year.key] for n, year in enumerate(years) if year.key in holes}
-        return cls(sheet, paths, {n: days.path(HOLES.name) for n, days in whole.items()})
+    def of(cls, sheet: Sheet, years: Sequence[Output[Stretch]]) -> "SeasonFiles":
+        return cls(sheet, {name: [year.path(name) for year in years] for name in SEASON})
 
     def strips(self) -> Iterator[Window]:
         return self.sheet.grid.strips(_MOST_VALUES // (len(self.paths["snow_days"]) + 4))
 
-    def read(self, strip: Window) -> Iterator[Array]:
-        """Each measure as (year, y, x), with no value where a whole year has a hole."""
-
-        def stack(paths: Iterable[str]) -> Array:
-            years = [read_window(path, strip) for path in paths]
-            return np.array(years, np.int16).reshape(-1, strip.height, strip.width)
-
-        holes = has_a_hole(stack(self.holes.values()))
-        for years in map(stack, self.paths.values()):
-            for number, hole in zip(self.holes, holes, strict=True):
-                years[number][hole] = NO_DATE
-            yield years
+    def read(self, layer: str, strip: Window) -> Array:
+        """As (year, y, x)."""
+        years = [read_window(path, strip) for path in self.paths[layer]]
+        return np.array(years, np.int16).reshape(-1, strip.height, strip.width)
 
 
 @dataclass
 class Normals(Stage[NormalFacts]):
-    kind = Kind("normals", NormalFacts)
+    kind = Kind("normals", NormalFacts, SEASON_METHOD)
     noun = "normal season"
     activity = "Finding normals"
     patterns = tuple(f"summaries/**/{band.name}.tif" for band in NORMAL.values())
@@ -71,7 +58,6 @@ class Normals(Stage[NormalFacts]):
     request: Request
     plan: Plan
     seasons: Outputs[Stretch]
-    holes: Outputs[HoleFacts]
     summary: Summary
 
     def _whole(self, tile: str) -> list[Output[Stretch]]:
@@ -81,15 +67,14 @@ class Normals(Stage[NormalFacts]):
         for tile, series in self.plan.series.items() if self.request.summaries else ():
             sheet = series.sheet
             years = [year.digest for year in self._whole(tile)]
-            holes = [year.digest for year in self.holes.of_tile(tile)]
-            made_from = fingerprint(years, holes, sheet.recipe, sheet.simulated)
+            made_from = fingerprint(years, sheet.recipe, sheet.simulated)
             files = {b.name: f"summaries/{sheet.folder}{b.name}.tif" for b in NORMAL.values()}
             yield Target(Key(tile), made_from, files)
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[NormalFacts]]:
         for target in due:
             years = self._whole(target.key.part)
-            files = SeasonFiles.of(self.plan.sheet(target.key), years, self.holes)
+            files = SeasonFiles.of(self.plan.sheet(target.key), years)
             yield Batch([target], _average, [(files, [year.facts for year in years])])
 
     def finish(self, outcome: Outcome) -> None:
@@ -111,9 +96,10 @@ def _average(
         numbers, tags = [year.start.year for year in years], files.sheet.tags()
         if years:
             tags |= {"SNOW_YEARS": " ".join(map(str, numbers)), "DAY_1": f"{years[0].start:%m-%d}"}
-        writers = {band.name: CogWriter(files.sheet.grid, band, tags) for band in NORMAL.values()}
-        for strip in files.strips():
-            for writer, values in zip(writers.values(), files.read(strip), strict=True):
-                writer.add(normal(values))
-        staged = {role: scratch.stage(writer.save) for role, writer in writers.items()}
+        staged = {}
+        for measure, band in NORMAL.items():
+            writer = CogWriter(files.sheet.grid, band, tags)
+            for strip in files.strips():
+                writer.add(normal(files.read(measure, strip)))
+            staged[band.name] = scratch.stage(writer.save)
         yield Made(NormalFacts(numbers), staged)

@@ -14,17 +14,16 @@ from snowmap.build import Key, Kind, Made, Outcome, Outputs, Runner, Scratch, St
 from snowmap.codes import Array
 from snowmap.errors import ConfigError, some
 from snowmap.files import as_text, fingerprint, write_csv
-from snowmap.mapping.summaries import Totals, totals_by_patch
+from snowmap.mapping.summaries import LEAST_WHOLE, Totals, totals_by_patch
 from snowmap.rasters.grid import Window
 from snowmap.rasters.stored import read_window
 from snowmap.report.overview import Anomalies
 from snowmap.request import Request
-from snowmap.stages.holes import HoleFacts
 from snowmap.stages.normals import NormalFacts, SeasonFiles
+from snowmap.stages.seasons import SEASON_METHOD
 from snowmap.summary import Summary
 from snowmap.years import Stretch
 
-_WORTH_A_NOTE = 0.9  # a whole year that rests on less of the land than this
 Row = dict[str, Any]  # by column
 
 
@@ -35,7 +34,7 @@ class ZoneSeasonFacts:
 
 @dataclass
 class SeasonByZone(Stage[ZoneSeasonFacts]):
-    kind = Kind("season by zone", ZoneSeasonFacts)
+    kind = Kind("season by zone", ZoneSeasonFacts, SEASON_METHOD)
     noun = "table of seasons by zone"
     patterns = ("season_by_zone.csv",)
 
@@ -43,7 +42,6 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
     plan: Plan
     seasons: Outputs[Stretch]
     normals: Outputs[NormalFacts]
-    holes: Outputs[HoleFacts]
     runner: Runner
     summary: Summary
     stored: Outputs[ZoneSeasonFacts]
@@ -57,7 +55,7 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
                 "years start on different days.\nFor summaries, set start under [season]."
             )
         zoning = [series.sheet.zoning for series in self.plan.series.values()]
-        digests = [outputs.digests() for outputs in (self.seasons, self.normals, self.holes)]
+        digests = [outputs.digests() for outputs in (self.seasons, self.normals)]
         made_from = fingerprint(digests, zoning)
         yield Target(Key(), made_from, {"table": "season_by_zone.csv"})
 
@@ -68,27 +66,32 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
         winters = [
             Anomalies._make(map(row.get, Anomalies._fields))
             for row in rows
-            if row["zone"] == ALL and not row["partial"]
+            if row["zone"] == ALL and self._is_spanned(row["snow_year"])
         ]
         return Made(ZoneSeasonFacts(winters), {"table": table})
 
     def finish(self, outcome: Outcome) -> None:
         winters = facts.winters if (facts := self.stored.single) else []
-        if holed := [w.snow_year for w in winters if (w.snow_days_share or 0) < _WORTH_A_NOTE]:
+        if holed := [w.snow_year for w in winters if (w.snow_days_share or 0) < LEAST_WHOLE]:
             self.summary.note(
-                f"Holes in the data leave out some or all of the land in snow year {some(holed)}. "
-                "season_by_zone.csv gives the shares."
+                f"Holes in the data leave some or all of the land without snow days in snow year "
+                f"{some(holed)}. season_by_zone.csv marks such years as partial. Add the missing "
+                "rasters or, to fill longer gaps with estimates, raise max_days under [gaps]."
             )
+
+    def _is_spanned(self, year: int) -> bool:
+        return all(year in normals.facts.years for normals in self.normals.values())
 
     def _rows(self) -> Iterator[Row]:
         land, totals = self._totals()
         for year in sorted({season.facts.start.year for season in self.seasons.values()}):
-            is_whole = all(year in normals.facts.years for normals in self.normals.values())
+            is_spanned = self._is_spanned(year)
             for zone in (zone for zone in land if zone == ALL or land[zone]):
                 row: Row = {"snow_year": year, "zone": zone}
                 for measure, sums in zip(NORMAL, totals[zone, year], strict=True):
-                    row |= _columns(measure, Totals(*sums), land[zone], is_whole=is_whole)
-                row["partial"] = int(not is_whole)
+                    row |= _columns(measure, Totals(*sums), land[zone], is_spanned=is_spanned)
+                has_holes = (row["snow_days_share"] or 0) < LEAST_WHOLE
+                row["partial"] = int(has_holes or not is_spanned)
                 yield row | {"simulated": 1} if self.plan.simulated else row
 
     def _totals(self) -> tuple[dict[str, float], dict[tuple[str, int], Array]]:
@@ -99,7 +102,7 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
         )
         for key, normals in self.normals.items():
             sheet, years = self.plan.sheet(key), self.seasons.of_tile(key.part)
-            files = SeasonFiles.of(sheet, years, self.holes)
+            files = SeasonFiles.of(sheet, years)
             paths = [normals.path(band.name) for band in NORMAL.values()]
             tasks = [Task(_sum_strip, (files, paths, strip)) for strip in files.strips()]
             strips = self.runner.in_order("Comparing winters", tasks)
@@ -116,21 +119,22 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
 def _sum_strip(files: SeasonFiles, normals: list[str], strip: Window) -> tuple[Array, Array]:
     """The land by patch, and the `Totals` by patch, year and measure."""
     surface, totals = files.sheet.surface(strip), []
-    is_land = np.zeros((strip.height, strip.width), bool)
-    for years, path in zip(files.read(strip), normals, strict=True):
-        is_land |= (years != NO_DATE).any(0)
-        totals.append(totals_by_patch(years, read_window(path, strip), surface))
+    is_land = (files.read("days_observed", strip) != NO_DATE).any(0)
+    for measure, path in zip(NORMAL, normals, strict=True):
+        totals.append(
+            totals_by_patch(files.read(measure, strip), read_window(path, strip), surface)
+        )
     return surface.sums([is_land]), np.stack(totals, axis=2)
 
 
-def _columns(measure: str, totals: Totals, land: float, *, is_whole: bool) -> Row:
+def _columns(measure: str, totals: Totals, land: float, *, is_spanned: bool) -> Row:
     """Part of a year has only its early or its late dates, so its anomalies would mislead."""
     total, pixels, departures, compared = totals
     return {
         measure: _ratio(total, pixels, 3),
         f"{measure}_share": _ratio(pixels, land, 6),
-        f"{measure}_anomaly": _ratio(departures, compared, 3) if is_whole else None,
-        f"{measure}_anomaly_share": _ratio(compared, land, 6) if is_whole else None,
+        f"{measure}_anomaly": _ratio(departures, compared, 3) if is_spanned else None,
+        f"{measure}_anomaly_share": _ratio(compared, land, 6) if is_spanned else None,
     }
 
 

@@ -1,9 +1,7 @@
-from itertools import groupby
-
 import numpy as np
 import pytest
 
-from snowmap.mapping.summaries import days_in_holes, normal, snow_frequency
+from snowmap.mapping.summaries import normal, snow_frequency
 
 
 @pytest.mark.parametrize(
@@ -19,17 +17,3 @@ def test_a_normal_needs_two_years_and_half_of_them():
     assert normal(years).tolist() == [30, -1, -1]
     assert normal(years[:4]).tolist() == [30, 15, -1]
     assert normal(years[:1]).tolist() == normal(years[:0]).tolist() == [-1, -1, -1]
-
-
-def test_days_in_holes_equal_a_plain_count():
-    random = np.random.default_rng(0)
-    maps = random.choice(np.uint8([0, 1, 255]), (30, 200)).repeat(random.integers(1, 8, 30), 0)
-    for series, found in zip(maps.T, days_in_holes(maps, 200), strict=True):
-        runs = [(None, 0), *((value, len(list(run))) for value, run in groupby(series)), (None, 0)]
-        assert found == sum(
-            length
-            for (before, _), (value, length), (after, _) in zip(
-                runs, runs[1:], runs[2:], strict=False
-            )
-            if value == 255 and length >= 10 and not before == after == 1
-        )

@@ -184,12 +184,16 @@ def test_southern_winters_are_not_cut_in_two_for_lack_of_positions(tmp_path):
 
 
 def test_a_year_is_partial_for_a_series_that_is_short_or_has_a_hole_but_not_for_the_night(tmp_path):
-    rows = forest().query("camera != 'c0' or date > '2020-02-01'")
+    rows = forest(4).query("camera != 'c0' or date > '2020-02-01'")
+    rows = rows.assign(ndsi=np.where(rows["date"].between("2019-11-10", "2020-04-30"), 80, 0))
     midwinter = rows["date"].between("2019-11-20", "2020-02-10")
     rows = rows.assign(ndsi=rows["ndsi"].mask(midwinter & (rows["camera"] == "c2"), 211))
-    rows = rows[~(midwinter & (rows["camera"] == "c1"))]
-    seasons = snowmap.covariates(point_study(tmp_path, rows)).seasons.query("snow_year == 2019")
-    assert seasons["partial"].tolist() == [True, True] + [False] * 4
+    rows = rows[~(rows["date"].between("2020-03-01", "2020-05-31") & (rows["camera"] == "c1"))]
+    config = point_study(tmp_path, rows)
+    config.write_text(POINTS)
+    seasons = snowmap.covariates(config).seasons.query("snow_year == 2019")
+    assert seasons["partial"].tolist() == [True, True, False, False]
+    assert seasons["snow_days"].fillna(-1).tolist() == [-1, -1, 173, 173]
 
 
 @pytest.mark.parametrize(("lon", "moved"), [(11, True), (10.0001, False)])
