@@ -1,40 +1,44 @@
 """What stays the same on every day of a grid: what is left out, thresholds by class, and zones."""
 
-from collections.abc import Iterable
+import os
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from snowmap.archive.zones import ALL, UNZONED, ZoneWriter
 from snowmap.build import Kind, Scratch
 from snowmap.codes import MASKED, OUTSIDE, Array
 from snowmap.config import Config, RegionSettings
 from snowmap.errors import InputError, some
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters import overlays
-from snowmap.rasters.grid import Grid
+from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.polygons import box_polygon, burn, burn_nearby, project, read_polygons
 
-ALL, UNZONED = "all", "no zone"
+# Pixels' centres are moved this share of a pixel to the north, and a third of it to the west. One
+# that lies on the edge between two shapes is then in just one of them.
+NUDGE = 1e-7
+STRIP_PIXELS = 2_000_000
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Each zone's patches, and the names of the stored arrays that the config needs."""
+    """Each zone's number, and the names of the stored arrays that the config needs."""
 
-    zones: dict[str, list[int]] = field(default_factory=lambda: {ALL: [0]})
+    zones: dict[str, int] = field(default_factory=lambda: {ALL: 0})
     left_out: str | None = None  # OUTSIDE, MASKED or 0
     class_thresholds: str | None = None
-    patches: str | None = None
+    zone_runs: str | None = None
 
     @property
     def arrays(self) -> tuple[str | None, str | None, str | None]:
-        return self.left_out, self.class_thresholds, self.patches
+        return self.left_out, self.class_thresholds, self.zone_runs
 
 
-LAYOUTS = Kind("layouts", Layout, memo=True)
+LAYOUTS = Kind("region layouts", Layout, memo=True)
 
 
 def region_polygons(region: RegionSettings) -> Any:
@@ -43,53 +47,24 @@ def region_polygons(region: RegionSettings) -> Any:
     return box_polygon(region.bbox) if region.bbox else None
 
 
-class _Patches:
-    """Zones may overlap, so each pixel gets the number of the set of zones that it is in."""
-
-    def __init__(self, zones: Iterable[str]) -> None:
-        self.sets = [frozenset[str]()]  # by number
-        self._numbers = {self.sets[0]: 0}
-        self._order: dict[str, tuple[int, float]] = {zone: (0, n) for n, zone in enumerate(zones)}
-
-    def add(
-        self, patches: Array, pixels: Array, zone: str, order: tuple[int, float] = (0, 0)
-    ) -> None:
-        self._order.setdefault(zone, order)
-        old, index = np.unique(patches[pixels], return_inverse=True)
-        patches[pixels] = np.array([self._number(self.sets[n] | {zone}) for n in old], int)[index]
-
-    def _number(self, zones: frozenset[str]) -> int:
-        if zones not in self._numbers:
-            self._numbers[zones] = len(self.sets)
-            self.sets.append(zones)
-        return self._numbers[zones]
-
-    def zones(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {
-            z: [] for z in sorted(self._order, key=self._order.__getitem__)
-        }
-        for number, zones in enumerate(self.sets):
-            for zone in zones:
-                found[zone].append(number)
-        return {ALL: list(range(len(self.sets)))} | found
-
-
-def make_layout(grid: Grid, config: Config, thresholds: Thresholds, scratch: Scratch) -> Layout:
+def make_layout(
+    grid: Grid, config: Config, thresholds: Thresholds, scratch: Scratch, nudge: float = NUDGE
+) -> Layout:
     region, calibration = config.region, config.calibration
     polygons = region_polygons(region)
     shapes = [] if polygons is None else project(polygons, grid.crs)
     features = _features(polygons, shapes, region)
     mask_path = config.rasters and config.rasters.mask
     paths = {}
-    for name, dtype, needed in (
-        ("left_out", np.uint8, shapes or mask_path),
-        ("class_thresholds", np.uint8, thresholds.by_class),
-        ("patches", np.uint32, features or region.zone_raster),
+    for name, needed in (
+        ("left_out", shapes or mask_path),
+        ("class_thresholds", thresholds.by_class),
     ):
         if needed:
             paths[name] = scratch.new()
-            np.lib.format.open_memmap(paths[name], "w+", dtype, grid.shape).flush()
-    patches, inside_any = _Patches(features), False
+            np.lib.format.open_memmap(paths[name], "w+", np.uint8, grid.shape).flush()
+    runs_path, inside_any = scratch.new(), False
+    zones = ZoneWriter(runs_path, grid.width, features)
     with ExitStack() as stack:
 
         def overlay(path: Path | None) -> overlays.Overlay | None:
@@ -97,9 +72,12 @@ def make_layout(grid: Grid, config: Config, thresholds: Thresholds, scratch: Scr
 
         mask = mask_path and stack.enter_context(closing(overlays.Mask(mask_path)))
         classes, bands = overlay(calibration.class_raster), overlay(region.zone_raster)
-        for strip in grid.strips(2_000_000):
+        for strip in grid.strips(STRIP_PIXELS):
             part = grid.crop(strip)
-            inside = burn(shapes, part) if shapes else np.ones(part.shape, bool)
+            nudged = replace(
+                part, north=part.north + nudge * part.dy, west=part.west - nudge / 3 * part.dx
+            )
+            inside = burn(shapes, nudged) if shapes else np.ones(part.shape, bool)
             inside_any |= bool(inside.any())
             masked = mask.on(part) if mask else False
             layers = {"left_out": np.where(inside, np.where(masked, MASKED, 0), OUTSIDE)}
@@ -107,32 +85,40 @@ def make_layout(grid: Grid, config: Config, thresholds: Thresholds, scratch: Scr
                 layers["class_thresholds"] = thresholds.for_classes(
                     classes.classes(part, calibration.class_breaks)
                 )
-            layers["patches"] = zoned = np.zeros(part.shape, np.uint32)
-            for name, parts in features.items():
-                for window, burnt in burn_nearby(parts, part):
-                    patches.add(zoned[window.slices], burnt, name)
-            if bands:
-                numbers = bands.classes(part, region.zone_breaks, region.zone_nodata)
-                for number in np.unique(numbers[inside & ~np.isnan(numbers)]):
-                    name = overlays.class_name(number, region.zone_breaks)
-                    patches.add(zoned, inside & (numbers == number), name, (1, number))
-                patches.add(zoned, inside & np.isnan(numbers), UNZONED, (2, 0))
             for name, path in paths.items():
-                _write_rows(path, strip.row, layers[name])
+                _write_rows(path, grid, strip, layers[name])
+            for name, parts in features.items():
+                for window, burnt in burn_nearby(parts, nudged):
+                    zones.add_feature(name, burnt, window._replace(row=strip.row + window.row))
+            if bands:
+                zones.add_classes(*_raster_zones(bands, part, inside, region), strip)
+            zones.end_strip()
     if not inside_any:
         raise InputError(
             f"{region.boundary or 'bbox'}: the region holds no pixel's centre.\n"
             "Use a larger region."
         )
-    return Layout(patches.zones(), **{name: scratch.keep(path) for name, path in paths.items()})
+    if features or bands:
+        paths["zone_runs"] = runs_path
+    return Layout(zones.zones(), **{name: scratch.keep(path) for name, path in paths.items()})
 
 
-def _write_rows(path: Path, row: int, values: Array) -> None:
-    # Not through the memory map, where a full disk would kill the process.
-    layer = np.load(path, mmap_mode="r")
+def _raster_zones(
+    raster: overlays.Overlay, part: Grid, inside: Array, region: RegionSettings
+) -> tuple[Array, dict[float, str]]:
+    """Each pixel's class, and the classes' names. Land in no zone is the class infinity."""
+    classes = raster.classes(part, region.zone_breaks, region.zone_nodata)
+    found = np.unique(classes[inside & ~np.isnan(classes)]).tolist()
+    names = {number: overlays.class_name(number, region.zone_breaks) for number in found}
+    classes[np.isnan(classes)], classes[~inside] = np.inf, np.nan
+    return classes, names | {np.inf: UNZONED}
+
+
+def _write_rows(path: Path, grid: Grid, strip: Window, values: Array) -> None:
+    # Not through a memory map, where a full disk would kill the process.
     with path.open("r+b") as file:
-        file.seek(layer.offset + row * layer.strides[0])
-        file.write(values.astype(layer.dtype).tobytes())
+        file.seek((strip.row - grid.height) * grid.width, os.SEEK_END)
+        file.write(values.astype(np.uint8).tobytes())
 
 
 def _features(polygons: Any, shapes: list[Any], region: RegionSettings) -> dict[str, list[Any]]:

@@ -140,11 +140,14 @@ class Plan:
         one_instrument({source.instrument: source.name for source in sources} if lost else {})
         region.check_mask(source.grid for source in sources)
         simulated = region.config.simulated or any(source.simulated for source in sources)
-        earlier = {key.part: output.facts.grid for key, output in self._maps.items()}
+        earlier = {key.part: output.facts for key, output in self._maps.items()}
         series = {}
         for tile in sorted(scenes):
-            grid = region.grid_for(grids[tile], earlier.get(tile))
+            a_map = earlier.get(tile)
+            grid = region.grid_for(grids[tile], a_map.grid if a_map else None)
             sheet = region.sheet(tile, grid, self.thresholds, simulated=simulated)
+            if a_map:
+                sheet = region.keeping_zoning(sheet, a_map.zoning)
             days = {
                 day: _day(sheet, day, scenes[tile][day], lost.get(Key(tile, day), []))
                 for day in sorted(scenes[tile])
@@ -164,7 +167,10 @@ class Plan:
                 )
 
     def _can_follow(self, key: Key) -> bool:
-        return key.part in self.series and self.sheet(key).recipe == self._maps[key].record.basis
+        if key.part not in self.series:
+            return False
+        sheet, basis = self.sheet(key), self._maps[key].record.basis
+        return basis == sheet.recipe or basis == self._region.earlier_recipe(sheet)
 
     def _stuck_error(self, stuck: list[Key]) -> OutputError:
         days, theirs = sorted({key.day for key in stuck}), self._maps[stuck[0]].facts.rule

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from snowmap.archive.layout import LAYOUTS, Layout, make_layout, region_polygons
+from snowmap.archive.earlier_zones import EARLIER_ZONINGS, earlier_zoning
+from snowmap.archive.layout import LAYOUTS, NUDGE, Layout, make_layout, region_polygons
 from snowmap.archive.sheets import Sheet
 from snowmap.build import Builder, Key, Kind, Made
 from snowmap.config import Config
@@ -81,13 +83,46 @@ class Region:
         # Files differ in their last digits, and a late one must not move the series' grid.
         return earlier if earlier and earlier.agrees(grid) else grid
 
-    def sheet(self, tile: str, grid: Grid, thresholds: Thresholds, *, simulated: bool) -> Sheet:
-        layout, rasters = self._layout(tile, grid, thresholds), self.config.rasters
+    def sheet(
+        self,
+        tile: str,
+        grid: Grid,
+        thresholds: Thresholds,
+        *,
+        simulated: bool,
+        nudge: float = NUDGE,
+    ) -> Sheet:
+        layout, rasters = self._layout(tile, grid, thresholds, nudge), self.config.rasters
         paths = [self.builder.store.array(name) if name else None for name in layout.arrays]
         max_qa = rasters.max_qa if rasters else None
-        return Sheet(tile, grid, thresholds, max_qa, simulated, layout.zones, *paths)
+        left_out, class_thresholds, zone_runs = paths
+        return Sheet(
+            tile,
+            grid,
+            thresholds,
+            max_qa,
+            simulated,
+            layout.zones,
+            left_out,
+            class_thresholds,
+            zone_runs,
+        )
 
-    def _layout(self, tile: str, grid: Grid, thresholds: Thresholds) -> Layout:
+    def keeping_zoning(self, sheet: Sheet, stored: str) -> Sheet:
+        """The sheet under its maps' stored zoning, if that is an earlier name of the same zones."""
+        if stored == sheet.zoning:
+            return sheet
+        made_from = fingerprint(sheet.zoning, sheet.grid.shape)
+        find = partial(earlier_zoning, sheet, self.builder.store.scratch)
+        earlier = self.builder.remember(EARLIER_ZONINGS, Key(sheet.tile), made_from, find)
+        return replace(sheet, earlier_zoning=stored) if stored == earlier else sheet
+
+    def earlier_recipe(self, sheet: Sheet) -> str:
+        """Up to 0.2.0, a region took the pixels on both its northern and southern edges."""
+        same = self.sheet(sheet.tile, sheet.grid, sheet.thresholds, simulated=False, nudge=0)
+        return same.recipe
+
+    def _layout(self, tile: str, grid: Grid, thresholds: Thresholds, nudge: float) -> Layout:
         config, builder = self.config, self.builder
         mask = config.rasters and config.rasters.mask
         files = config.region.boundary, config.region.zone_raster, config.calibration.class_raster
@@ -95,14 +130,15 @@ class Region:
             return Layout()
 
         def make() -> Made[Layout]:
-            arguments = grid, config, thresholds, builder.store.scratch
+            arguments = grid, config, thresholds, builder.store.scratch, nudge
             layout = builder.runner.one("Laying out the region", make_layout, *arguments)
             return Made(layout, arrays=layout.arrays)
 
         made_from = fingerprint(
             grid.values,
+            nudge,
             config.region.portable(),
             [file and stamp(require(file)) for file in (*files, mask)],
             thresholds.by_class and (thresholds.values, config.calibration.class_breaks),
         )
-        return builder.remember(LAYOUTS, Key(tile), made_from, make)
+        return builder.remember(LAYOUTS, Key(tile if nudge else f"earlier {tile}"), made_from, make)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snowmap.archive.layout import ALL
+from snowmap.archive.zones import read_runs
 from snowmap.codes import OUTSIDE, Array
 from snowmap.files import fingerprint
 from snowmap.mapping.surface import Surface
@@ -26,10 +26,11 @@ class Sheet:
     max_qa: int | None
     simulated: bool
     # The files of its `Layout`.
-    zones: Mapping[str, list[int]]
+    zones: Mapping[str, int]
     left_out: Path | None
     class_thresholds: Path | None
-    patches: Path | None
+    zone_runs: Path | None
+    earlier_zoning: str = ""  # what an earlier release called these same zones
 
     @cached_property
     def recipe(self) -> str:
@@ -43,7 +44,9 @@ class Sheet:
     @cached_property
     def zoning(self) -> str:
         """What else goes into a day's outputs. A frozen day can follow a change in this."""
-        return fingerprint(_name(self.patches), self.zones, self.simulated)
+        return self.earlier_zoning or fingerprint(
+            _name(self.zone_runs), list(self.zones), self.simulated
+        )
 
     @property
     def folder(self) -> str:
@@ -51,12 +54,12 @@ class Sheet:
 
     def exclusions(self, window: Window) -> Array | None:
         """OUTSIDE the region, MASKED, or 0."""
-        return _read(self.left_out, window)
+        return self._read(self.left_out, window)
 
     def exclusions_at(self, rows: Array, cols: Array) -> Array:
         if not self.left_out:
             return np.zeros(np.broadcast(rows, cols).shape, np.uint8)
-        return np.asarray(np.load(self.left_out, mmap_mode="r")[rows, cols])
+        return np.asarray(self._open(self.left_out)[rows, cols])
 
     def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
         """The points that lie in the region, masked or not, with their rows and columns."""
@@ -65,25 +68,20 @@ class Sheet:
         return points[inside], rows[inside], cols[inside]
 
     def threshold(self, day: date, window: Window) -> float | Array:
-        by_class = _read(self.class_thresholds, window)
+        by_class = self._read(self.class_thresholds, window)
         return self.thresholds.on(day) if by_class is None else by_class
 
-    def surface(self, window: Window) -> Surface:
-        km2, patches = pixel_km2(self.grid.crop(window)), _read(self.patches, window)
-        patches = np.array(0) if patches is None else patches
-        return Surface.of((window.height, window.width), km2, patches, len(self.zones[ALL]))
+    def _read(self, layer: Path | None, window: Window) -> Array | None:
+        return np.array(self._open(layer)[window.slices]) if layer else None
 
-    @cached_property
-    def _members(self) -> tuple[Array, Array]:
-        """Every zone's patches in one list, each after a -1; and where each zone starts in it."""
-        listed = np.array([n for patches in self.zones.values() for n in (-1, *patches)])
-        return listed, np.flatnonzero(listed == -1)
+    def _open(self, layer: Path) -> Array:
+        """Past the .npy header. `np.load` would parse it, which can crash on several threads."""
+        header_bytes = layer.stat().st_size - self.grid.size
+        return np.memmap(layer, np.uint8, "r", header_bytes, self.grid.shape)
 
-    def by_zone(self, by_patch: Array) -> Array:
-        """Sums along the first axis."""
-        listed, starts = self._members
-        with_a_blank = np.concatenate([by_patch, np.zeros_like(by_patch[:1])])
-        return np.asarray(np.add.reduceat(with_a_blank[listed], starts).round(6))
+    def surface(self, strip: Window) -> Surface:
+        km2, runs = pixel_km2(self.grid.crop(strip)), read_runs(self.zone_runs, self.zones, strip)
+        return Surface.of((strip.height, strip.width), km2, runs, len(self.zones))
 
     def tags(self, day: date | None = None) -> dict[str, object]:
         thresholds = self.thresholds
@@ -104,7 +102,3 @@ class Sheet:
 def _name(layer: Path | None) -> str | None:
     """A stored array is named for its content."""
     return layer.name if layer else None
-
-
-def _read(layer: Path | None, window: Window) -> Array | None:
-    return np.array(np.load(layer, mmap_mode="r")[window.slices]) if layer else None

@@ -1,4 +1,4 @@
-"""Ground area by class and patch."""
+"""Ground area by class and zone."""
 
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
@@ -39,7 +39,7 @@ class ClassAreas(NamedTuple, Generic[Km2]):
 
 
 def class_areas(codes: Array, snow: Array, water: Array, fill: Array, surface: Surface) -> Array:
-    """The `ClassAreas` of each patch, from one day's codes, map and masks."""
+    """The `ClassAreas` of each zone, from one day's codes, map and masks."""
 
     # One at a time, so that each is still in the processor's cache when it is counted.
     def masks() -> Iterator[Array]:
@@ -56,11 +56,12 @@ def class_areas(codes: Array, snow: Array, water: Array, fill: Array, surface: S
 
 
 def age_counts(age: Array, surface: Surface, max_days: int) -> Array:
-    """How many filled-map pixels of each patch have each age, as (patches, max_days + 1)."""
-    counts, left = np.zeros((surface.patch_count, max_days + 1)), np.count_nonzero(age != UNKNOWN)
+    """How many filled-map pixels of each zone have each age, as (zones, max_days + 1)."""
+    counts, left = np.zeros((surface.zone_count, max_days + 1)), np.count_nonzero(age != UNKNOWN)
     for days in range(max_days + 1):
         if not left:
             break
-        counts[:, days] = surface.counts(age == days)
-        left -= counts[:, days].sum()
+        has_this_age = age == days
+        counts[:, days] = surface.counts(has_this_age)
+        left -= np.count_nonzero(has_this_age)
     return counts

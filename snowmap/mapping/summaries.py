@@ -45,9 +45,9 @@ class Totals(NamedTuple):
     pixels_with_a_normal: float
 
 
-def totals_by_patch(years: Array, normals: Array, surface: Surface) -> Array:
-    """The `Totals` of each patch and year."""
-    sums = np.empty((surface.patch_count, len(years), len(Totals._fields)))
+def totals_by_zone(years: Array, normals: Array, surface: Surface) -> Array:
+    """The `Totals` of each zone and year."""
+    sums = np.empty((surface.zone_count, len(years), len(Totals._fields)))
     for number, values in enumerate(years):
         has_value = values != NO_DATE
         has_normal = has_value & (normals != NO_DATE)

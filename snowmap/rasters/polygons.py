@@ -18,6 +18,7 @@ from snowmap.vectors import read_vector
 
 _DEGREES = "EPSG:4326"
 _STEP_DEGREES, _STEP_METRES = 0.002, 200
+_SHAPES_AT_ONCE = 200
 
 
 def read_polygons(path: Path) -> Any:
@@ -160,14 +161,15 @@ def burn(shapes: Sequence[Any], grid: Grid) -> Array:
     """Which pixels have their centre in any of the shapes."""
     import shapely
 
-    burnt = np.zeros(grid.shape, bool)
+    burnt = np.zeros(grid.shape, np.uint8)
     envelopes = shapely.envelope(shapes)
     for turned in _each_turn(grid):
         near = np.array(shapes)[shapely.intersects(envelopes, shapely.box(*turned.bounds))]
-        if len(near):
-            inside = rasterize(list(near), grid.shape, transform=turned.transform, dtype="uint8")
-            burnt |= inside > 0
-    return burnt
+        # rasterio turns every point into Python objects, so thousands of shapes would fill memory.
+        for first in range(0, len(near), _SHAPES_AT_ONCE):
+            some = list(near[first : first + _SHAPES_AT_ONCE])
+            rasterize(some, out=burnt, transform=turned.transform)
+    return burnt.view(bool)
 
 
 def burn_nearby(shapes: Sequence[Any], grid: Grid) -> Iterator[tuple[Window, Array]]:

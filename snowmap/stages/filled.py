@@ -136,7 +136,7 @@ def _fill(
             areas[n] += surface.areas([snow == SNOW, snow == BARE, water.view(bool)])
             ages[n] += age_counts(age, surface, filling.max_days)
     for by_role, area, age in zip(writers, areas, ages, strict=True):
-        facts = FilledFacts(packed(sheet.by_zone(area)), packed(sheet.by_zone(age)))
+        facts = FilledFacts(packed(area.round(6)), packed(age))
         yield Made(facts, {role: scratch.stage(writer.save) for role, writer in by_role.items()})
 
 

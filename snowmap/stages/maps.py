@@ -76,7 +76,8 @@ class Maps(Stage[MapFacts]):
         day = self.plan.readable(key)
         inputs = sorted([*map(self.inventory.as_input, day.scenes), *day.lost], key=lambda i: i.id)
         # If only a frozen day's zones are new, its old areas still know the causes of unknown.
-        old = self.maps[key].facts if day.lost else None
+        same_pixels = day.lost and self.maps[key].record.basis == self.plan.sheet(key).recipe
+        old = self.maps[key].facts if same_pixels else None
         same_inputs = old and [i.id for i in old.inputs] == [i.id for i in inputs]
         return _Job(day, inputs, old.whole if old and same_inputs else None)
 
@@ -123,7 +124,7 @@ def _map_day(
             water.add(wet)
             fill.add(blank)
             areas = areas + class_areas(codes, snow, wet, blank, surface(window))
-    by_zone = sheet.by_zone(areas)
+    by_zone = areas.round(6)
     by_zone[0] = job.known_areas or by_zone[0]
     facts = MapFacts(
         sheet.grid,

@@ -51,4 +51,4 @@ def _shared_by_all(
     for mask in masks[1:]:
         bits = bits & read_mask(mask, sheet.grid)
     strips = [sheet.surface(strip).areas([unpack(bits, strip)]) for strip in sheet.grid.strips()]
-    return scratch.keep_bytes(deflate(bits)), sheet.by_zone(np.sum(strips, 0))[:, 0].tolist()
+    return scratch.keep_bytes(deflate(bits)), np.sum(strips, 0)[:, 0].round(6).tolist()

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from snowmap.archive import Plan
-from snowmap.archive.layout import ALL
+from snowmap.archive.zones import ALL
 from snowmap.bands import NO_DATE, NORMAL
 from snowmap.build import Key, Kind, Made, Outcome, Outputs, Runner, Scratch, Stage, Target, Task
 from snowmap.codes import Array
 from snowmap.errors import ConfigError, some
 from snowmap.files import as_text, fingerprint, write_csv
-from snowmap.mapping.summaries import LEAST_WHOLE, Totals, totals_by_patch
+from snowmap.mapping.summaries import LEAST_WHOLE, Totals, totals_by_zone
 from snowmap.rasters.grid import Window
 from snowmap.rasters.stored import read_window
 from snowmap.report.overview import Anomalies
@@ -107,9 +107,7 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
             tasks = [Task(_sum_strip, (files, paths, strip)) for strip in files.strips()]
             strips = self.runner.in_order("Comparing winters", tasks)
             pixels, sums = (np.sum(parts, axis=0) for parts in zip(*strips, strict=True))
-            for zone, its_land, its_sums in zip(
-                sheet.zones, sheet.by_zone(pixels), sheet.by_zone(sums), strict=True
-            ):
+            for zone, its_land, its_sums in zip(sheet.zones, pixels, sums, strict=True):
                 land[zone] += its_land.item()
                 for year, of_year in zip(years, its_sums, strict=True):
                     totals[zone, year.facts.start.year] += of_year
@@ -117,13 +115,11 @@ class SeasonByZone(Stage[ZoneSeasonFacts]):
 
 
 def _sum_strip(files: SeasonFiles, normals: list[str], strip: Window) -> tuple[Array, Array]:
-    """The land by patch, and the `Totals` by patch, year and measure."""
+    """The land by zone, and the `Totals` by zone, year and measure."""
     surface, totals = files.sheet.surface(strip), []
     is_land = (files.read("days_observed", strip) != NO_DATE).any(0)
     for measure, path in zip(NORMAL, normals, strict=True):
-        totals.append(
-            totals_by_patch(files.read(measure, strip), read_window(path, strip), surface)
-        )
+        totals.append(totals_by_zone(files.read(measure, strip), read_window(path, strip), surface))
     return surface.sums([is_land]), np.stack(totals, axis=2)
 
 

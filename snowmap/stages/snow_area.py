@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive import MapFacts, Plan, Sheet
-from snowmap.archive.layout import ALL, UNZONED
 from snowmap.archive.records import unpacked
+from snowmap.archive.zones import ALL, UNZONED
 from snowmap.build import Builder, Key, Kind, Made, Outcome, Outputs, Scratch, Stage, Target
 from snowmap.codes import Array
 from snowmap.config import Config
