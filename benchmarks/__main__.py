@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import fetching, filling, granules, ground, growth, speed, statistics
+from benchmarks import fetching, filling, granules, ground, growth, speed, statistics, zeros
 
 ALL = [
     granules.granules,
@@ -25,6 +25,7 @@ ALL = [
     filling.hidden_pixels,
     ground.towers,
     ground.maipo,
+    zeros.zeros,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in ALL}
 if sys.argv[1:] and not by_name.keys() >= set(sys.argv[1:]):

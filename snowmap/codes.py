@@ -67,6 +67,16 @@ def says_more(new: Array, old: Array) -> Array:
     return better
 
 
+def with_flags(codes: Array, flags: Array) -> Array:
+    """Put back the flags that Earth Engine keeps in a band of their own, and masks in the NDSI.
+
+    >>> with_flags(np.uint8([0, 0, 255, 60]), np.uint8([250, 0, 237, 255])).tolist()
+    [250, 0, 237, 60]
+    """
+    is_masked = (codes == 0) | ~(codes < FILL)  # a table has NaN
+    return np.where(is_masked & (flags >= MISSING) & (flags < FILL), flags, codes)
+
+
 def whole_ndsi(values: Array) -> Array:
     """Round down, but allow for float32, in which 0.41 x 100 falls just short of 41."""
     whole: Array = np.floor(values.astype(np.float64) + 1e-4)

@@ -154,6 +154,7 @@ class RasterSettings(Section):
     # Only the report uses it, so it is in no fingerprint, and moves no threshold.
     version: Annotated[int | None, BeforeValidator(_version), Field(exclude=True)] = None
     cloud_masked: bool = False
+    check_values: bool = True
     date_pattern: Annotated[str, AfterValidator(_date_pattern)] | None = None
     max_qa: Annotated[int, Field(ge=0, le=3)] | None = None
     mask: File | None = None
@@ -211,6 +212,7 @@ class LabelSettings(Section):
     snow_from: Annotated[float | str, BeforeValidator(_number_if_one)] | None = None
     classes: Names = []
     missing: Values = []
+    check_values: bool = True
     exclude: dict[str, Values] = {}
     date_format: Annotated[str, AfterValidator(_date_format)] | None = None
     timezone: Annotated[str, AfterValidator(check_time_zone)] | None = None

@@ -1,47 +1,57 @@
 """Tell cloud that was stored as 0 from bare ground, by how often snow vanishes for one day.
 
-A dip is a reading of 0 between two views of snow. In sound series, at most 0.6% of the readings
-between such views are dips. With cloud stored as 0, 25% to 56% are.
+A dip is a reading of 0 between two observations of snow. In whole sound series, at most 0.6% of the
+readings between such observations are dips. With cloud stored as 0, 25% to 56% are. Small cut-outs
+vary far more. `make bench ARGS=zeros` measures how often the limits below are wrong on those.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from itertools import groupby
 
 import numpy as np
 
-from snowmap.codes import CLOUD, Array
+from snowmap.codes import CLOUD, FILL, Array
 
 _SURE_SNOW = 40
 _SOUND_SHARE, _DAYS_TO_TRUST = 0.006, 10
 # A month of patchy, melting snow on a hundred real pixels has reached 10%.
 _HIDING_SHARE, _LEAST_DIPS = 0.15, 25
-# One day varies far more than a series: a dusting can melt, and fall again.
-_HIDING_SHARE_OF_A_DAY, _LEAST_DIPS_OF_A_DAY = 0.25, 50
-FEW_DAYS = 3
+_HIDING_SHARE_IF_NEVER_CLOUDY = 0.05
+# A dusting can melt and fall again, so a single day is judged only on snow that lasts.
+_HIDING_SHARE_OF_LASTING, _LEAST_DIPS_OF_A_DAY = 0.1, 50
+FEW_DAYS, _LONG_RUN = 3, 10
 
 
 @dataclass(frozen=True)
 class Readings:
-    """Counts of one day's pixels."""
+    """Counts of one day's pixels, or of several days'."""
 
-    between_snow: int = 0
+    between_snow: int = 0  # the nearest observation on each side is snow
     dips: int = 0
+    lasting_snow: int = 0  # so is every other observation nearby
+    lasting_dips: int = 0
     marked: int = 0  # as cloud, or as unseen where the ground is seen on a day nearby
 
     @classmethod
-    def count(cls, before: Array, today: Array, after: Array) -> "Readings":
-        """From the codes of some pixels, and of the same pixels' views before and after."""
-        between_snow = _is_snow(before) & _is_snow(after)
+    def count(cls, before: Sequence[Array], today: Array, after: Sequence[Array]) -> "Readings":
+        """From the codes of some pixels, and of the same pixels on other days, nearest first."""
+        last, coming = _nearest_observation(before), _nearest_observation(after)
+        between_snow = lasting = _is_snow(last) & _is_snow(coming)
+        for codes in (*before, *after):
+            lasting = lasting & (codes >= _SURE_SNOW)
         # Padding is never seen, so it is no sign that cloud is marked.
-        marked = (today == CLOUD) | ((today > 100) & ((before <= 100) | (after <= 100)))
-        masks = between_snow, between_snow & (today == 0), marked
+        marked = (today == CLOUD) | ((today > 100) & ((last <= 100) | (coming <= 100)))
+        masks = between_snow, between_snow & (today == 0), lasting, lasting & (today == 0), marked
         return cls(*(int(np.count_nonzero(mask)) for mask in masks))
 
     def __add__(self, other: "Readings") -> "Readings":
-        return Readings(
-            self.between_snow + other.between_snow,
-            self.dips + other.dips,
-            self.marked + other.marked,
+        return Readings(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.dips / self.between_snow:.0%} of the readings between two observations of snow "
+            "are 0, where sound data has under 1%"
         )
 
     @property
@@ -49,69 +59,71 @@ class Readings:
         """A few marks among many dips are only the rim of another outline."""
         return 4 * self.marked > self.dips
 
-
-@dataclass(frozen=True)
-class Dips:
-    """What a run of days shows. Dips are counted only on the days that mark no cloud."""
-
-    days: int = 0
-    marking_days: int = 0
-    tested_days: int = 0  # unmarked, and between views of snow
-    hiding_days: int = 0
-    between_snow: int = 0
-    dips: int = 0
-
-    @classmethod
-    def of(cls, days: Iterable[Readings]) -> "Dips":
-        """Look at days until it is plain that cloud is marked, or they run out."""
-        total = cls()
-        for day in days:
-            total += cls(days=1, marking_days=1) if day.mark_cloud else cls._of_unmarked(day)
-            # A blank day, or a missing tile, looks like marked cloud in any series.
-            if total.marking_days >= max(FEW_DAYS, total.days / 3):
-                break
-        return total
-
-    @classmethod
-    def _of_unmarked(cls, day: Readings) -> "Dips":
-        hiding = day.dips >= max(_LEAST_DIPS_OF_A_DAY, _HIDING_SHARE_OF_A_DAY * day.between_snow)
-        return cls(
-            days=1,
-            tested_days=int(day.between_snow > 0),
-            hiding_days=int(hiding),
-            between_snow=day.between_snow,
-            dips=day.dips,
-        )
-
-    def __add__(self, other: "Dips") -> "Dips":
-        return Dips(
-            self.days + other.days,
-            self.marking_days + other.marking_days,
-            self.tested_days + other.tested_days,
-            self.hiding_days + other.hiding_days,
-            self.between_snow + other.between_snow,
-            self.dips + other.dips,
-        )
-
-    def __str__(self) -> str:
-        return (
-            f"{self.dips / self.between_snow:.0%} of the readings between two views of snow "
-            "are 0, where sound data has under 1%"
-        )
-
     @property
     def hide_cloud(self) -> bool:
-        many = self.dips >= max(_LEAST_DIPS, _HIDING_SHARE * self.between_snow)
-        return many and (self.marking_days <= self.days / 10 or self.hiding_days > FEW_DAYS)
+        """Of a single day."""
+        least = max(_LEAST_DIPS_OF_A_DAY, _HIDING_SHARE_OF_LASTING * self.lasting_snow)
+        return self.lasting_dips >= least and not self.mark_cloud
 
     @property
-    def conclusive(self) -> bool:
-        return self.tested_days >= _DAYS_TO_TRUST
+    def dip_widely(self) -> bool:
+        return self.dips > self.between_snow / 4 and not self.mark_cloud
 
-    @property
-    def look_sound(self) -> bool:
-        return self.dips <= _SOUND_SHARE * self.between_snow
+    def dip_often(self, share: float = _HIDING_SHARE) -> bool:
+        return self.dips >= max(_LEAST_DIPS, share * self.between_snow)
+
+
+CLOUDY = Readings(marked=1)
 
 
 def _is_snow(codes: Array) -> Array:
     return (codes >= _SURE_SNOW) & (codes <= 100)
+
+
+def _nearest_observation(days: Sequence[Array]) -> Array:
+    nearest = np.array(FILL, np.uint8)
+    for codes in days:
+        nearest = np.where(nearest <= 100, nearest, codes)
+    return nearest
+
+
+def unmarked(days: Iterable[Readings]) -> Readings:
+    """The total of the days that mark no cloud."""
+    return sum((day for day in days if not day.mark_cloud), Readings())
+
+
+def series_hides_cloud(days: Sequence[Readings]) -> bool:
+    total, marking_days = unmarked(days), sum(day.mark_cloud for day in days)
+    if not marking_days:
+        return total.dip_often(_HIDING_SHARE_IF_NEVER_CLOUDY)
+    # A blank day, or a missing tile, looks like marked cloud in any series.
+    is_seldom_marked = marking_days <= len(days) / 10
+    return total.dip_often() and (is_seldom_marked or sum(map(_dips_plainly, days)) > FEW_DAYS)
+
+
+def _dips_plainly(day: Readings) -> bool:
+    return day.dip_widely and day.dips >= _LEAST_DIPS_OF_A_DAY
+
+
+def days_hiding_cloud(days: Sequence[Readings]) -> dict[int, str]:
+    """The places of the days that store cloud as 0, or lie among such days, with the evidence."""
+    found: dict[int, str] = {}
+    for marks_cloud, numbered in groupby(enumerate(days), lambda pair: pair[1].mark_cloud):
+        run = dict(numbered)
+        # A true melt between two snowfalls puts all its dips on a day or two.
+        is_long = len(run) >= _LONG_RUN and sum(d.dip_widely for d in run.values()) > FEW_DAYS
+        has_two = sum(day.hide_cloud or _dips_plainly(day) for day in run.values()) > 1
+        if not marks_cloud and (has_two or (is_long and unmarked(run.values()).dip_often())):
+            found |= dict.fromkeys(run, "it shows no cloud, and lies among days that do so")
+    for place, day in enumerate(days):
+        if day.hide_cloud:
+            found[place] = f"{day.lasting_dips:,} pixels are 0 amid snow that lasts"
+    return found
+
+
+def look_sound(days: Sequence[Readings]) -> bool | None:
+    """For a series that never marks cloud. None if too few of its days lie between snow to tell."""
+    if sum(day.between_snow > 0 for day in days) < _DAYS_TO_TRUST:
+        return None
+    total = unmarked(days)
+    return total.dips <= _SOUND_SHARE * total.between_snow

@@ -3,10 +3,11 @@
 import csv
 import glob
 import hashlib
+import html
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,11 @@ from xxhash import xxh3_128
 from snowmap.errors import InputError
 
 TERRA_SIDECAR = ".aux.json"  # after a stack's name: where R's terra keeps its dates
+# After a raster's name. The first two hold some of its content. The others give its place, nodata
+# or band names, and a GIS also rewrites them whenever it works out statistics.
+_CONTENT_SIDECARS, _HEADER_SIDECARS = (TERRA_SIDECAR, ".msk"), (".aux.xml", ".aux")
+_WORLD_FILES = ".tfw", ".tifw", ".wld", ".aux"  # in place of its suffix
+_VRT_SOURCE = re.compile(r"<Source(?:Filename|Dataset)([^>]*)>([^<]+)<")
 _as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-")
 
@@ -26,7 +32,10 @@ def read_text(path: Path) -> str:
     # The library's own ranking can put Windows-1252 above valid UTF-8.
     match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None:
-        raise InputError(f"{path}: this is not a text file.\nSave it as UTF-8 text.")
+        raise InputError(
+            f"{path}: its encoding is not UTF-8, UTF-16 or Windows-1252, or it is not text.\n"
+            'Save it with the encoding UTF-8. In Excel, choose "CSV UTF-8".'
+        )
     return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))
 
 
@@ -56,7 +65,7 @@ def sha256(path: Path) -> str:
 def content_hash(path: Path) -> str:
     """Of all the files that make up a dataset. SHA-256 would take longer than reading a granule."""
     digest = xxh3_128()
-    for member in sorted(_members(str(path))):
+    for member in sorted(_members(str(path), with_headers=False)):
         with Path(member).open("rb") as file:
             while block := file.read(2**22):
                 digest.update(block)
@@ -84,18 +93,40 @@ class Stamp(NamedTuple):
 
 def stamp(path: Path | str) -> Stamp:
     """Size and time of change, summed over the files that make up a dataset."""
-    stats = [os.stat(member) for member in _members(str(path))]  # noqa: PTH116
+    stats = [os.stat(member) for member in _members(str(path), with_headers=True)]  # noqa: PTH116
     return Stamp.of_sums(sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats))
 
 
-def _members(path: str) -> list[str]:
+def _members(path: str, *, with_headers: bool) -> list[str]:
     """Paths stay text here, because thousands of these are most of a quiet run."""
     if path.lower().endswith(".shp"):
         return [str(p) for p in Path(path).parent.iterdir() if p.stem == Path(path).stem]
     if os.path.isdir(path):  # noqa: PTH112
         return [str(member) for member in Path(path).rglob("*") if member.is_file()]
-    sidecar = path + TERRA_SIDECAR
-    return [path, sidecar] if os.access(sidecar, os.F_OK) else [path]
+    if not path.lower().endswith((".tif", ".tiff", ".vrt")):
+        return [path]
+    rasters = [path]
+    for raster in rasters:  # the list grows, since a VRT may have others as its sources
+        if raster.lower().endswith(".vrt"):
+            rasters += sorted(set(_sources_of(Path(raster))) - set(rasters))
+    sidecars = [raster + suffix for raster in rasters for suffix in _CONTENT_SIDECARS]
+    if with_headers:
+        sidecars += [raster + suffix for raster in rasters for suffix in _HEADER_SIDECARS]
+        sidecars += [raster.rpartition(".")[0] + end for raster in rasters for end in _WORLD_FILES]
+    return rasters + [sidecar for sidecar in sidecars if os.access(sidecar, os.F_OK)]
+
+
+def _sources_of(vrt: Path) -> Iterator[str]:
+    """The files that a VRT reads, if they are on this machine."""
+    for attributes, text in _VRT_SOURCE.findall(vrt.read_text("utf-8", "replace")):
+        name = re.sub(r"^/vsi\w+/", "", html.unescape(text))
+        folder = vrt.parent if "1" in attributes else Path()  # relativeToVRT="1"
+        # A layer is written like NETCDF:"file.nc":name, and a member of a zip like a.zip/b.tif.
+        paths = [folder / part for part in (name, *name.split('"'), *name.split(":"))]
+        if found := [
+            str(file) for path in paths for file in (path, *path.parents) if file.is_file()
+        ]:
+            yield os.path.normpath(found[0])
 
 
 def as_text(cell: object) -> object:

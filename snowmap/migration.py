@@ -41,7 +41,7 @@ JOURNAL, CACHE = f"{FOLDER}/journal.jsonl", f"{FOLDER}/cache"
 _SIGNPOST = '{"format_version":2}\n'  # makes 0.1.0 say that a newer snowmap wrote the folder
 _UNADOPTED = "0.1.0 "  # before a calibration's fingerprint, until a config is found to match it
 _DEEPEST = 12  # folders
-_WITHDRAWN = ("holes", "layouts")  # kinds of record that 0.2.0 kept for its own use
+_WITHDRAWN = ("holes", "layouts", "dips")  # kinds of record that 0.2.0 kept for its own use
 
 
 class _Old(NamedTuple):

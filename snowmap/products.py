@@ -27,6 +27,7 @@ class Role(StrEnum):
     FILLED = "gap-filled NDSI"
     PERSISTENCE = "cloud persistence"
     QA = "basic QA"
+    FLAGS = "flags"  # which Earth Engine keeps apart from the NDSI
     SIDE = "another layer"
     CLASSES = "snow classes"
     PERCENT = "percent snow cover"
@@ -35,7 +36,8 @@ class Role(StrEnum):
 _ROLES = [
     (Role.PERSISTENCE, r"cloud_persistence"),
     (Role.QA, r"basic_qa|_b_qa_|_sc_qa_(?!flg)|general_quality"),
-    (Role.SIDE, r"_qa_|_qc_|algorithm_(bit_)?flags|albedo|_salb_|_pnt_|snow_cover_class"),
+    (Role.SIDE, r"_qa_|_qc_|algorithm_(bit_)?flags|albedo|_salb_|_pnt_"),
+    (Role.FLAGS, r"snow_cover_class"),
     # MODIStsp calls the snow cover SC. Its other layers have short names too.
     (Role.SIDE, r"_snw_alb_|_(orb|gran)pnt_|_in_wt_|_scn_"),
     (Role.CLASSES, r"maximum_snow_extent|eight_day_snow|snow_cover_daily_tile"),

@@ -1,7 +1,7 @@
 """Classes of NumPy, Dask and xarray arrays, and what all the functions on arrays share."""
 
 from collections.abc import Callable
-from functools import partial
+from numbers import Real
 from typing import Any, TypeVar
 
 import dask.array as da
@@ -12,12 +12,12 @@ import xarray as xr
 from affine import Affine
 
 from snowmap.bands import MAP, Band
-from snowmap.codes import FILL, Array, decode, is_unit_scale
+from snowmap.codes import FILL, Array, decode
 from snowmap.config import check_threshold
-from snowmap.dips import Dips, Readings
 from snowmap.errors import ConfigError, InputError
 from snowmap.mapping.classify import classify_codes
 from snowmap.rasters.grid import Grid
+from snowmap.rasters.values import DECISIVE_VALUES
 
 Data = TypeVar("Data", Array, xr.DataArray)
 
@@ -28,36 +28,52 @@ def one_threshold(threshold: Any) -> float:
     return check_threshold(threshold.item() if isinstance(threshold, np.number) else threshold)
 
 
-def as_codes(ndsi: Any) -> Array:
-    """Data from -1 to 1 would all pass as bare, so it is refused."""
-    values = np.ma.getdata(ndsi)
-    if values.dtype.kind == "f" and is_unit_scale(values):
+def as_codes(ndsi: Any, nodata: float | None) -> Array:
+    codes = decode(np.ma.getdata(ndsi), nodata)
+    return np.ma.filled(np.ma.array(codes, mask=np.ma.getmask(ndsi)), FILL)
+
+
+def nodata_of(ndsi: object) -> float | None:
+    """As rioxarray, NetCDF or odc-stac state it."""
+    attrs = ndsi.attrs if isinstance(ndsi, xr.DataArray) else {}
+    stated = (attrs.get(name) for name in ("_FillValue", "missing_value", "nodata"))
+    return next((float(value) for value in stated if isinstance(value, Real)), None)
+
+
+def unit_scale_images(ndsi: Any) -> Any:
+    """Which images, on the last two axes, run from -1 to 1. The result is lazy if `ndsi` is.
+
+    Each is judged whole, as a file is, so that chunks cannot change the verdict.
+    """
+    if ndsi.dtype.kind != "f":
+        return np.False_
+    size, axes = abs(ndsi), tuple(range(ndsi.ndim))[-2:]
+    masks = (size > 0) & (size < 1), (size >= 3) & (size <= 100), size <= 100
+    fractions, high, known = (mask.sum(axes, keepdims=True) for mask in masks)
+    # Resampling leaves a few fractions on a day with little snow.
+    is_decisive = (ndsi.ndim <= 2) | (fractions >= DECISIVE_VALUES) | (20 * fractions >= known)
+    return (fractions > high) & is_decisive
+
+
+def refuse_unit_scale(is_unit_scale: Array) -> None:
+    """Such data would all pass as bare ground."""
+    if is_unit_scale.any():
         raise InputError(
-            "This NDSI runs from -1 to 1.\nWith clouds set to NaN, pass (ndsi * 100).clip(0)."
+            "This NDSI runs from -1 to 1.\nWith clouds set to NaN, pass (ndsi * 100).clip(0). "
+            "If it does run from 0 to 100, round it down first, with np.floor(ndsi)."
         )
-    return np.ma.filled(np.ma.array(decode(values), mask=np.ma.getmask(ndsi)), FILL)
 
 
-def _classify(ndsi: Any, threshold: float) -> Array:
-    codes = as_codes(ndsi)
+def _classify(ndsi: Any, is_unit_scale: Array, nodata: float | None, threshold: float) -> Array:
+    refuse_unit_scale(is_unit_scale)
+    codes = as_codes(ndsi, nodata)
     return classify_codes(np.atleast_1d(codes), threshold).reshape(codes.shape)
-
-
-def refuse_cloud_as_zero(codes: Array) -> None:
-    """Refuse consecutive days, along the first axis, that store cloud as 0."""
-    beyond = [np.array(FILL)]
-    dips = Dips.of(map(Readings.count, [*beyond, *codes], codes, [*codes[1:], *beyond]))
-    if dips.hide_cloud:
-        raise InputError(
-            f"This NDSI stores cloud as 0: {dips}.\n"
-            "Export it with unmask(255): see docs/getting-data.md."
-        )
 
 
 def check_ndsi(ndsi: xr.DataArray) -> None:
     if "ndsi_threshold" in ndsi.attrs:
         raise InputError("This is a snow map, not NDSI.\nPass what open_ndsi returns.")
-    if 0 in (ndsi.attrs.get("_FillValue"), ndsi.encoding.get("_FillValue")):
+    if 0 in (nodata_of(ndsi), ndsi.encoding.get("_FillValue")):
         raise InputError(
             "This NDSI has 0 as nodata, so cloud cannot be told from bare ground.\n"
             "Export it with unmask(255): see docs/getting-data.md."
@@ -108,14 +124,18 @@ def classify(ndsi: Data, threshold: float) -> Data:
     >>> classify(np.array([0, 40.7, 41, 100, 250, -20, np.nan]), 41).tolist()
     [0, 0, 1, 1, 255, 255, 255]
     """
-    apply = partial(_classify, threshold=one_threshold(threshold))
+    threshold = one_threshold(threshold)
     if isinstance(ndsi, xr.Dataset):
         raise InputError("This is a Dataset.\nPass its NDSI variable.")
     data: Any = ndsi.data if isinstance(ndsi, xr.DataArray) else ndsi
     if isinstance(data, pd.Series | pd.DataFrame):
         data = data.to_numpy(float, na_value=np.nan)
-    is_lazy = isinstance(data, da.Array)
-    snow: Any = data.map_blocks(apply, dtype=np.uint8) if is_lazy else apply(data)
+    data = data if isinstance(data, da.Array) else np.asanyarray(data)
+    arguments = data, unit_scale_images(data), nodata_of(ndsi), threshold
+    if isinstance(data, da.Array):
+        snow = da.map_blocks(_classify, *arguments, meta=np.empty((0,) * data.ndim, np.uint8))  # type: ignore[no-untyped-call]
+    else:
+        snow = _classify(*arguments)
     if isinstance(ndsi, xr.DataArray):
         check_ndsi(ndsi)
         return like(ndsi, snow, MAP, ndsi_threshold=threshold)

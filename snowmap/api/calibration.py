@@ -99,6 +99,7 @@ def calibrate(
     criterion: str | None = None,
     threshold: float | None = None,
     breakdowns: Sequence[str] | None = None,
+    check_values: bool | None = None,
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
 ) -> Calibration:
@@ -113,7 +114,7 @@ def calibrate(
         not stored, so that it cannot move the region's threshold.
     out
         A folder for the report and tables. A config has its own. With neither, none is written.
-    snow_from, columns, date_format
+    snow_from, columns, date_format, check_values
         As under [labels] in a config.
     criterion, threshold, breakdowns
         As under [calibration].
@@ -134,7 +135,12 @@ def calibrate(
     45
     """
     sections: dict[str, dict[str, Any]] = {
-        "labels": {"snow_from": snow_from, "columns": columns, "date_format": date_format},
+        "labels": {
+            "snow_from": snow_from,
+            "columns": columns,
+            "date_format": date_format,
+            "check_values": check_values,
+        },
         "calibration": {"criterion": criterion, "threshold": threshold, "breakdowns": breakdowns},
     }
     for key, value in (settings or {}).items():

@@ -50,6 +50,7 @@ def open_ndsi(
     *,
     tile: str | None = None,
     cloud_masked: bool | None = None,
+    check_values: bool | None = None,
     **options: Unpack[RunOptions],
 ) -> xr.DataArray:
     """Open rasters as a lazy cube, after checking them as `snowmap map` does.
@@ -60,8 +61,8 @@ def open_ndsi(
         Files and folders, or a config, whose region and mask then apply.
     tile
         Only this tile, such as "h18v02". By default, tiles are joined.
-    cloud_masked
-        Vouches that clouds are nodata, and that every 0 is bare ground.
+    cloud_masked, check_values
+        As under [rasters] in a config.
     **options
         `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
 
@@ -76,7 +77,8 @@ def open_ndsi(
     >>> dict(snowmap.open_ndsi("demo/ndsi", start="2022-01-01", end="2022-01-31").sizes)
     {'time': 31, 'y': 120, 'x': 170}
     """
-    job = job_for("map", source, None, {"rasters": {"cloud_masked": cloud_masked}}, options)
+    settings = {"cloud_masked": cloud_masked, "check_values": check_values}
+    job = job_for("map", source, None, {"rasters": settings}, options)
     job = replace(job, config=job.config.model_copy(update={"output": nowhere()}))
 
     def lazy_cube(plan: Plan) -> xr.DataArray:

@@ -8,14 +8,14 @@ import numpy as np
 import xarray as xr
 
 from snowmap.api.arrays import (
-    as_codes,
     check_ndsi,
+    daily_cube,
     every_day,
     like,
     on_block,
     one_threshold,
-    refuse_cloud_as_zero,
 )
+from snowmap.api.screening import screened_codes
 from snowmap.bands import AGE, MAP, PROBABILITY, WATER
 from snowmap.codes import Array
 from snowmap.config import make_config
@@ -34,15 +34,14 @@ _DAYS, _ROWS, _COLS = 64, 256, 560  # of a lazy block
 
 
 def _fill_block(
-    ndsi: Array,
+    codes: Array,
     start: date,
     thresholds: Thresholds,
     core: tuple[slice, slice, slice],
     filling: Filling,
 ) -> Array:
     """As (layer, time, y, x): snow, age, water and, if it is wanted, probability."""
-    codes, (days, rows, cols) = as_codes(ndsi), core
-    refuse_cloud_as_zero(codes)
+    days, rows, cols = core
     cube = np.empty(codes.shape, np.int8)
     for number, day in enumerate(codes):
         cube[number] = evidence(day, thresholds.on(start + timedelta(number)))
@@ -71,6 +70,7 @@ def fill_gaps(
     fill: Literal["both", "past"] = "both",
     max_days: int = MAX_DAYS,
     probability: bool = False,
+    check_values: bool = True,
 ) -> xr.Dataset:
     """Estimate snow where the ground was not seen. Pixels that were seen keep their class.
 
@@ -87,6 +87,8 @@ def fill_gaps(
         The furthest observation that may be used.
     probability
         Whether to give the chance of snow too.
+    check_values
+        Whether to look for cloud and padding that are stored as 0, as `snowmap map` does.
 
     Returns
     -------
@@ -104,8 +106,9 @@ def fill_gaps(
     """
     settings = {"fill": fill, "max_days": max_days, "probability": probability}
     make_config({"output": "", "gaps": settings}, source="fill_gaps")
-    cube, (thresholds, weights) = every_day(ndsi), _method(threshold, fill)
+    cube, (thresholds, weights) = daily_cube(ndsi), _method(threshold, fill)
     check_ndsi(ndsi)
+    cube = every_day(screened_codes(cube, check_values=check_values))
     filling = Filling(fill == "both", max_days, weights, bool(probability))
     bands = [MAP, AGE, WATER, PROBABILITY] if probability else [MAP, AGE, WATER]
     first = cube["time"].to_numpy()[0].astype("datetime64[D]").item()

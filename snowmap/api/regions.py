@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, refuse_cloud_as_zero
+from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, nodata_of
 from snowmap.api.jobs import PathLike, Paths, RunOptions, config_job, is_config, job_for, result_of
+from snowmap.api.screening import screen
 from snowmap.build import Wiring
 from snowmap.commands import regions
 from snowmap.commands.sample import WHOLE_COLUMNS, sample_table
@@ -21,9 +22,9 @@ from snowmap.errors import ConfigError, InputError
 from snowmap.ground.cameras import Cameras, cameras_of, read_cameras
 from snowmap.ground.fieldwork import InMemory
 from snowmap.ground.fixes import PointSettings, points_of
-from snowmap.rasters.cloud_marks import REACH_DAYS
-from snowmap.stages.extracted import COLUMNS, Extraction
-from snowmap.summary import Summary
+from snowmap.rasters.zero_padding import without_padding
+from snowmap.stages.extracted import COLUMNS, Extraction, check_coverage
+from snowmap.summary import Summary, log
 
 
 def extract(
@@ -32,6 +33,7 @@ def extract(
     *,
     crs: str | None = None,
     cloud_masked: bool | None = None,
+    check_values: bool | None = None,
     **options: Unpack[RunOptions],
 ) -> pd.DataFrame:
     """Read NDSI at every camera on every day.
@@ -44,8 +46,8 @@ def extract(
         With rasters: a file, a DataFrame or a GeoDataFrame.
     crs
         Of the cameras' coordinates, if they are not in degrees.
-    cloud_masked
-        Vouches that clouds are nodata, and that every 0 is bare ground.
+    cloud_masked, check_values
+        As under [rasters] in a config.
     **options
         `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
 
@@ -64,9 +66,10 @@ def extract(
     sites = None if cameras is None else _cameras(cameras, crs)
     if isinstance(rasters, xr.DataArray) and sites:
         job = job_for("map", "the cube", None, {}, options)
-        readings = _from_cube(rasters, sites)
+        readings = _from_cube(rasters, sites, check_values=check_values is not False)
     else:
-        job = job_for("map", rasters, None, {"rasters": {"cloud_masked": cloud_masked}}, options)
+        settings = {"cloud_masked": cloud_masked, "check_values": check_values}
+        job = job_for("map", rasters, None, {"rasters": settings}, options)
         job = replace(job, in_memory=InMemory(cameras=sites))
         readings = result_of(carry_out(job, "extract", _from_files))
     wanted = [day for day in readings["date"].unique() if day.date() in job.span]
@@ -91,14 +94,18 @@ def _cameras(cameras: PathLike | pd.DataFrame, crs: str | None) -> Cameras:
     return read_cameras(CameraSettings(path=Path(cameras), crs=crs))
 
 
-def _from_cube(cube: xr.DataArray, cameras: Cameras) -> pd.DataFrame:
+def _from_cube(cube: xr.DataArray, cameras: Cameras, *, check_values: bool) -> pd.DataFrame:
     check_ndsi(cube)
     cube = daily_cube(cube).sortby("y", ascending=False).sortby("x")
-    sites, rows, cols = grid_of(cube).locate(cameras.sites["lon"], cameras.sites["lat"])
+    grid = grid_of(cube)
+    if problem := check_coverage(cameras, [grid]):
+        log.warning("%s", problem)
+    sites, rows, cols = grid.locate(cameras.sites["lon"], cameras.sites["lat"])
     values = cube.isel(y=xr.DataArray(rows, dims="site"), x=xr.DataArray(cols, dims="site"))
-    codes, days = as_codes(values.to_numpy()), cube["time"].to_numpy().astype("datetime64[D]")
-    if (np.diff(days).astype(int) <= REACH_DAYS).all():
-        refuse_cloud_as_zero(codes)
+    codes = as_codes(values.to_numpy(), nodata_of(cube))
+    if check_values:
+        codes = without_padding(codes, screen(cube)[rows, cols])
+    days = cube["time"].to_numpy().astype("datetime64[D]")
     day, place = np.nonzero([np.isin(sites, cameras.active(day)) for day in days])
     names = cameras.sites["camera"].to_numpy()[sites[place]]
     return pd.DataFrame({"camera": names, "date": days[day], "ndsi": codes[day, place]})
@@ -110,6 +117,7 @@ def make_maps(
     threshold: float | None = None,
     out: PathLike | None = None,
     cloud_masked: bool | None = None,
+    check_values: bool | None = None,
     **options: Unpack[RunOptions],
 ) -> Summary:
     """Make the maps, the area table, the catalogue and the report, as `snowmap map` does.
@@ -122,8 +130,8 @@ def make_maps(
         A fixed threshold, from 1 to 100. It is needed without a config.
     out
         The output folder, where there is no config.
-    cloud_masked
-        Vouches that clouds are nodata, and that every 0 is bare ground.
+    cloud_masked, check_values
+        As under [rasters] in a config.
     **options
         `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
 
@@ -140,7 +148,7 @@ def make_maps(
     if not is_config(source) and (threshold is None or not out):
         raise ConfigError("Without a config, make_maps needs `threshold` and `out`.")
     sections: dict[str, Any] = {
-        "rasters": {"cloud_masked": cloud_masked},
+        "rasters": {"cloud_masked": cloud_masked, "check_values": check_values},
         "calibration": {"threshold": threshold},
     }
     return regions.make_maps(job_for("map", source, out, sections, options))

@@ -58,15 +58,21 @@ class Inventory:
         self._withdrawn = self._no_longer_listed(describing.listed)
         self._reject(_misdated(self._files.values()))
         self.scenes = self._assemble()
-        vouched = self.settings.cloud_masked
-        if failing := screening.hidden_cloud(builder, self._files, self.scenes, vouched=vouched):
-            self._reject(failing)
-            self.scenes = self._assemble()
+        if self.settings.check_values:
+            self._screen()
         screening.check_twins(builder, self.scenes)
         self.by_date: dict[date, list[Scene]] = {}
         for scene in self.scenes:
             self.by_date.setdefault(scene.date, []).append(scene)
         self._tell(summary, request)
+
+    def _screen(self) -> None:
+        """Look for zeros that are not bare ground."""
+        builder, vouched = self._builder, self.settings.cloud_masked
+        if failing := screening.hidden_cloud(builder, self._files, self.scenes, vouched=vouched):
+            self._reject(failing)
+            self.scenes = self._assemble()
+        self.scenes = screening.with_zero_padding(builder, self._files, self.scenes)
 
     def _earlier_files(self) -> set[str]:
         """Without a config: the files behind the folder's maps, and their side layers."""
@@ -120,6 +126,7 @@ class Inventory:
         scenes = assemble(
             list(self._files.values()),
             cloud_masked=self.settings.cloud_masked,
+            check_values=self.settings.check_values,
             max_qa=self.settings.max_qa,
             corrupt=bool(self._unusable),
         )

@@ -20,7 +20,8 @@ from snowmap.rasters.describe import Description, describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.formats import SUFFIXES, needs_process
 
-_OUTPUT_FOLDERS = (FOLDER, "maps", "filled", "seasons", "superseded")
+_OUTPUT_FOLDERS = (FOLDER, "maps", "filled", "seasons", "summaries", "superseded")
+_READER = 2  # raise it when `describe` finds more, so that every file is looked at again
 _SMALL_FILE = 100_000  # bytes
 _CRASHED = "corrupt: reading it crashed the HDF5 or NetCDF library. Download it again."
 
@@ -109,7 +110,7 @@ class Describe(Stage[FileFacts]):
         options = self.settings.product, self.settings.date_pattern
         readable = {key for key in self.stamps if self.listed[key] not in self.builder.failed}
         for key in sorted(readable):
-            yield Target(key, f"{tuple(self.stamps[key])}{options}")
+            yield Target(key, f"{tuple(self.stamps[key])}{options}{_READER}")
         # A file that is there but not used keeps its record, to tell it from a deleted one.
         for key in self.known.keys() - readable:
             path = path_of(key, self.builder.store.root)
@@ -118,8 +119,9 @@ class Describe(Stage[FileFacts]):
 
     def _job(self, key: Key) -> _Job:
         # Hashing reads every byte, which is for nothing if no record is compared or kept. A VRT's
-        # pixels are in other files.
-        needless = (self.builder.store.read_only and not self.known) or key.part.endswith(".vrt")
+        # pixels are in other files, which its stamp covers.
+        is_vrt = key.part.lower().endswith(".vrt")
+        needless = is_vrt or (self.builder.store.read_only and not self.known)
         stand_in = fingerprint(key.part, self.stamps[key]) if needless else None
         return _Job(self.listed[key], self.stamps[key], self.settings, stand_in)
 
@@ -143,7 +145,9 @@ def _describe(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[FileFacts]]:
     for path, current, settings, stand_in in jobs:
         description = describe(path, settings.product, settings.date_pattern, digests=not stand_in)
         content = stand_in or content_hash(Path(path))
-        edition = fingerprint(content, _taken_for(description))
+        edition = fingerprint(
+            content, _taken_for(description), description.grid and description.grid.values
+        )
         yield Made(FileFacts(description, current, content, edition))
 
 
@@ -170,7 +174,9 @@ class _Recogniser:
     def __call__(self, target: Target, facts: FileFacts) -> FileFacts:
         contents = facts.content, fingerprint(facts.stamp)  # some are known by their stamp
         for content in contents:
-            if same := self._by_look.get(self._look(target.key, facts, content)):
+            same = self._by_look.get(self._look(target.key, facts, content))
+            # A sidecar can move a file without changing it.
+            if same and same.description.grid in (None, facts.description.grid):
                 return _as_edition_of(same, facts)
         if (before := self._known.get(target.key)) and _digests(before) & _digests(facts):
             return _as_edition_of(before, facts)

@@ -1,21 +1,24 @@
 """The checks that set rasters beside each other. Each is made once, and remembered."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import timedelta
-from functools import cache
-from operator import attrgetter
+from dataclasses import replace
+from datetime import date
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
 
 from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Stage, Target
-from snowmap.codes import CLOUD
-from snowmap.dips import Dips
-from snowmap.files import fingerprint
-from snowmap.rasters import cloud_marks, twins
+from snowmap.codes import FILL, Array
+from snowmap.dips import CLOUDY, Readings
+from snowmap.errors import IF_SOUND, UnreadableError
+from snowmap.files import fingerprint, fingerprint_bytes
+from snowmap.rasters import cloud_marks, twins, zero_padding
 from snowmap.rasters.assemble import RasterFile
-from snowmap.rasters.cloud_marks import NEIGHBOURS, REACH_DAYS, Surroundings
+from snowmap.rasters.cloud_marks import NEIGHBOURS, STRIP_PIXELS, CountedDay
 from snowmap.rasters.formats import needs_process
-from snowmap.rasters.grid import Grid
+from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 
@@ -27,86 +30,172 @@ def hidden_cloud(
     builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene], *, vouched: bool
 ) -> dict[str, str]:
     """Refuse a series that may store cloud as 0. Return the single files that do, with why."""
-    stage = _CountDips(builder, files, scenes)
+    stage = _CountDips(builder, scenes)
     builder.build(stage)
-    dips = dict.fromkeys(files, Dips(days=1, marking_days=1))
-    dips |= {path: stage.counted[key].facts for key, path in stage.paths.items()}
+    counted: dict[Scene, Readings] = {}
+    for key, of_file in stage.scenes.items():
+        counted.update(zip(of_file, stage.counted[key].facts, strict=True))
     series = defaultdict(list)
-    for path in dict.fromkeys(scene.path for scene in scenes):
-        series[files[path].series].append(files[path])
+    for scene in scenes:
+        file, readings = files[scene.path], CLOUDY if scene.shows_cloud else counted[scene]
+        series[file.series].append(CountedDay(scene.date, file, readings))
     # Having once shown cloud, a series stays sound when those files are deleted.
     proven, failing = set(builder.outputs(SOUND_SERIES).single or ()), dict[str, str]()
-    for name, members in series.items():
-        failing |= cloud_marks.judge_series(members, dips, proven=name in proven, vouched=vouched)
-        if any(dips[file.path].marking_days or file.survey.flagged for file in members):
+    for name, days in series.items():
+        failing |= cloud_marks.judge_series(days, proven=name in proven, vouched=vouched)
+        if any(day.readings.mark_cloud or day.file.survey.flagged for day in days):
             proven.add(name)
     builder.remember(SOUND_SERIES, Key(), fingerprint(sorted(proven)), lambda: Made(sorted(proven)))
     return failing
 
 
-class _CountDips(Stage[Dips]):
-    """For each file without the cloud flag."""
+class _Surroundings(NamedTuple):
+    """A scene, and the scenes of its grid on the days around it, nearest first."""
 
-    kind = Kind("dips", Dips, memo=True)
+    scene: Scene
+    before: Sequence[Scene]
+    after: Sequence[Scene]
+
+
+class _CountDips(Stage[list[Readings]]):
+    """For each file, on those of its days that are not known to show cloud."""
+
+    kind = Kind("dips by day", list[Readings], memo=True)
     noun = "test for cloud"
     activity = "Looking for cloud"
 
-    def __init__(
-        self, builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene]
-    ) -> None:
+    def __init__(self, builder: Builder, scenes: Sequence[Scene]) -> None:
         self.builder, self.counted = builder, builder.outputs(self.kind)
-        self.around, self.scenes = _surroundings(scenes), defaultdict(list)
+        self.around, by_file = _surroundings(scenes), defaultdict(list)
         for scene in scenes:
-            if CLOUD not in files[scene.path].survey.seen:
-                self.scenes[scene.path].append(scene)
-        self.paths = {Key(_ids(scenes)): path for path, scenes in self.scenes.items()}
-        self.isolate = bool(self.paths) and any(map(needs_process, files))
+            if not scene.shows_cloud:
+                by_file[scene.path].append(scene)
+        self.scenes = {Key(_ids(of_file)): of_file for of_file in by_file.values()}
+        self.isolate = bool(by_file) and any(needs_process(scene.path) for scene in scenes)
 
-    def _days(self, key: Key) -> list[Surroundings]:
-        return [self.around(scene) for scene in self.scenes[self.paths[key]]]
+    def _days(self, key: Key) -> list[_Surroundings]:
+        return list(map(self.around, self.scenes[key]))
 
     def targets(self) -> Iterator[Target]:
-        for key in self.paths:
+        for key in self.scenes:
             old = self.counted.get(key)
             # A verdict stands when the rasters around it are deleted.
-            if old and (old.facts.marking_days or old.facts.hiding_days):
+            if old and all(day.mark_cloud or day.hide_cloud for day in old.facts):
                 yield Target(key, old.record.made_from)
             else:
                 around = [scene for day in self._days(key) for scene in (*day.before, *day.after)]
                 yield Target(key, _ids(around))
 
-    def batches(self, due: Sequence[Target]) -> Iterator[Batch[Dips]]:
+    def batches(self, due: Sequence[Target]) -> Iterator[Batch[list[Readings]]]:
         for targets in self.builder.runner.batches(due, _BATCH):
-            yield Batch(targets, _examine, [self._days(t.key) for t in targets], self.isolate)
+            yield Batch(targets, _count, [self._days(t.key) for t in targets], self.isolate)
 
 
 def _ids(scenes: Sequence[Scene]) -> str:
     return fingerprint([(scene.id, scene.rank, scene.date) for scene in scenes])
 
 
-def _examine(files: Sequence[Sequence[Surroundings]], _: Scratch) -> Iterator[Made[Dips]]:
-    return map(Made, cloud_marks.examine(files))
+def _count(files: Sequence[Sequence[_Surroundings]], _: Scratch) -> Iterator[Made[list[Readings]]]:
+    with Reader() as reader:
+        read = lru_cache(maxsize=4 * NEIGHBOURS)(partial(_codes_or_blank, reader))
+        for days in files:
+            strips = list(days[0].scene.grid.strips(STRIP_PIXELS))
+            yield Made([cloud_marks.count_readings(*day, strips, read) for day in days])
 
 
-def _surroundings(scenes: Sequence[Scene]) -> Callable[[Scene], Surroundings]:
+def _codes_or_blank(reader: Reader, scene: Scene, window: Window) -> Array:
+    try:
+        return reader.codes(scene, window)
+    except UnreadableError:  # the stage that needs the file will name it
+        return np.full((window.height, window.width), FILL, np.uint8)
+
+
+def _surroundings(scenes: Sequence[Scene]) -> Callable[[Scene], _Surroundings]:
     """Finds the scenes around one, among these, which are in order of date."""
-    day, reach = attrgetter("date"), timedelta(REACH_DAYS)
 
     @cache
-    def on_grid(grid: Grid) -> list[Scene]:
+    def on_grid(grid: Grid) -> tuple[list[Scene], list[date]]:
         agrees = cache(grid.agrees)
-        return [scene for scene in scenes if agrees(scene.grid)]
+        series = [scene for scene in scenes if agrees(scene.grid)]
+        return series, [scene.date for scene in series]
 
-    def around(scene: Scene) -> Surroundings:
-        series = on_grid(scene.grid)
-        first, start = (bisect_left(series, d, key=day) for d in (scene.date - reach, scene.date))
-        stop, last = (bisect_right(series, d, key=day) for d in (scene.date, scene.date + reach))
-        before, after = series[first:start][::-1], series[stop:last]
-        if not (before or after):  # distant days on one side still tell padding from cloud
-            before = series[:start][::-1] or series[stop:]
-        return Surroundings(scene, before[:NEIGHBOURS], after[:NEIGHBOURS])
+    def around(scene: Scene) -> _Surroundings:
+        return _Surroundings(scene, *cloud_marks.days_around(scene.date, *on_grid(scene.grid)))
 
     return around
+
+
+def with_zero_padding(
+    builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene]
+) -> list[Scene]:
+    """The scenes, each with the mask of any padding that its series stores as 0."""
+    stage = _FindZeroPadding(builder, files, scenes)
+    builder.build(stage)
+    padded = {}
+    for key, series in stage.series.items():
+        if padding := stage.found[key].facts:
+            name = fingerprint_bytes(padding)
+            for scene in series:
+                padded[scene] = replace(scene, id=fingerprint(scene.id, name), zero_padding=padding)
+            if padding != stage.earlier.get(key):
+                builder.summary.note(
+                    f"{series[0].path}: in this series, an area is 0 on every day, and every cloud "
+                    f"stops at its edge. It is treated as padding, not as bare ground. {IF_SOUND}"
+                )
+    return [padded.get(scene, scene) for scene in scenes] if padded else list(scenes)
+
+
+class _FindZeroPadding(Stage[bytes]):
+    """For each series and grid."""
+
+    kind = Kind("zero padding", bytes, memo=True)
+    noun = "search for padding"
+
+    def __init__(
+        self, builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene]
+    ) -> None:
+        self.found = builder.outputs(self.kind)
+        self.earlier = {key: output.facts for key, output in self.found.items()}
+        self.series: dict[Key, list[Scene]] = defaultdict(list)
+        key_of = cache(self._key)
+        for scene in scenes:
+            if files[scene.path].survey.pixels:  # NASA's own granules are not surveyed
+                self.series[key_of(files[scene.path].series, scene.grid)].append(scene)
+        self.searched = {
+            key: zero_padding.days_to_search(series, [scene.date for scene in series])
+            for key, series in self.series.items()
+        }
+
+    @staticmethod
+    def _key(series: str, grid: Grid) -> Key:
+        """Files differ in their last digits. The shift keeps half pixels from rounding apart."""
+        corner = [round(pixels + 1 / 6) for pixels in (grid.west / grid.dx, grid.north / grid.dy)]
+        return Key(fingerprint(series, grid.shape, corner))
+
+    def targets(self) -> Iterator[Target]:
+        for key, days in self.searched.items():
+            yield Target(key, _ids(days))
+        # The next raster to arrive could not show the padding by itself.
+        for key in self.earlier.keys() - self.searched.keys():
+            yield Target(key, self.found[key].record.made_from, lacks=frozenset(["rasters"]))
+
+    def batches(self, due: Sequence[Target]) -> Iterator[Batch[bytes]]:
+        for target in due:
+            days = self.searched[target.key]
+            isolate = any(needs_process(scene.path) for scene in days)
+            yield Batch([target], _search, [(days, self.earlier.get(target.key))], isolate)
+
+
+def _search(jobs: Sequence[tuple[list[Scene], bytes | None]], _: Scratch) -> Iterator[Made[bytes]]:
+    for days, packed in jobs:
+        grid = days[0].grid
+        earlier = zero_padding.unpack(packed, grid.height, grid.whole) if packed else None
+        with Reader() as reader:
+            read = partial(_codes_or_blank, reader)
+            found = zero_padding.find_zero_padding(
+                days, list(grid.strips(STRIP_PIXELS)), read, earlier
+            )
+        yield Made(b"" if found is None else zero_padding.pack(found))
 
 
 def check_twins(builder: Builder, scenes: Sequence[Scene]) -> None:

@@ -148,6 +148,7 @@ def calibrate(
     missing: Annotated[list[str] | None, Option(help="A value that means no label.")] = None,
     breakdown: Annotated[list[str] | None, Option(help="A column to give accuracy by.")] = None,
     column: o.Column = None, date_format: o.DateFormat = None,
+    no_check_values: o.NoCheckValues = False,
     start: o.Start = None, end: o.End = None, force: o.Force = False,
     workers: o.Workers = None, scheduler: o.Scheduler = None,
     json: o.Json = False, quiet: o.Quiet = False,
@@ -155,7 +156,8 @@ def calibrate(
     """Join labels to NDSI, choose the threshold, and report its accuracy."""
     changes = {
         "labels": o.given(
-            snow_from=snow_from, missing=missing, columns=o.columns(column), date_format=date_format
+            snow_from=snow_from, missing=missing, columns=o.columns(column),
+            date_format=date_format, check_values=False if no_check_values else None,
         ),
         "calibration": o.given(
             criterion=criterion, cost_ratio=cost_ratio, prevalence=prevalence, max_fpr=max_fpr,
@@ -177,6 +179,7 @@ def make_maps(
     cloud_masked: Annotated[bool | None, Option(
         "--cloud-masked", help="Vouch that clouds are nodata, and that every 0 is bare ground."
     )] = None,
+    no_check_values: o.NoCheckValues = False,
     product: Annotated[o.Text, Option(help="Such as MOD10A1, if the files do not say.")] = None,
     date_pattern: Annotated[o.Text, Option(help="The date in file names, such as %d%m%Y.")] = None,
     start: o.Start = None, end: o.End = None, force: o.Force = False, dry_run: o.DryRun = False,
@@ -185,7 +188,10 @@ def make_maps(
 ) -> None:
     """Make the snow maps, the area table, filled maps if asked for, and the report."""
     changes = {
-        "rasters": o.given(cloud_masked=cloud_masked, product=product, date_pattern=date_pattern),
+        "rasters": o.given(
+            cloud_masked=cloud_masked, check_values=False if no_check_values else None,
+            product=product, date_pattern=date_pattern,
+        ),
         "calibration": o.given(threshold=threshold),
     }
     with console("map", json, quiet) as progress:

@@ -27,6 +27,12 @@ Out = Annotated[Path | None, _option("The output folder, where there is no confi
 Threshold = Annotated[float | None, _option("A fixed threshold, from 1 to 100.", "N")]
 Column = Annotated[list[str] | None, _option("Name a column, such as snow=depth_cm.", "ROLE=NAME")]
 DateFormat = Annotated[str | None, _option("Such as %d/%m/%Y, for ambiguous dates.", "FORMAT")]
+NoCheckValues = Annotated[
+    bool,
+    _option(
+        "Trust values that snowmap doubts, once you have checked them.", None, "--no-check-values"
+    ),
+]
 Number = float | None
 Text = str | None
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, worth
-from snowmap.dips import Dips, Readings
-from snowmap.errors import InputError
+from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, with_flags, worth
+from snowmap.dips import Readings
+from snowmap.errors import IF_LABELS_ARE_SOUND, InputError
 from snowmap.ground import layouts
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
@@ -91,7 +91,9 @@ def points_in(
 
 
 def as_seen(table: Table, column: str, ndsi: Array, product: str | None) -> Array:
-    """A gap-filled column's values, with cloud where the ground was not seen that day."""
+    """A column's values, with a flag wherever other columns say that the ground was not seen."""
+    if any(role_of(name, None) == Role.FLAGS for name in table.cells):
+        ndsi = with_flags(ndsi, _companion(table, Role.FLAGS))
     if role_of(column, product) != Role.FILLED:
         return ndsi
     return np.where((_companion(table, Role.PERSISTENCE) != 0) & (ndsi <= 100), CLOUD, ndsi)
@@ -118,11 +120,11 @@ def check_cloud_is_marked(readings: pd.DataFrame, labels: pd.DataFrame, source: 
         ndsi.reindex([camera, days + pd.Timedelta(days=n)], fill_value=FILL).to_numpy()
         for n in (-1, 0, 1)
     )
-    dips = Dips.of([Readings.count(before, today, after)])
-    if dips.hide_cloud:
+    dips = Readings.count([before], today, [after])
+    if dips.dip_often() and not dips.mark_cloud:
         raise InputError(
             f"{source}: this stores cloud as 0. On days labelled snow, {dips}.\n"
-            "Export again with unmask(255). Setting cloud_masked cannot make it usable."
+            f"Export again with unmask(255). {IF_LABELS_ARE_SOUND}"
         )
 
 

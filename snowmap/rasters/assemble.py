@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from snowmap.errors import InputError
+from snowmap.codes import CLOUD
+from snowmap.errors import IF_SOUND, InputError
 from snowmap.files import Stamp, fingerprint
 from snowmap.products import Product, Role, rank_of
 from snowmap.rasters.describe import USE_DAILY, Description, UsefulLayer
@@ -34,6 +35,7 @@ class RasterFile:
         self.series, self.tile = series_of(self.name), tile_in(self.name)
         self.production = production_in(self.name)
         self.survey, self.snow = self.description.survey, self.description.snow_layers
+        self.has_one_day = len({layer.day for layer in self.snow}) == 1
 
     @property
     def nodata(self) -> float | None:
@@ -46,7 +48,7 @@ class RasterFile:
 
 
 class _Qualifier(NamedTuple):
-    """A QA or persistence layer."""
+    """A layer of QA, persistence or flags."""
 
     file: RasterFile
     layer: UsefulLayer
@@ -64,6 +66,7 @@ def assemble(
     files: list[RasterFile],
     *,
     cloud_masked: bool,
+    check_values: bool,
     max_qa: int | None,
     corrupt: bool = False,
 ) -> list[Scene]:
@@ -75,12 +78,15 @@ def assemble(
         (layer.role, file.granule(layer.day)): _Qualifier(file, layer)
         for file in files
         for layer in file.description.layers
-        if layer.role in (Role.QA, Role.PERSISTENCE)
+        if layer.role in (Role.QA, Role.PERSISTENCE, Role.FLAGS)
     }
     scenes, snow_files = [], _without_spares([file for file in files if file.snow])
     series = _survey_series(snow_files)
     for file in snow_files:
-        _check(file, series[file.series], cloud_masked=cloud_masked)
+        has_flags = (Role.FLAGS, file.granule(file.snow[0].day)) in qualifiers
+        _check(
+            file, series[file.series], vouched=cloud_masked or has_flags, check_values=check_values
+        )
         unit_scale = (file.survey if file.survey.decisive else series[file.series]).unit_scale
         rank = rank_of(file.description.product)
         usable_qa = () if max_qa is None else Product.of(file.name, rank).usable_qa(max_qa)
@@ -96,6 +102,8 @@ def assemble(
                 if corrupt:
                     continue
                 raise _lacks(file, lacking.pop())
+            if flags := qualifiers.get((Role.FLAGS, file.granule(layer.day))):
+                found[Role.FLAGS] = flags
             edition = layer.digest or file.edition
             place = (
                 file.description.product if layer.digest else (layer.name, layer.step, layer.nodata)
@@ -119,6 +127,10 @@ def assemble(
                     usable_qa,
                     tuple(filter(None, parts)),
                     file.description.depth,
+                    addresses.get(Role.FLAGS),
+                    bool(flags)
+                    or layer.has_cloud
+                    or (file.has_one_day and CLOUD in file.survey.seen),
                 )
             )
     without_copies = {(scene.id, scene.date): scene for scene in reversed(scenes)}.values()
@@ -180,21 +192,28 @@ def _raw_by_name(file: RasterFile) -> bool:
     return bool(re.search(r"(\.\d{3}|_500m|_2D)_+NDSI_(doy|\d{8}T|[0-9a-f]{8}\.)", file.name))
 
 
-def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
+def _check(file: RasterFile, series: Survey, *, vouched: bool, check_values: bool) -> None:
     survey = file.survey
-    dated = all(layer.day for layer in file.snow)
-    if (survey.wild and dated) or _raw_by_name(file):
+    undated = [layer for layer in file.snow if not layer.day]
+    impostor = (survey.decisive and survey.impostor()) or series.impostor()
+    if (survey.wild and not undated) or _raw_by_name(file):
         problem = (
             "this is the raw NDSI layer or another scaled one, which is not screened for cloud.\n"
             f"{USE_DAILY} Save any other NDSI as plain floats, with no scale factor."
         )
-    elif other := (survey.decisive and survey.impostor()) or series.impostor():
-        problem = f"this holds {other}, not NDSI.\n{USE_DAILY}"
-    elif not dated:
+    elif impostor and check_values:
+        problem = f"this holds {impostor}, not NDSI.\n{USE_DAILY} {IF_SOUND}"
+    elif undated and len({layer.role for layer in file.snow}) < len(file.snow):
+        which = "none is" if undated == file.snow else f"{len(undated):,} are not"
         problem = (
-            "no date was found in its name, or in the name of each of its bands.\n"
-            "Put one there, such as 2020-03-01, or set date_pattern under [rasters], such as "
-            '"%d%m%Y".'
+            f"it has {len(file.snow):,} bands, and {which} dated.\n"
+            "Put each band's date in its description, such as 2020-03-01, or save the days as "
+            "NetCDF. For dates in another form, set date_pattern under [rasters]."
+        )
+    elif undated:
+        problem = (
+            "no date was found in its name.\nPut one there, such as 2020-03-01, or set "
+            'date_pattern under [rasters], such as "%d%m%Y".'
         )
     elif survey.signed_index:
         problem = (
@@ -202,14 +221,14 @@ def _check(file: RasterFile, series: Survey, *, cloud_masked: bool) -> None:
             f"cloud would pass as bare ground.\n{USE_DAILY} Save any other NDSI as floats from -1 "
             "to 1, with clouds as NaN."
         )
-    elif cloud_masked:
+    elif vouched:
         return
     elif (survey if survey.decisive else series).unit_scale:
         problem = (
             "this is NDSI from -1 to 1, which has no code for cloud.\n"
             f"If clouds have been set to nodata, {VOUCH}."
         )
-    elif survey.low_values or (survey.low and series.low_values):
+    elif check_values and (survey.low_values or (survey.low and series.low_values)):
         problem = (
             "this has values of 1 to 9, which NDSI_Snow_Cover never has. It may be percent snow "
             f"cover, or blended by resampling.\n{USE_DAILY} Only if it is NDSI x 100 with clouds "

@@ -1,74 +1,65 @@
-"""Whether rasters with no cloud flag mark cloud another way, were cloudless, or store it as 0."""
+"""Whether days with no cloud flag mark cloud another way, were cloudless, or store it as 0."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple, TypeVar
 
-import numpy as np
-
+from snowmap import dips
 from snowmap.codes import CLOUD, FILL, Array
-from snowmap.dips import FEW_DAYS, Dips, Readings
-from snowmap.errors import InputError, UnreadableError
+from snowmap.dips import CLOUDY, Readings
+from snowmap.errors import IF_SOUND, InputError
 from snowmap.rasters.assemble import VOUCH, RasterFile
 from snowmap.rasters.grid import Window
 from snowmap.rasters.names import is_named_by_nasa
-from snowmap.rasters.read import Reader
-from snowmap.rasters.scenes import Scene
 
-NEIGHBOURS, REACH_DAYS = 5, 8  # on each side of a scene, in which to look for a pixel's view
-_STRIP_PIXELS = 1_000_000
-_LONG_RUN = 10  # files
+Day = TypeVar("Day")  # a scene, or a step of a cube
+
+NEIGHBOURS, _REACH_DAYS = 5, 8  # on each side of a day, in which to look for observations
+STRIP_PIXELS = 1_000_000
 _MOST_CLOUDLESS_PIXELS, _MOST_CLOUDLESS_DAYS = 250_000, 21
-_REMEDY = "Earth Engine writes cloud as 0.\nExport again with unmask(255)."
+EXPORT_AGAIN = (
+    "Earth Engine writes cloud as 0 unless it is told otherwise. Export again with unmask(255)."
+)
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    """A scene, and the scenes of its grid on the days around it, nearest first."""
-
-    scene: Scene
-    before: Sequence[Scene]
-    after: Sequence[Scene]
+class CountedDay(NamedTuple):
+    date: date
+    file: RasterFile
+    readings: Readings
 
 
-def examine(files: Sequence[Sequence[Surroundings]]) -> Iterator[Dips]:
-    """What the days of each file show."""
-    with Reader() as reader:
-
-        @lru_cache(maxsize=4 * NEIGHBOURS)
-        def read(scene: Scene, window: Window) -> Array:
-            try:
-                return reader.codes(scene, window)
-            except UnreadableError:  # the stage that needs the file will name it
-                return np.full((window.height, window.width), FILL, np.uint8)
-
-        for days in files:
-            yield Dips.of(_readings(day, read) for day in days)
+def days_around(
+    day: date, series: Sequence[Day], dates: Sequence[date]
+) -> tuple[Sequence[Day], Sequence[Day]]:
+    """The days of a series before one and after it, nearest first. `dates` are theirs, in order."""
+    reach = timedelta(_REACH_DAYS)
+    first, start = bisect_left(dates, day - reach), bisect_left(dates, day)
+    stop, last = bisect_right(dates, day), bisect_right(dates, day + reach)
+    before, after = series[first:start][::-1], series[stop:last]
+    if not (before or after):  # distant days on one side still tell padding from cloud
+        before = series[:start][::-1] or series[stop:]
+    return before[:NEIGHBOURS], after[:NEIGHBOURS]
 
 
-def _readings(day: Surroundings, read: Callable[[Scene, Window], Array]) -> Readings:
+def count_readings(
+    day: Day,
+    before: Sequence[Day],
+    after: Sequence[Day],
+    strips: Iterable[Window],
+    read: Callable[[Day, Window], Array],
+) -> Readings:
     """Read only as far as the first sign that cloud is marked."""
     total = Readings()
-    for strip in day.scene.grid.strips(_STRIP_PIXELS):
-        today = read(day.scene, strip)
-        if (today == CLOUD).any() or (not (day.before or day.after) and _has_gaps(today)):
-            return Readings(marked=1)
-        before, after = (
-            _nearest_view([read(scene, strip) for scene in side])
-            for side in (day.before, day.after)
-        )
-        total += Readings.count(before, today, after)
+    for strip in strips:
+        today = read(day, strip)
+        if (today == CLOUD).any() or (not (before or after) and _has_gaps(today)):
+            return CLOUDY
+        earlier, later = ([read(other, strip) for other in side] for side in (before, after))
+        total += Readings.count(earlier, today, later)
         if total.mark_cloud:
             break
     return total
-
-
-def _nearest_view(days: Sequence[Array]) -> Array:
-    view = np.array(FILL, np.uint8)
-    for codes in days:
-        view = np.where(view <= 100, view, codes)
-    return view
 
 
 def _has_gaps(codes: Array) -> bool:
@@ -81,71 +72,53 @@ def _has_gaps(codes: Array) -> bool:
     return bool((binary_fill_holes(~absent) & absent).any())
 
 
-def judge_series(
-    files: Sequence[RasterFile], dips: Mapping[str, Dips], *, proven: bool, vouched: bool
-) -> dict[str, str]:
+def judge_series(days: Sequence[CountedDay], *, proven: bool, vouched: bool) -> dict[str, str]:
     """Refuse a series that may store cloud as 0, or return the files that fail alone, with why.
 
-    `files` are in order of date. `proven` says that files which have since been deleted showed
-    the series to be sound.
+    `days` are in order. `proven` says that files which have since been deleted showed the series
+    to be sound.
     """
-    marking = [file for file in files if dips[file.path].marking_days]
-    others = [file for file in files if not dips[file.path].marking_days]
-    causes = {
-        file.path: f"it stores cloud as 0: {dips[file.path]}."
-        for file in files
-        if dips[file.path].hide_cloud and dips[file.path].hiding_days
-    }
-    # In a series that was sound, a few such files say nothing of the rest.
-    apart = causes if proven and len(causes) <= FEW_DAYS else {}
-    total = sum((dips[file.path] for file in files if file.path not in apart), Dips())
-    if total.hide_cloud:
-        worst = max(files, key=lambda file: dips[file.path].dips)
+    hiding = dips.days_hiding_cloud([day.readings for day in days])
+    # In a series that was sound, a few such days say nothing of the rest.
+    apart = hiding if proven and len(hiding) <= dips.FEW_DAYS else {}
+    counted = [day.readings for place, day in enumerate(days) if place not in apart]
+    if dips.series_hides_cloud(counted):
+        worst = max(days, key=lambda day: day.readings.dips)
         raise InputError(
-            f"{worst.path}: this series stores cloud as 0: {total}. {_REMEDY} Setting "
-            "cloud_masked cannot make it usable."
+            f"{worst.file.path}: this series stores cloud as 0: {dips.unmarked(counted)}.\n"
+            f"{EXPORT_AGAIN} {IF_SOUND}"
         )
-    causes = _among_failing(files, dips, causes) | causes
-    doubtful = [] if vouched else [file for file in others if 0 in file.survey.seen]
-    if marking:
-        tags = {str(file.nodata) for file in marking}
-        odd = "it shows no cloud, and its nodata tag is not that of the files like it."
-        causes = {file.path: odd for file in doubtful if str(file.nodata) not in tags} | causes
-    elif doubtful and not (proven or _was_cloudless(files, total)):
+    files = {day.file.path: day.file for day in days}
+    marking = {day.file.path: day.file for day in days if day.readings.mark_cloud}
+    doubtful = [f for path, f in files.items() if path not in marking and 0 in f.survey.seen]
+    causes = {}
+    if marking and not vouched:
+        tags = {str(file.nodata) for file in marking.values()}
+        odd = (
+            "it shows no cloud, and its nodata tag is not that of the files like it. "
+            f"{EXPORT_AGAIN} Only if every 0 is truly bare ground, {VOUCH}."
+        )
+        causes = {file.path: odd for file in doubtful if str(file.nodata) not in tags}
+    elif doubtful and not (vouched or proven or _was_cloudless(list(files.values()), counted)):
         raise InputError(
             f"{doubtful[0].path}: no file like it shows any cloud, so cloud cannot be told from "
-            f"bare ground. {_REMEDY} Only if every 0 is truly bare ground, {VOUCH}."
+            f"bare ground.\n{EXPORT_AGAIN} Only if every 0 is truly bare ground, {VOUCH}."
         )
-    return {path: f"{cause} Export it again with unmask(255)." for path, cause in causes.items()}
-
-
-def _among_failing(
-    files: Sequence[RasterFile], dips: Mapping[str, Dips], failing: Collection[str]
-) -> dict[str, str]:
-    """The files of each cloudless run that dips as a whole, or has two failing files."""
-    causes: dict[str, str] = {}
-    for marks, run in groupby(files, lambda file: bool(dips[file.path].marking_days)):
-        if marks:
-            continue
-        paths = [file.path for file in run]
-        together = sum((dips[path] for path in paths), Dips())
-        # A true melt between two snowfalls puts all its dips on a day or two.
-        dipping_days = sum(dips[path].dips > dips[path].between_snow / 4 for path in paths)
-        long_and_dipping = (
-            len(paths) >= _LONG_RUN and together.hide_cloud and dipping_days > FEW_DAYS
+    for place, evidence in hiding.items():
+        day = days[place]
+        causes[day.file.path] = (
+            f"{day.date} seems to store cloud as 0: {evidence}. {EXPORT_AGAIN} {IF_SOUND}"
         )
-        if long_and_dipping or sum(path in failing for path in paths) > 1:
-            causes |= dict.fromkeys(paths, "it shows no cloud, among files that store cloud as 0.")
     return causes
 
 
-def _was_cloudless(files: Sequence[RasterFile], dips: Dips) -> bool:
+def _was_cloudless(files: Sequence[RasterFile], days: Sequence[Readings]) -> bool:
     """Whether there is reason to believe a series that shows no cloud."""
     if any(file.survey.flagged for file in files):
         return True  # Earth Engine would have masked water and night too
     if not any(file.survey.gaps or file.nodata is not None for file in files):
         return False
-    if dips.conclusive:
-        return dips.look_sound
+    if (looks_sound := dips.look_sound(days)) is not None:
+        return looks_sound
     small = sum(file.survey.pixels for file in files) <= _MOST_CLOUDLESS_PIXELS
-    return small and dips.days <= _MOST_CLOUDLESS_DAYS and is_named_by_nasa(files[0].name)
+    return small and len(days) <= _MOST_CLOUDLESS_DAYS and is_named_by_nasa(files[0].name)

@@ -38,6 +38,7 @@ class UsefulLayer(NamedTuple):
     step: int
     nodata: int | float | None
     digest: str = ""  # of its pixels, day and grid, if its file has other days too
+    has_cloud: bool = False  # likewise known only for such a layer
 
 
 @dataclass(frozen=True)
@@ -105,13 +106,19 @@ def _survey(path: str, container: Container, windows: list[Window], snow: list[L
 
 def _with_digests(container: Container, grid: Grid, layers: list[UsefulLayer]) -> list[UsefulLayer]:
     """So that a day which is added to a stack, or corrected in it, renews no other."""
-    hashes = [xxh3_128() for _ in layers]
+    hashes, cloudy = [xxh3_128() for _ in layers], set[UsefulLayer]()
     rows, _ = container.block_shape() or grid.shape
     for strip in grid.strips(max(rows, 256) * grid.width):
         for layer, digest in zip(layers, hashes, strict=True):
-            digest.update(np.ascontiguousarray(container.read(layer.name, layer.step, strip)).data)
+            values = np.ascontiguousarray(container.read(layer.name, layer.step, strip))
+            digest.update(values.data)
+            if layer not in cloudy and (values == CLOUD).any():
+                cloudy.add(layer)
     return [
-        layer._replace(digest=fingerprint(digest.hexdigest(), layer.day, layer.nodata, grid.values))
+        layer._replace(
+            digest=fingerprint(digest.hexdigest(), layer.day, layer.nodata, grid.values),
+            has_cloud=layer in cloudy,
+        )
         for layer, digest in zip(layers, hashes, strict=True)
     ]
 

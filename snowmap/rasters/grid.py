@@ -65,6 +65,14 @@ class Window(NamedTuple):
                 if shared := block.overlap(self):
                     yield block, shared
 
+    def strips(self, pixels: int) -> Iterator["Window"]:
+        """Full-width windows of about this size, on the row boundaries of tiled files."""
+        rows = max(pixels // self.width, 16)
+        if rows < self.height:  # down to a multiple of 512, or else to a power of two
+            rows = rows // 512 * 512 or 2 ** int(math.log2(rows))
+        for row in range(0, self.height, rows):
+            yield self._replace(row=self.row + row, height=min(rows, self.height - row))
+
     def within(self, outer: "Window") -> "Window":
         """The same pixels, counted from `outer`'s corner."""
         return self._replace(row=self.row - outer.row, col=self.col - outer.col)
@@ -194,12 +202,7 @@ class Grid:
         return Window(row, col, bottom - row + 1, right - col + 1)
 
     def strips(self, pixels: int = 6_000_000) -> Iterator[Window]:
-        """Full-width windows of about this size, on the row boundaries of tiled files."""
-        rows = max(pixels // self.width, 16)
-        if rows < self.height:  # down to a multiple of 512, or else to a power of two
-            rows = rows // 512 * 512 or 2 ** int(math.log2(rows))
-        for row in range(0, self.height, rows):
-            yield Window(row, 0, min(rows, self.height - row), self.width)
+        return self.whole.strips(pixels)
 
     def pixels(self, lon: Array, lat: Array) -> tuple[Array, Array]:
         """The row and column that contains each point, as floats, on the grid or beyond it."""

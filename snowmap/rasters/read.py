@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import rasterio
 
-from snowmap.codes import NO_DECISION, Array
+from snowmap.codes import NO_DECISION, Array, decode, with_flags
+from snowmap.rasters import zero_padding
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
 from snowmap.rasters.formats.slabs import days_together
@@ -55,6 +56,11 @@ class Reader:
     def codes(self, scene: Scene, window: Window) -> Array:
         values = self.stored(scene.address, window)
         codes = to_codes(values, scene.address.nodata, unit_scale=scene.unit_scale, path=scene.path)
+        if scene.flags:
+            codes = with_flags(codes, decode(self.stored(scene.flags, window)))
+        if scene.zero_padding:
+            padding = zero_padding.unpack(scene.zero_padding, scene.grid.height, window)
+            codes = zero_padding.without_padding(codes, padding)
         if scene.persistence:
             codes = hide_unseen(codes, self.stored(scene.persistence, window))
         if scene.qa:

@@ -35,6 +35,9 @@ class Scene:
     usable_qa: tuple[int, ...] = ()
     parts: tuple[Part, ...] = ()  # of those of its layers that hold only some blocks
     depth: int = 1  # days that its file compresses together
+    flags: Address | None = None
+    shows_cloud: bool = False  # if that is known already
+    zero_padding: bytes = b""  # a packed mask
 
     @property
     def path(self) -> str:

@@ -21,6 +21,7 @@ from snowmap.codes import (
 )
 from snowmap.errors import UnreadableError
 
+DECISIVE_VALUES = 50  # with fewer above 0, a sound scene can look like another product
 # Every value of MOD10A2 and of collection 5's Snow_Cover_Daily_Tile.
 _CLASSES = {0, 1, 11, 25, 37, 39, 50, 100, 200, 254, 255}
 _DISTINCTIVE_CLASSES = {25, 37, 39, 50, 200}
@@ -145,7 +146,7 @@ class Survey:
     @property
     def decisive(self) -> bool:
         """Whether there are enough values that no NDSI scene would mimic another product."""
-        return self.fractions + self.indexed >= 50
+        return self.fractions + self.indexed >= DECISIVE_VALUES
 
     def impostor(self) -> str | None:
         """What these values are, if they are not NDSI."""

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -23,6 +23,8 @@ from snowmap.summary import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from snowmap.ground.cameras import Cameras
 
 COLUMNS = ["camera", "date", "ndsi"]
 _UNCOVERED = 255  # in place of a satellite's rank
@@ -83,11 +85,33 @@ class Extraction:
         }
         return pd.DataFrame(columns)
 
-    def outside(self, *, swapped: bool = False) -> Array:
+    def outside(self) -> Array:
         """The sites that lie on no raster."""
-        lon, lat = (self.sites.lat, self.sites.lon) if swapped else (self.sites.lon, self.sites.lat)
-        inside = [site for grid in self.grids for site in grid.locate(lon, lat)[0]]
-        return np.setdiff1d(np.arange(len(lon)), inside)
+        return _off_the_grids(self.sites.lon, self.sites.lat, self.grids)
+
+
+def _off_the_grids(lon: Array, lat: Array, grids: Sequence[Grid]) -> Array:
+    inside = [site for grid in grids for site in grid.locate(lon, lat)[0]]
+    return np.setdiff1d(np.arange(len(lon)), inside)
+
+
+def check_coverage(cameras: "Cameras", grids: Sequence[Grid]) -> str | None:
+    """Refuse if every camera is off the rasters. Otherwise, a sentence that names any that are."""
+    camera, lon, lat = (cameras.sites[column].to_numpy() for column in ("camera", "lon", "lat"))
+    if not len(outside := _off_the_grids(lon, lat, grids)):
+        return None
+    names = dict.fromkeys(camera[outside])
+    problem = f"{count(len(names), 'camera')} outside the rasters: {some(names)}."
+    remedy = "Check their coordinates and CRS, and that the rasters cover them."
+    if len(swapped := np.setdiff1d(outside, _off_the_grids(lat, lon, grids))):
+        problem = (
+            f"latitude and longitude look swapped for {some(dict.fromkeys(camera[swapped]))}: "
+            "only the other way round are they on the rasters."
+        )
+        remedy = "Swap them."
+    if len(outside) == len(camera):
+        raise InputError(f"{cameras.source}: {problem}\n{remedy}")
+    return f"{cameras.source}: {problem}"
 
 
 @dataclass(frozen=True)
@@ -119,27 +143,10 @@ class Extracted(Stage[ExtractedFacts]):
             table = scratch.stage(lambda path: write_csv(path, COLUMNS, csv_rows(frame)))
             return Made(ExtractedFacts(len(frame), frame["camera"].nunique()), {"table": table})
         extraction, rows = self.extraction(), list[int]()
-        self._check_coverage(extraction)
+        if problem := check_coverage(self.fieldwork.cameras, extraction.grids):
+            self.summary.note(problem)
         table = scratch.stage(lambda path: rows.append(_write(extraction, path)))
         return Made(ExtractedFacts(rows[0], len(self.fieldwork.cameras.names)), {"table": table})
-
-    def _check_coverage(self, extraction: Extraction) -> None:
-        """Name the cameras that are off the rasters, and refuse if all are."""
-        camera, outside = extraction.sites.camera, extraction.outside()
-        if not len(outside):
-            return
-        names = dict.fromkeys(camera[outside])
-        problem = f"{count(len(names), 'camera')} outside the rasters: {some(names)}."
-        remedy = "Check their coordinates and CRS, and that the rasters cover them."
-        if len(swapped := np.setdiff1d(outside, extraction.outside(swapped=True))):
-            problem = (
-                f"latitude and longitude look swapped for {some(dict.fromkeys(camera[swapped]))}: "
-                "only the other way round are they on the rasters."
-            )
-            remedy = "Swap them."
-        if len(outside) == len(camera):
-            raise InputError(f"{self.fieldwork.cameras.source}: {problem}\n{remedy}")
-        self.summary.note(f"{self.fieldwork.cameras.source}: {problem}")
 
 
 def _write(extraction: Extraction, path: Path) -> int:

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import snowmap
+from snowmap.bands import DAILY
 from tests.helpers import cli, plain_map, read, scene, table, write_tif
 
 
@@ -78,3 +79,54 @@ def test_a_file_an_array_and_a_table_are_classed_alike(region, threshold):
     pairs = pd.DataFrame({"ndsi": values.ravel(), "snow": mapped.ravel() == 1})
     confusion = snowmap.calibrate(pairs, threshold=threshold).confusion
     assert confusion == {"tp": (mapped == 1).sum(), "fp": 0, "fn": 0, "tn": (mapped == 0).sum()}
+
+
+@pytest.mark.parametrize(("fractions", "is_refused"), [(4, False), (300, True)])
+@pytest.mark.parametrize("chunks", [None, -1, (1, 2, 2), (2, 24, 7)])
+def test_classify_gives_one_verdict_whatever_the_chunks(chunks, fractions, is_refused):
+    ndsi = np.float32([scene(0), 0 * scene(0)])
+    ndsi[1].flat[:fractions] = 0.5
+    given = ndsi if chunks is None else dask.array.from_array(ndsi, chunks)
+    if is_refused:
+        with pytest.raises(snowmap.InputError, match="-1 to 1"):
+            np.asarray(snowmap.classify(given, 41))
+    else:
+        assert np.array_equal(snowmap.classify(given, 41), plain_map(ndsi, 41))
+
+
+@pytest.mark.parametrize("attribute", ["_FillValue", "nodata"])
+def test_nodata_within_the_range_of_ndsi_is_unknown(attribute):
+    ndsi = xr.DataArray([[[99, 98, 0]]], dims=("time", "y", "x"), attrs={attribute: 99})
+    ndsi["time"] = pd.to_datetime(["2021-01-01"])
+    for given in (ndsi, ndsi.chunk()):
+        assert snowmap.classify(given, 41).values.ravel().tolist() == [255, 1, 0]
+        assert snowmap.fill_gaps(given, 41)["snow"].values.ravel().tolist() == [255, 1, 0]
+
+
+def test_extract_on_a_cube_names_swapped_coordinates(region):
+    cube = snowmap.open_ndsi(region.add(0).folder / "ndsi")
+    with pytest.raises(snowmap.InputError, match="look swapped"):
+        snowmap.extract(cube, pd.DataFrame({"camera": ["a"], "lon": [60.9], "lat": [10.1]}))
+
+
+@pytest.mark.parametrize("engine", ["netcdf4", "zarr"])
+def test_every_cube_survives_netcdf_and_zarr(region, tmp_path, engine):
+    config = region.add(*range(8)).settings("[gaps]\nprobability = true\n[summaries]")
+    summaries, ndsi = snowmap.summaries(config), snowmap.open_ndsi(config)
+    filled = snowmap.fill_gaps(ndsi, 40, probability=True)
+    cubes = [ndsi, snowmap.classify(ndsi, 40), filled, snowmap.seasons(filled)]
+    cubes += [summaries.frequency, summaries.normals]
+    for masked in (False, True):
+        cubes.append(snowmap.open_seasons(config, masked=masked))
+        cubes += [snowmap.open_maps(config, layer, masked=masked) for layer in DAILY]
+    for number, cube in enumerate(cubes):
+        cube, path = cube.to_dataset() if hasattr(cube, "name") else cube, tmp_path / str(number)
+        (cube.to_zarr if engine == "zarr" else cube.to_netcdf)(path)
+        with xr.open_dataset(path, engine=engine, decode_coords="all") as saved:
+            assert saved.rio.crs == cube.rio.crs
+            for name, layer in cube.items():
+                assert saved[name].dtype.kind == "f"
+                expected = layer.where(layer != layer.attrs.get("_FillValue"))
+                xr.testing.assert_equal(saved[name], expected)
+            if "water" in saved:
+                assert snowmap.seasons(saved).equals(snowmap.seasons(filled))

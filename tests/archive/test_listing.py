@@ -1,7 +1,11 @@
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
+import pytest
+import rasterio
+import rasterio.shutil
 
 from tests.helpers import (
     ALL,
@@ -92,3 +96,43 @@ def test_a_raster_that_is_deleted_from_a_copied_folder_freezes(region):
     assert cli("run", config)["maps_made"] == 0
     (copy / region.raster(0).name).unlink()
     assert cli("run", config)["maps_frozen"] == 1
+
+
+def write_vrt(path, source):
+    rasterio.shutil.copy(source, path, "VRT")
+    return path
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_vrt_follows_its_source(region, nested):
+    source = write_tif(region.folder / "store/a & b.tif", scene(0))
+    (region.folder / "ndsi").mkdir()
+    vrt = write_vrt(region.raster(0).with_suffix(".vrt"), source)
+    if nested:
+        inner = write_vrt(region.folder / "store/inner.vrt", source)
+        vrt.write_text(vrt.read_text().replace("a &amp; b.tif", inner.name))
+    cli("map", region.settings())
+    write_tif(source, scene(1))
+    assert cli("map", region.config)["maps_made"] == 1
+    assert np.array_equal(read(region.map(0)), plain_map(scene(1), 40))
+
+
+def test_a_sidecar_counts_when_it_changes_what_is_read(region):
+    def sidecar(text):
+        Path(f"{region.raster(0)}.aux.xml").write_text(f"<PAMDataset>{text}</PAMDataset>")
+        return cli("map", region.config)["maps_made"]
+
+    cli("map", region.add(0).settings())
+    band = '<PAMRasterBand band="1">{}</PAMRasterBand>'.format
+    assert not sidecar(band('<Metadata><MDI key="STATISTICS_MEAN">3</MDI></Metadata>'))
+    assert sidecar("<GeoTransform>11, 0.01, 0, 61, 0, -0.01</GeoTransform>")
+    with rasterio.open(region.map(0)) as file:
+        assert file.bounds.left == 11
+    value = scene(0)[(scene(0) > 40) & (scene(0) <= 100)][0]
+    assert sidecar(band(f"<NoDataValue>{value}</NoDataValue>"))
+    assert (read(region.map(0))[scene(0) == value] == 255).all()
+
+
+def test_no_output_is_taken_for_a_raster_when_it_lies_among_them(region):
+    config = region.add(0, 1).settings("[gaps]\nfill = 'past'\n[summaries]", output="ndsi/out")
+    assert cli("run", config)["scenes"] == cli("run", config)["scenes"] == 2

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rioxarray  # noqa: F401 (it gives arrays their `rio`)
 import xarray as xr
 
 import snowmap
 from snowmap.dips import Readings
-from tests.helpers import cli, day, plain_map, read, refusal, scene, write_tif
+from tests.helpers import Region, cli, day, outputs, plain_map, read, refusal, scene, write_tif
 
 SHAPE = 30, 36
 ROWS, COLS = np.indices(SHAPE)
@@ -125,7 +126,9 @@ def test_cubes_and_tables_get_the_same_test():
 @pytest.mark.parametrize("name", ["andes-basin", "western-us"])
 def test_real_series_dip_as_often_as_is_published(data, name):
     codes = np.stack([read(path) for path in sorted((data / name).glob("ndsi/*"))])
-    sound, hidden = (Readings.count(c[:-2], c[1:-1], c[2:]) for c in (codes, zero_filled(codes)))
+    sound, hidden = (
+        Readings.count([c[:-2]], c[1:-1], [c[2:]]) for c in (codes, zero_filled(codes))
+    )
     assert sound.dips / sound.between_snow <= 0.006
     assert 0.25 <= hidden.dips / hidden.between_snow <= 0.56
 
@@ -183,3 +186,128 @@ def test_a_real_month_of_patchy_snow_without_cloud_passes(data, region):
     paths = sorted(data.glob("maipo/ndsi/*"))[674:734]
     write_days(region, [read(path)[205:215, 124:134] for path in paths])
     assert cli("map", region.settings())["maps"] == 60
+
+
+def as_cube(codes):
+    coords = {"time": pd.date_range(day(0), periods=len(codes))}
+    coords |= {"y": 60.995 - ROWS[:, 0] / 100, "x": 10.005 + COLS[0] / 100}
+    return xr.DataArray(codes, coords).rio.write_crs(4326)
+
+
+def dusting():
+    """Two snowfalls of a day each, with a clear, bare day between them."""
+    days = np.where(winter(11) == 250, 250, 0).astype("u1")
+    days[4:7] = np.uint8([60, 0, 60])[:, None, None]
+    return days
+
+
+def long_cloud_as_0():
+    """Cloud lasts four days, so only the few pixels of row 0 dip for a single day."""
+    days = np.full((30, *SHAPE), 70, "u1")
+    days[10:14], days[2::2, 0] = 0, 0
+    days[15::3, 1:5] = 0
+    return days
+
+
+CAMERA = pd.DataFrame({"camera": ["a"], "lon": [10.005], "lat": [60.995]})
+SERIES = {
+    "sound": (winter(), True),
+    "a dusting that melts": (dusting(), True),
+    "cloud as 0": (zero_filled(winter()), False),
+    "long cloud as 0": (long_cloud_as_0(), False),
+    "one day": (np.uint8([*winter()[:9], zero_filled(winter()[9]), *winter()[10:]]), False),
+    "a later fortnight": (np.uint8([*winter(), *zero_filled(winter())]), False),
+}
+
+
+@pytest.mark.parametrize("name", SERIES)
+def test_the_verdict_is_the_datas_and_every_refusal_has_a_remedy(region, tmp_path, name):
+    codes, is_sound = SERIES[name]
+    write_days(region, codes)
+    write_stack(stacked := Region(tmp_path / "stacked"), codes)
+    cube = as_cube(codes)
+    ways = [
+        lambda **options: snowmap.open_ndsi(region.folder / "ndsi", cloud_masked=True, **options),
+        lambda **options: snowmap.open_ndsi(stacked.folder / "ndsi", cloud_masked=True, **options),
+        lambda **options: snowmap.fill_gaps(cube, 40, **options),
+        lambda **options: snowmap.fill_gaps(cube.chunk(time=3, x=7), 40, **options).compute(),
+        lambda **options: snowmap.extract(cube, CAMERA, **options),
+    ]
+    for way in ways:
+        if is_sound:
+            way()
+        else:
+            with pytest.raises(snowmap.SnowmapError, match=r"(?s)cloud as 0.*check_values=False"):
+                way()
+            way(check_values=False)
+
+
+def test_the_remedy_works_on_the_command_line_and_for_tables(region):
+    write_days(region, zero_filled(winter()))
+    source, out = region.folder / "ndsi", region.folder / "plain"
+    assert cli("map", source, "--threshold", 40, "--out", out, "--no-check-values")["maps"] == 14
+    rows = as_cube(zero_filled(winter()))[:, ::4, ::6].to_dataframe("ndsi").reset_index()
+    rows = rows.assign(camera=rows.groupby(["y", "x"]).ngroup(), snow=rows["y"] > 60.8)
+    rows[["camera", "time", "ndsi", "snow"]].to_csv(path := region.folder / "t.csv", index=False)
+    assert "[labels]" in refusal("calibrate", path, "--out", out)
+    assert cli("calibrate", path, "--out", out, "--no-check-values")["threshold"] == 45
+
+
+def test_sound_values_that_look_like_another_product_have_the_remedy(region):
+    write_tif(region.raster(0), np.where(scene() > 60, np.maximum(scene(), 100), scene()))
+    assert "check_values = false" in refusal("map", region.settings())
+    assert cli("map", region.settings(rasters="check_values = false"))["maps"] == 1
+
+
+@pytest.mark.parametrize("padding", [OUTSIDE, COLS > ROWS + 12], ids=["basin", "wedge"])
+@pytest.mark.parametrize("cloud", [250, 255])
+def test_padding_stored_as_0_is_no_ground(region, tmp_path, padding, cloud):
+    sound = np.where(padding, 255, np.where(winter(30) == 250, cloud, winter(30))).astype("u1")
+    zeros = np.where(padding, 0, sound).astype("u1")
+    write_days(right := Region(tmp_path / "right"), sound)
+    write_days(region, zeros, nodata=None)
+    cli("map", right.settings())
+    assert "treated as padding" in cli("map", region.settings())["notes"][0]
+    assert outputs(region.out) == outputs(right.out) and not cli("map", region.config)["notes"]
+    expected = snowmap.fill_gaps(as_cube(sound), 40)
+    for cube in (as_cube(zeros), as_cube(zeros).chunk(y=7, x=11)):
+        assert snowmap.fill_gaps(cube, 40).equals(expected)
+    corner = CAMERA.assign(lon=10.355)
+    for source in (region.folder / "ndsi", as_cube(zeros)):
+        assert set(snowmap.extract(source, corner)["ndsi"]) == {255}
+
+
+def test_padding_is_still_known_when_the_rasters_that_showed_it_are_deleted(region):
+    write_days(region, clipped(winter(30), 0))
+    cli("map", region.settings())
+    for path in region.folder.glob("ndsi/*"):
+        path.unlink()
+    cli("map", region.config)
+    write_days(region, clipped(winter(1), 0), first=30)
+    cli("map", region.config)
+    assert np.array_equal(read(region.map(30)), plain_map(clipped(winter(1)[0]), 40))
+
+
+def test_a_desert_beside_cloudy_mountains_is_ground(region):
+    """Each day's cloud reaches a different way from the mountains, and never the far side."""
+    reach = np.random.default_rng(0).integers(4, 26, (40, 1, 1)) + (ROWS // 6)
+    days = np.where(reach > COLS, 250, np.where(COLS < 8, 70, 0)).astype("u1")
+    write_days(region, days)
+    assert not cli("map", region.settings())["notes"]
+    assert np.array_equal(snowmap.open_maps(region.config), plain_map(days, 40))
+
+
+@pytest.mark.parametrize("layout", ["bands", "files", "stack"])
+@pytest.mark.parametrize("rasters", ["", "cloud_masked = true"])
+def test_earth_engines_class_band_puts_the_flags_back(region, layout, rasters):
+    days, layers = [scene(0), scene(1)], ["NDSI_Snow_Cover", "NDSI_Snow_Cover_Class"]
+    bands = [[zero_filled(codes), codes * (codes > 100)] for codes in days]
+    for number, pair in enumerate(bands):
+        if layout == "bands":
+            write_tif(region.raster(number), pair, names=layers, nodata=0)
+        for name, band in zip(layers, pair, strict=True) if layout == "files" else ():
+            write_tif(region.raster(number, name), band, nodata=None)
+    if layout == "stack":
+        names = [f"{day(n):%Y_%m_%d}_{name}" for n in (0, 1) for name in layers]
+        write_tif(region.folder / "ndsi/export.tif", bands, names=names, nodata=None)
+    assert np.array_equal(snowmap.open_ndsi(region.settings(rasters=rasters)), days)

@@ -50,6 +50,15 @@ def is_packed(scale: float, offset: float) -> bool:
     return round(float(scale), 6) not in (1, 0.01) or offset != 0
 
 
+def cf_days(values: Array, units: str, calendar: str = "standard") -> list[date]:
+    """The days of a time axis as they are written, whatever its calendar is called."""
+    import cftime
+
+    if units.startswith("nano"):  # xarray writes these, and cftime stops at microseconds
+        values, units = values // 1000, units.replace("nano", "micro")
+    return [date(t.year, t.month, t.day) for t in cftime.num2date(values, units, calendar)]
+
+
 def iso_date(text: str) -> date | None:
     """With or without leading zeros, and a time after it."""
     day, _, _ = text.strip().replace("T", " ").partition(" ")

@@ -1,10 +1,10 @@
 """NetCDF and Zarr, with a time axis or of one day."""
 
+from collections.abc import Sequence
 from datetime import date
 from importlib.util import find_spec
 from typing import Any
 
-import cftime
 import numpy as np
 import pyproj
 import xarray as xr
@@ -13,7 +13,7 @@ from affine import Affine
 from snowmap.codes import Array
 from snowmap.errors import InputError, missing_extra
 from snowmap.products import product_in
-from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, is_packed
+from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, cf_days, is_packed
 from snowmap.rasters.formats.slabs import Chunking, Slabs
 from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
@@ -67,15 +67,12 @@ class Cube:
 
     def _layers(self, variable: xr.DataArray) -> list[Layer]:
         attrs = variable.attrs
-        days: list[date | None] = [None]
+        days: Sequence[date | None] = [None]
         time = self._time(variable) or "time"
         if time in self.file.variables and self._is_time(time):
             axis = self.file[time]
             calendar = axis.attrs.get("calendar", "standard")
-            values, units = np.ravel(axis.values), axis.attrs["units"]
-            if units.startswith("nano"):  # xarray writes these, and cftime stops at microseconds
-                values, units = values // 1000, units.replace("nano", "micro")
-            days = [date(t.year, t.month, t.day) for t in cftime.num2date(values, units, calendar)]
+            days = cf_days(np.ravel(axis.values), axis.attrs["units"], calendar)
         fill = attrs.get("_FillValue", attrs.get("missing_value"))
         scale = attrs.get("scale_factor", 1) / self._xee_scale(variable)
         packed = is_packed(scale, attrs.get("add_offset", 0))

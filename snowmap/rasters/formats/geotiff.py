@@ -16,7 +16,7 @@ from snowmap.codes import Array
 from snowmap.errors import InputError
 from snowmap.files import TERRA_SIDECAR
 from snowmap.products import product_in
-from snowmap.rasters.formats.base import Header, Layer, is_packed, iso_date
+from snowmap.rasters.formats.base import Header, Layer, cf_days, is_packed, iso_date
 from snowmap.rasters.formats.checksums import DeflatedBlocks, span_of_block
 from snowmap.rasters.formats.slabs import Chunking, Slabs
 from snowmap.rasters.formats.tiff_directory import georeferencing
@@ -64,25 +64,29 @@ class GeoTiff:
                 f"{self.path}: this is a map that snowmap made, not NDSI.\n"
                 "Keep output folders out of the rasters' paths."
             )
+        names, days = zip(*map(self._from_netcdf, file.indexes), strict=True)
+        day, legend = iso_date(tags.get("rangebeginningdate", "")), tags.get("long_name", "")
+        if file.count == 1:  # its own name comes first, since tags outlive what they describe
+            day, legend, names, days = day or days[0], f"{legend} {names[0]}", ("",), (None,)
         bands = zip(
-            file.descriptions,
+            (own or name for own, name in zip(file.descriptions, names, strict=True)),
             file.nodatavals,
             file.scales,
             file.offsets,
-            self._terra_days(),
+            (own or day for own, day in zip(self._terra_days(), days, strict=True)),
             strict=True,
         )
         grid = self._grid()
         return Header(
             [
-                Layer(name or "", step, day, nodata, is_packed(scale, offset))
+                Layer(name, step, day, nodata, is_packed(scale, offset))
                 for step, (name, nodata, scale, offset, day) in enumerate(bands, 1)
                 if not (step == file.count and self._has_alpha)
             ],
             grid,
             product_in(tags.get("shortname", "")),
-            iso_date(tags.get("rangebeginningdate", "")),
-            tags.get("long_name", ""),
+            day,
+            legend,
             "simulated" in tags,
             Part.of(file_tags, grid) if grid else None,
             depth=self._chunking.chunk[0],
@@ -94,7 +98,19 @@ class GeoTiff:
         if self.file.colorinterp[-1] != ColorInterp.alpha:
             return False
         name = (self.file.descriptions[-1] or "alpha").lower()
-        return name in ("alpha", "mask") and not self._terra_days()[-1]
+        is_dated = self._terra_days()[-1] or self._from_netcdf(self.file.count)[1]
+        return name in ("alpha", "mask") and not is_dated
+
+    def _from_netcdf(self, band: int) -> tuple[str, date | None]:
+        """The variable and the day of a band that GDAL copied from a NetCDF file."""
+        own, day = self.file.tags(band), None
+        for key, value in own.items():
+            if key.startswith("NETCDF_DIM_"):
+                axis, tags = key.removeprefix("NETCDF_DIM_"), self.file.tags()
+                if "since" in (units := tags.get(f"{axis}#units", "")):
+                    calendar = tags.get(f"{axis}#calendar", "standard")
+                    [day] = cf_days(np.array([float(value)]), units, calendar)
+        return own.get("NETCDF_VARNAME", ""), day
 
     def _terra_days(self) -> list[date | None]:
         """Each band's date as R's terra keeps it: beside the file, or in the band's metadata."""

@@ -51,8 +51,10 @@ class Pairing:
         labels, least = fieldwork.labels, fieldwork.settings.least_snow
         snow_labels = labels.rows[labels.rows["amount"] >= least]
         source = some(labels.rows["file"].unique())
+        check_values = fieldwork.settings.check_values and (not rasters or rasters.check_values)
         if labels.has_ndsi:
-            check_cloud_is_marked(labels.rows, snow_labels, source)
+            if check_values:
+                check_cloud_is_marked(labels.rows, snow_labels, source)
             return join.row_for_row(labels, fieldwork.camera_table, least, span, self.pixel_metres)
         if not (rasters or fieldwork.has_points):
             raise InputError(
@@ -62,7 +64,10 @@ class Pairing:
         self.extract()
         if fieldwork.has_points:
             readings, cameras = self.readings, fieldwork.camera_table
-            check_cloud_is_marked(readings, snow_labels, some(fieldwork.points["file"].unique()))
+            if check_values:
+                check_cloud_is_marked(
+                    readings, snow_labels, some(fieldwork.points["file"].unique())
+                )
             return join.join(labels, readings, cameras, least, span, self.pixel_metres)
         outside = self.extraction().outside().tolist()
         return join.join(

@@ -1,12 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
+import rasterio.shutil
 from affine import Affine
 
 import snowmap
 from snowmap.rasters.formats import open_container
-from tests.helpers import DEGREES, cli, day, plain_map, read, scene, write_tif
-from tests.rasters.helpers import SCENES, terra_stack
+from tests.helpers import DEGREES, cli, day, plain_map, read, refusal, scene, write_tif
+from tests.rasters.helpers import SCENES, as_cube, terra_stack
 
 
 def test_a_stack_follows_a_change_in_its_sidecar(region):
@@ -49,3 +51,16 @@ def test_a_true_alpha_band_hides_its_pixels(region):
     alpha = np.where(scene(1) > 100, 0, 255).astype("u1")
     write_tif(region.raster(0), [scene(), alpha], nodata=None, alpha="yes")
     assert np.array_equal(snowmap.open_ndsi(region.raster(0))[0], np.where(alpha, scene(), 255))
+
+
+@pytest.mark.parametrize("days", [3, 4])
+def test_gdals_geotiff_of_a_netcdf_cube_keeps_its_days(tmp_path, days):
+    cube = as_cube().isel(time=[0, 1, 2, 0][:days]).rio.write_coordinate_system()
+    cube.assign_coords(time=pd.date_range(day(0), periods=days)).to_netcdf(tmp_path / "cube.nc")
+    rasterio.shutil.copy(tmp_path / "cube.nc", tmp_path / "stack.tif", "GTiff")
+    assert snowmap.open_ndsi(tmp_path / "stack.tif").equals(snowmap.open_ndsi(tmp_path / "cube.nc"))
+
+
+def test_a_stack_with_no_dates_says_so_whatever_its_own_name_holds(region):
+    write_tif(region.raster(0), SCENES, names=["NDSI snow cover"] * 3)
+    assert "it has 3 bands, and none is dated" in refusal("map", region.settings())
