@@ -55,6 +55,16 @@ def _number_if_one(value: Any) -> Any:
     )
 
 
+def least_in(name: str) -> float | None:
+    """The least amount that a class's name gives, if any.
+
+    >>> least_in("Low (5-15)"), least_in("5"), least_in("under 5 cm"), least_in("deep")
+    (5.0, 5.0, None, None)
+    """
+    number = re.search(r"(<|≤|under|below|less than|up to)?[ =]*(\d+(?:[.,]\d+)?)", name.lower())
+    return float(number[2].replace(",", ".")) if number and not number[1] else None
+
+
 def _ascending(breaks: list[float]) -> list[float]:
     if breaks != sorted(set(breaks)):
         raise ValueError("breaks must rise from each to the next.")
@@ -173,6 +183,7 @@ class RasterSettings(Section):
 class RegionSettings(Section):
     boundary: File | None = None
     bbox: tuple[float, float, float, float] | None = None
+    layer: str | None = None
     zone_column: str | None = None
     zone_raster: File | None = None
     zone_breaks: Breaks = []
@@ -180,7 +191,12 @@ class RegionSettings(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self._needs(zone_column="boundary", zone_breaks="zone_raster", zone_nodata="zone_raster")
+        self._needs(
+            layer="boundary",
+            zone_column="boundary",
+            zone_breaks="zone_raster",
+            zone_nodata="zone_raster",
+        )
         if self.boundary and self.bbox:
             raise ValueError("give a boundary or a bbox, not both.")
         if self.bbox:
@@ -210,7 +226,7 @@ class LabelSettings(Section):
     path: Files
     columns: dict[Literal["camera", "date", "snow", "ndsi", "x", "y"], str] = {}
     snow_from: Annotated[float | str, BeforeValidator(_number_if_one)] | None = None
-    classes: Names = []
+    classes: Annotated[list[Annotated[str, BeforeValidator(str)]], BeforeValidator(_listed)] = []
     missing: Values = []
     check_values: bool = True
     exclude: dict[str, Values] = {}
@@ -224,16 +240,25 @@ class LabelSettings(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._needs(classes="snow_from", url="sha256")
-        if (self.classes or isinstance(self.snow_from, str)) and self.snow_from not in self.classes:
-            raise ValueError("snow_from is a number, or one of the names listed in classes.")
+        if (self.classes or isinstance(self.snow_from, str)) and not self.snow_class:
+            raise ValueError(
+                f"snow_from is {self.snow_from!r}, which is not among the classes. List it in "
+                'classes, in its place from least to most snow, such as ["patchy", "5", "deep"].'
+            )
         return self
+
+    @property
+    def snow_class(self) -> str | None:
+        """The first class that is snow, by its name or by the number that it starts at."""
+        fitting = (name for name in self.classes if self.snow_from in (name, least_in(name)))
+        return next(fitting, None)
 
     @property
     def least_snow(self) -> float:
         """The least amount that counts as snow."""
-        if isinstance(self.snow_from, str):
-            return self.classes.index(self.snow_from)
-        return 1 if self.snow_from is None else self.snow_from
+        if self.snow_class:
+            return self.classes.index(self.snow_class)
+        return 1 if self.snow_from is None else float(self.snow_from)
 
 
 class CalibrationSettings(Section):

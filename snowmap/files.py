@@ -2,11 +2,13 @@
 
 import csv
 import glob
+import gzip
 import hashlib
 import html
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +30,10 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-")
 def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"])
+    matches = from_bytes(
+        _gunzip(path) if path.suffix == ".gz" else path.read_bytes(),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+    )
     # The library's own ranking can put Windows-1252 above valid UTF-8.
     match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None:
@@ -37,6 +42,13 @@ def read_text(path: Path) -> str:
             'Save it with the encoding UTF-8. In Excel, choose "CSV UTF-8".'
         )
     return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))
+
+
+def _gunzip(path: Path) -> bytes:
+    try:
+        return gzip.decompress(path.read_bytes())
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: it cannot be unpacked ({error}).\nExport it again.") from None
 
 
 def require(path: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -84,6 +85,11 @@ def role_of(text: str, product: str | None) -> Role:
     plain = words(text)
     found = next((role for role, pattern in _ROLES if re.search(pattern, plain)), None)
     return found or (Role.FILLED if product and product.endswith("F") else Role.SNOW)
+
+
+def possible_days(product: str | None) -> tuple[date, date]:
+    """From the first year of MODIS, or else of Landsat, to tomorrow: somewhere, it already is."""
+    return date(2000 if product else 1972, 1, 1), date.today() + timedelta(1)
 
 
 def rank_of(product: str | None) -> int:

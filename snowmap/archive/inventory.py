@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -18,15 +18,13 @@ from snowmap.build import Builder, Key
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError, count, some
 from snowmap.files import expand
-from snowmap.products import UNNAMED
+from snowmap.products import UNNAMED, possible_days
 from snowmap.rasters.assemble import RasterFile, assemble, latest_productions, one_instrument
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import date_in
 from snowmap.rasters.scenes import Scene
 from snowmap.request import Request
 from snowmap.summary import Summary
-
-_FIRST_MODIS_YEAR, _FIRST_LANDSAT_YEAR = 2000, 1972
 
 
 class Inventory:
@@ -195,7 +193,8 @@ class Inventory:
         """
         now, before = self.by_date.get(day, ()), {old.id for old in earlier}
         gone = before - {scene.id for scene in now}
-        if not gone or day > _tomorrow():
+        _, tomorrow = possible_days(None)
+        if not gone or day > tomorrow:
             return []
         newcomers = [scene for scene in now if scene.id not in before]
         return [
@@ -235,22 +234,17 @@ def _is_succeeded(old: Input, newcomers: Sequence[Scene]) -> bool:
     return bool(newcomers) and bool(covered.all())
 
 
-def _tomorrow() -> date:
-    """Somewhere, it already is."""
-    return date.today() + timedelta(1)
-
-
 def _misdated(files: Iterable[RasterFile]) -> dict[str, str]:
     """One mistyped year would stretch the series, and its filled maps, over decades."""
-    causes, tomorrow, undated, dated = {}, _tomorrow(), [], Counter[str]()
+    causes, undated, dated = {}, [], Counter[str]()
     for file in files:
         days = [layer.day for layer in file.snow if layer.day]
-        earliest = _FIRST_MODIS_YEAR if file.description.product else _FIRST_LANDSAT_YEAR
+        earliest, tomorrow = possible_days(file.description.product)
         if not days:
             undated += [file] if file.snow else []
         elif max(days) > tomorrow:
             causes[file.path] = f"it is dated {max(days)}, in the future. Mend its date."
-        elif min(days).year < earliest:
+        elif min(days) < earliest:
             causes[file.path] = f"it is dated {min(days)}, before its satellite. Mend its date."
         dated[file.series] += bool(days)
     # Where most of a series has no date, it is the naming that is not understood.

@@ -43,7 +43,7 @@ LAYOUTS = Kind("region layouts", Layout, memo=True)
 
 def region_polygons(region: RegionSettings) -> Any:
     if region.boundary:
-        return read_polygons(region.boundary)
+        return read_polygons(region.boundary, region.layer, region.zone_column)
     return box_polygon(region.bbox) if region.bbox else None
 
 

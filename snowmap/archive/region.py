@@ -36,7 +36,9 @@ class Region:
         bounds = self.builder.remember(
             BOUNDS,
             Key(fingerprint(grid.crs, middle)),
-            fingerprint(settings.bbox, settings.boundary and stamp(require(settings.boundary))),
+            fingerprint(
+                settings.portable(), settings.boundary and stamp(require(settings.boundary))
+            ),
             lambda: Made(bounds_of(project(region_polygons(settings), grid.crs), middle)),
         )
         return grid.centred_in(bounds)

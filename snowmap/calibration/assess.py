@@ -90,7 +90,9 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
             pairs.ndsi, pairs.amounts, method.snow_from, criterion
         )
         lower_median, _ = pairs.amounts.T
-        result["label_classes"] = breakdowns.one_against_rest(pairs.ndsi, lower_median)
+        result["label_classes"] = breakdowns.label_classes(
+            pairs.ndsi, lower_median, method.snow_from
+        )
     return plain(result), _roc_table(scores, fit)
 
 

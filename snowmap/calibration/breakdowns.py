@@ -9,12 +9,13 @@ import numpy as np
 from snowmap.calibration import roc
 from snowmap.calibration.counts import Groups, Scores, numbered, tally_confusion
 from snowmap.calibration.criteria import Criterion
-from snowmap.calibration.measures import Confusion
+from snowmap.calibration.measures import USUAL_MARK, Confusion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.varying import MONTH_OF_DAY
 from snowmap.codes import Array
 
 _MOST_CLASSES = 11
+_BOX = 5, 25, 50, 75, 95  # percentiles
 _DISTANCE_BINS = np.arange(0, 105, 5)
 
 
@@ -55,9 +56,9 @@ def breakdowns(
 
 
 def disagreeing(
-    pairs: Pairs, mapped: Array, camera: Array, names: Sequence[str], most: int = 10
+    pairs: Pairs, mapped: Array, camera: Array, names: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """The cameras most surely wrong more often than the rest, by the lower bound of their error."""
+    """The cameras that fall short of the usual mark, in order of the lower bound of their error."""
     table = tally_confusion(pairs.snow, mapped, Groups(camera, len(names)))
     cameras = Confusion.of(table)
     wrong, n = cameras.fp + cameras.fn, cameras.n
@@ -65,9 +66,8 @@ def disagreeing(
     z, z_squared = 1.96, 3.84
     spread = z * np.sqrt(wrong * (n - wrong) / n + z_squared / 4)
     bound = (wrong + z_squared / 2 - spread) / (n + z_squared)
-    above_average = cameras.error > wrong.sum() / n.sum()
-    worst = [k for k in np.argsort(-bound, kind="stable") if above_average[k]]
-    return [{"camera": names[k], **_summary(table[k])} for k in worst[:most]]
+    worst = [k for k in np.argsort(-bound, kind="stable") if cameras.accuracy[k] < USUAL_MARK]
+    return [{"camera": names[k], **_summary(table[k])} for k in worst]
 
 
 def _summary(table: Array) -> dict[str, Any]:
@@ -104,16 +104,21 @@ def by_snow_from(
     return rows
 
 
-def one_against_rest(ndsi: Array, amounts: Array) -> dict[str, Any] | None:
-    """A ROC curve for each label class, scored by closeness to that class's mean NDSI."""
+def label_classes(ndsi: Array, amounts: Array, snow_from: float) -> dict[str, Any] | None:
+    """How well NDSI tells each label class from the rest, and from the classes like it.
+
+    The curves score a pair by how close it is to the class's mean NDSI. Bare ground alone makes
+    every snow class look distinct, so each is also set against its own side of `snow_from`.
+    """
     levels = np.unique(amounts)
     if not 2 < len(levels) <= _MOST_CLASSES:
         return None
     classes = []
-    for level in levels:
+    for level, following in zip(levels, [*levels[1:], np.nan], strict=True):
         inside = amounts == level
         distance = np.abs(ndsi - ndsi[inside].mean())
         scores = Scores.of(-distance, inside)
+        alike, is_next = (amounts >= snow_from) == (level >= snow_from), amounts == following
         classes.append(
             {
                 "class": level,
@@ -124,6 +129,17 @@ def one_against_rest(ndsi: Array, amounts: Array) -> dict[str, Any] | None:
                 "curve": np.round(roc.curve(scores.table), 4),
                 "inside": np.histogram(distance[inside], _DISTANCE_BINS)[0],
                 "outside": np.histogram(distance[~inside], _DISTANCE_BINS)[0],
+                "ndsi_percentiles": np.percentile(ndsi[inside], _BOX),
+                "is_snow": level >= snow_from,
+                "against_alike": _separation(-distance[alike], inside[alike]),
+                "against_next": _separation(ndsi[inside | is_next], is_next[inside | is_next]),
             }
         )
     return {"each": classes, "mean_tpr_at_fpr": np.mean([c["tpr_at_fpr"] for c in classes], 0)}
+
+
+def _separation(score: Array, is_positive: Array) -> dict[str, Any] | None:
+    if is_positive.all() or not is_positive.any():
+        return None
+    table = Scores.of(score, is_positive).table
+    return {"auc": roc.auc(table), "curve": np.round(roc.curve(table), 4)}

@@ -18,6 +18,7 @@ MEASURES = (
     "kappa",
     "mcc",
 )
+USUAL_MARK = 0.8  # of accuracy: a rule of thumb
 ROUNDING = 1e-12  # two values of a measure that differ by less are equal
 
 

@@ -14,6 +14,7 @@ from snowmap.build import Key, StageClass, Wiring
 from snowmap.commands.session import Done, Job, Session, carry_out
 from snowmap.commands.update import stages_to_run, update_cameras, update_region
 from snowmap.errors import SnowmapError, count
+from snowmap.ground.privacy import without_positions
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.stages.calibration import Calibrate
 from snowmap.stages.camera_snow import CameraSnow
@@ -178,7 +179,8 @@ def run(job: Job) -> Summary:
         raise
     finally:
         timing = {"started": started, "seconds": round(time.monotonic() - clock, 2)}
-        line = {"format_version": LOG_VERSION, "snowmap": __version__, **timing, **outcome}
+        line = {"format_version": LOG_VERSION, "snowmap": __version__, **timing}
+        line |= without_positions(outcome)  # people share this log when they ask for help
         if not job.dry_run:
             path = job.config.output / "runs.jsonl"
             with suppress(OSError), path.open("a", encoding="utf-8") as log:

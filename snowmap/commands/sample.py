@@ -28,7 +28,7 @@ from snowmap.stages.filled import Filled
 from snowmap.stages.filling import Fillings
 from snowmap.stages.seasons import Seasons
 from snowmap.summary import Summary
-from snowmap.vectors import read_vector
+from snowmap.vectors import read_points
 
 WHOLE_COLUMNS = ("snow", "snow_age_days", "days_since_snow_off")
 REASON = "snow_unknown_reason"
@@ -98,7 +98,8 @@ def sample_file(points: Path, out: Path, settings: PointSettings, job: Job) -> S
     if points.suffix.lower() in TABLES:
         table = read_table(points, settings.columns.values(), role="x")
     else:
-        table, settings = points_of(read_vector(points), settings, str(points))
+        frame = read_points(points, None, "Save the one that you mean as a file of its own.")
+        table, settings = points_of(frame, settings, str(points))
     return carry_out(job, "sample", partial(_write_sample, table, settings, out)).summary
 
 

@@ -38,6 +38,7 @@ def update_region(session: Session, wiring: Wiring) -> None:
     _check_span(session, plan)
     builder.store.claim(name for stage in stages for name in stage.patterns if "/" not in name)
     _keep_readings(session, wiring)
+    _note_changed_pairs(session, wiring)
     # With --end, the fetch was not meant to reach today.
     limit = config.schedule.stale_after_days if builder.span.end else config.stale_after_days
     check_arrivals(plan, limit, config.schedule.ended, session.summary)
@@ -58,6 +59,7 @@ def update_cameras(session: Session, wiring: Wiring) -> None:
         line = "Would calibrate, then make the camera tables."
         session.summary.say("cameras", line, would_calibrate=True)
         return
+    _note_changed_pairs(session, wiring)
     for stage in (CameraTables, AccuracyFigures, Report):
         wiring.update(stage)
     if session.job.dry_run:
@@ -89,6 +91,11 @@ def _calibrate_if_due(session: Session, wiring: Wiring) -> None:
             raise
         session.summary.note(f"The fixed threshold could not be evaluated. {error}")
         session.builder.remove(Calibrate.kind, Key())
+
+
+def _note_changed_pairs(session: Session, wiring: Wiring) -> None:
+    if session.config.labels and not session.job.dry_run:
+        wiring.get(Calibrate).note_changed_pairs()
 
 
 def _check_span(session: Session, plan: Plan) -> None:

@@ -14,10 +14,11 @@ from snowmap.errors import InputError
 from snowmap.ground.camtrap import bad_clocks, position_errors
 from snowmap.ground.columns import Columns
 from snowmap.ground.dates import EARLIEST, read_times
+from snowmap.ground.packages import DESCRIPTOR, package_of
 from snowmap.ground.positions import ONE_SPOT_METRES, flatten, metres_apart, positions
 from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.ground.values import each, folded
-from snowmap.vectors import read_vector
+from snowmap.vectors import read_points
 
 # The start and the end of a site that states none.
 DAWN, DUSK = np.datetime64(EARLIEST), np.datetime64("2200-01-01")
@@ -37,6 +38,14 @@ class Cameras:
     @cached_property
     def names(self) -> list[str]:
         return list(self.sites["camera"].unique())
+
+    @property
+    def has_deployments(self) -> bool:
+        """Whether some camera was first set out, or last taken in, on a stated day."""
+        by_camera = self.sites.groupby("camera")
+        return bool(
+            (by_camera["start"].min() > DAWN).any() or (by_camera["end"].max() < DUSK).any()
+        )
 
     def imprecise(self, pixel_metres: float) -> Array:
         """The sites whose position may well be in another pixel."""
@@ -76,13 +85,14 @@ def match_names(column: pd.Series, known: Sequence[str]) -> Array:
 
 def read_cameras(settings: CameraSettings, timezone: str | None = None) -> Cameras:
     """`timezone` is the labels', so that a deployment and its labels count the same days."""
-    package = settings.path / "deployments.csv"  # Camtrap DP
-    path = package if package.is_file() else settings.path
+    path = settings.path
+    if (path.is_dir() or path.name == DESCRIPTOR) and (package := package_of(path)):
+        path = package.tables["deployments"]
     if path.suffix.lower() in TABLES:
         table = read_table(path, settings.columns.values(), settings.sheet, "x")
         return cameras_in(table, settings, timezone)
-    frame = read_vector(path, settings.sheet).dropna(axis=1, how="all")
-    return cameras_of(frame, settings, timezone)
+    frame = read_points(path, settings.sheet, 'Choose one with sheet = "..." under [cameras].')
+    return cameras_of(frame.dropna(axis=1, how="all"), settings, timezone)
 
 
 def cameras_of(frame: Any, settings: CameraSettings, timezone: str | None = None) -> Cameras:

@@ -11,59 +11,56 @@ from snowmap.codes import Array
 from snowmap.errors import InputError, some
 from snowmap.files import read_text
 from snowmap.ground.columns import Columns, plain
+from snowmap.ground.packages import DESCRIPTOR, STANDARD_TABLES, package_of
 from snowmap.ground.positions import METRES_PER_DEGREE
-from snowmap.ground.tables import Table, read_table
+from snowmap.ground.tables import TABLES, Table, read_table
 from snowmap.ground.values import matches, numbers
-
-_PACKAGE_TABLES = ("deployments.csv", "media.csv", "observations.csv")
 
 
 def deployments_beside(path: Path) -> Path | None:
     """The camera table of the Camtrap DP package that a path is, or is in."""
-    deployments = (path if path.is_dir() else path.parent) / "deployments.csv"
-    is_package = deployments.is_file() and deployments.with_name("observations.csv").is_file()
-    return deployments if is_package else None
+    package = package_of(path)
+    return package.tables["deployments"] if package and "observations" in package.tables else None
 
 
 def package_labels(path: Path) -> Path:
     """For a Camtrap DP package, the table that holds its snow labels. Else the path itself."""
-    if not (path.is_dir() or path.name == "datapackage.json"):
+    if not (path.is_dir() or path.name == DESCRIPTOR):
         return path
-    if not (deployments := deployments_beside(path)):
+    if not (package := package_of(path)) or "observations" not in package.tables:
         raise InputError(
-            f"{path}: this is no Camtrap DP package, "
-            "which has deployments.csv and observations.csv.\n"
+            f"{path}: this is no Camtrap DP package, which has tables of deployments and "
+            "observations.\n"
             'For a folder of tables, write a pattern such as "labels/*.csv".'
         )
     snow_tables = [
         other
-        for other in sorted(deployments.parent.glob("*.csv"))
-        if other.name not in _PACKAGE_TABLES
+        for name, other in sorted(package.tables.items())
+        if name not in STANDARD_TABLES
+        and other.suffix.lower() in TABLES
         and any("snow" in plain(n) for n in read_table(other).cells)
     ]
     if len(snow_tables) > 1:
         raise InputError(
             f"{path}: {some(snow_tables)} could each hold the labels.\nGive the path of one."
         )
-    return snow_tables[0] if snow_tables else deployments.with_name("observations.csv")
+    return snow_tables[0] if snow_tables else package.tables["observations"]
 
 
 def from_package(table: Table, columns: Columns) -> tuple[Table, dict[str, str]] | None:
     """Give a Camtrap DP table its deployment, time and snow, from the package's other tables."""
     cells = table.cells
-    folder = Path(table.source).parent
     if not {"observationID", "mediaID"} & set(cells):
         return None
-    lookups = (
-        ("mediaID", "media.csv", "timestamp"),
-        ("observationID", "observations.csv", "eventStart"),
-    )
+    package = package_of(Path(table.source))
+    tables = package.tables if package else {}
+    lookups = ("mediaID", "media", "timestamp"), ("observationID", "observations", "eventStart")
     for key, name, time in lookups:
         dated = Columns(table.source, cells.columns, columns.given, "labels").find("date")
         complete = dated and "deploymentID" in cells
-        if complete or key not in cells or not (folder / name).is_file():
+        if complete or key not in cells or name not in tables:
             continue
-        other = read_table(folder / name).cells.astype(str)
+        other = read_table(tables[name]).cells.astype(str)
         if {key, "deploymentID", time} <= set(other):
             found = other.drop_duplicates(key).set_index(key).reindex(cells[key].astype(str))
             cells = cells.assign(deploymentID=found["deploymentID"].fillna("").to_numpy())
@@ -96,8 +93,10 @@ def position_errors(table: Table, columns: Columns, lat: Array) -> Array:
 
 
 def _precision(deployments: Path) -> float:
-    path = deployments.with_name("datapackage.json")
-    if deployments.name != "deployments.csv" or not path.is_file():
+    package = package_of(deployments)
+    if not (package and package.tables["deployments"] == deployments):
+        return 0
+    if not (path := package.descriptor).is_file():
         return 0
     try:
         return float(json.loads(read_text(path)).get("coordinatePrecision") or 0)

@@ -15,7 +15,9 @@ _USUAL = {
     ),
     "date": (
         r"date|datetime|timestamp|eventstart|datetimeoriginal",
+        r"(utc|gmt)(date|datetime|timestamp)|(date|datetime|timestamp)(utc|gmt)",
         r"day|time|systemtimestart",
+        r"(utc|gmt)time|time(utc|gmt)",
         "systemindex",
     ),
     "snow": (
@@ -75,7 +77,10 @@ class Columns:
         if not found:
             found = [n for n in self.names if n.casefold() == name.strip().casefold()]
         if len(found) > 1:
-            raise InputError(f'{self.source}: two columns are called "{name}".\nRename one.')
+            raise InputError(
+                f'{self.source}: {len(found)} columns are called "{name}".\n'
+                "Give each a name of its own."
+            )
         return found[0] if found else None
 
     def find(self, role: str, *, projected: bool = False) -> str | None:
@@ -104,10 +109,12 @@ class Columns:
         what = {"x": "longitude (x)", "y": "latitude (y)", "ndsi": "NDSI"}.get(role, role)
         raise self.missing(f"no {what} column was found", role)
 
-    def missing(self, problem: str, role: str) -> InputError:
+    def missing(self, problem: str, role: str, more: str = "") -> InputError:
+        if not "".join(self.names).isascii():
+            more += " If those names look garbled, save the file with the encoding UTF-8."
         return InputError(
             f"{self.source}: {problem}. The columns are {some(filter(None, self.names), 15)}.\n"
-            f"{self._remedy(role)}"
+            f"{self._remedy(role)}{more}"
         )
 
     def _remedy(self, role: str) -> str:

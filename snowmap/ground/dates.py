@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from snowmap.codes import Array
-from snowmap.ground.columns import where_to_set
+from snowmap.ground.columns import plain, where_to_set
+from snowmap.ground.headers import BLANK
 from snowmap.ground.tables import Table
-from snowmap.ground.values import BLANK, distinct_texts, folded
+from snowmap.ground.values import distinct_texts, each, folded
 
 _MONTHS = {
     name.lower(): number
@@ -39,6 +40,10 @@ _RESPELLINGS = [
 ]
 _FIELDS = re.compile(
     r"(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\w+?)(?:st|nd|rd|th)?[-/.:_, ]+(\d+)(?:_\w+|\.)?"
+)
+_ZONE = re.compile(  # in a heading, where "outcome" is no zone
+    r"(?:(?<![a-z])|(?<=date)|(?<=time)|(?<=stamp))(?:utc|gmt)(?:(?![a-z])|(?=date|time))"
+    r"(?: ?([-+]\d\d?):?(\d\d)?)?"
 )
 _SERIAL = r"[1-6]\d{4}([.,]\d+)?"  # a spreadsheet's number for a day from 1927 on
 _NO_DATE = BLANK | {"nat", "-9999", "-999"}
@@ -92,6 +97,30 @@ def _minutes(values: Array) -> Array:
     return np.nan_to_num(values).astype(int).astype("timedelta64[m]")
 
 
+def stated_offsets(table: Table, column: str) -> Array:
+    """Each row's minutes from UTC, by the column's heading or unit, or a column of time zones."""
+    offset = _offset_in(f"{column} {table.units.get(column, '')}")
+    zones = [name for name in table.cells if plain(name) in ("timezone", "tz")]
+    if np.isnan(offset) and len(zones) == 1:
+        return each(table.cells[zones[0]], lambda texts: list(map(_offset_in, texts)))
+    return np.full(len(table.cells), offset)
+
+
+def _offset_in(text: str) -> float:
+    """NaN if it names no zone.
+
+    >>> _offset_in("GMT Time"), _offset_in("Date Time, GMT-07:00"), _offset_in("outcome")
+    (0.0, -420.0, nan)
+    """
+    zone = _ZONE.search(folded(text))
+    return _as_minutes(*zone.groups()) if zone else np.nan
+
+
+def _as_minutes(hours: str | None, minutes: str | None) -> float:
+    sign = -1 if hours and hours.startswith("-") else 1
+    return float(int(hours or 0) * 60 + sign * int(minutes or 0))
+
+
 def read_times(
     table: Table,
     column: str,
@@ -134,7 +163,8 @@ def read_times(
             swapped[index],
             "has ISO dates for days up to 12 and other text for the rest, as when a "
             "spreadsheet has swapped day and month",
-            "Import the original again with the right date order.",
+            "Import the original again with the right date order. If the dates are right, write "
+            "them all in one way.",
         )
     for order in valid[1:]:
         other = np.array(readings[order], "datetime64[D]")
@@ -149,6 +179,9 @@ def read_times(
             )
     minutes = np.array([part.minutes for part in parts], float)[index] + minutes_later
     offsets = np.array([part.offset for part in parts], float)[index]
+    offsets = np.where(
+        np.isnan(offsets) & ~np.isnan(minutes), stated_offsets(table, column), offsets
+    )
     # Midnight throughout is dates that gained a zone.
     are_local = not (~np.isnan(offsets) & (minutes % (24 * 60) > 0)).any()
     if utc and not np.isnan(minutes).all():
@@ -209,10 +242,7 @@ def _split(text: str) -> _Parts:
         return _Parts(text)  # which is then no date, rather than a later one
     if am_pm:
         hours = hours % 12 + (12 if am_pm == "pm" else 0)
-    offset = 0 if utc else np.nan
-    if offset_hours:
-        sign = -1 if offset_hours.startswith("-") else 1
-        offset = int(offset_hours) * 60 + sign * int(offset_minutes or 0)
+    offset = _as_minutes(offset_hours, offset_minutes) if utc or offset_hours else np.nan
     return _Parts(text[: time.start()], hours * 60 + int(minute), offset)
 
 

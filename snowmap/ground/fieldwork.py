@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from snowmap.config import CameraSettings, Config, LabelSettings
 from snowmap.errors import InputError, some
 from snowmap.files import expand, fingerprint, sha256, stamp
+from snowmap.ground.packages import package_of
 from snowmap.products import Product
 from snowmap.request import Request
 from snowmap.summary import Summary
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from snowmap.ground.cameras import Cameras
     from snowmap.ground.labels import Labels
     from snowmap.ground.tables import Table
+
+
+_READER = 2  # raise it when the same tables would be read in another way
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,23 @@ class Fieldwork:
             raise self._request.missing("a [labels] section", "calibration")
         return self._config.labels
 
-    @property
-    def entries(self) -> list[Path]:
-        """The paths and globs of all the tables."""
+    @cached_property
+    def files(self) -> list[Path]:
+        """The tables and packages that the config names."""
         labels, cameras, rasters = self._config.labels, self._config.cameras, self._config.rasters
         entries = [*(labels.path if labels else []), *(rasters.tables if rasters else [])]
-        return [*entries, cameras.path] if cameras else entries
+        entries += [cameras.path] if cameras else []
+        # Excel keeps a lock file beside an open workbook.
+        return [
+            path for entry in entries for path in expand(entry) if not path.name.startswith("~$")
+        ]
+
+    @cached_property
+    def package_files(self) -> list[Path]:
+        """Those of any Camtrap DP packages among `files`."""
+        one_a_folder = {path if path.is_dir() else path.parent: path for path in self.files}
+        packages = filter(None, map(package_of, one_a_folder.values()))
+        return [path for package in packages for path in package.files]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -60,11 +75,10 @@ class Fieldwork:
         config = self._config
         if any(table is not None for table in vars(self._in_memory).values()):
             return uuid.uuid4().hex
-        paths = self.entries
-        paths += [p.with_name(n) for p in paths for n in ("deployments.csv", "datapackage.json")]
         return fingerprint(
             [part and part.portable() for part in (config.labels, config.cameras, config.rasters)],
-            [stamp(path) for entry in paths for path in expand(entry)],
+            [stamp(path) for path in (*self.files, *self.package_files)],
+            _READER,
         )
 
     @cached_property

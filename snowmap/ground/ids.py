@@ -13,6 +13,7 @@ from snowmap.ground.layouts import is_date_part
 from snowmap.ground.tables import Table
 from snowmap.ground.values import each, folded
 
+_SHORTEST_INNER_ID = 3
 _PHOTO = re.compile(r"\.(jpe?g|png|tiff?|avi|mp4|mov)$", re.IGNORECASE)
 
 
@@ -20,7 +21,7 @@ class KnownIds:
     def __init__(self, known: Sequence[str], files: Sequence[str] = ()) -> None:
         self.names = known
         self.spellings = {folded(name): name for name in known}
-        self.in_file_names = {self.starting(Path(file).stem) for file in files} - {None}
+        self.in_file_names = {self.in_file_name(Path(file).stem) for file in files} - {None}
 
     def __contains__(self, name: str) -> bool:
         return folded(name) in self.spellings
@@ -35,6 +36,17 @@ class KnownIds:
         ends = [len(text), *(separator.start() for separator in re.finditer(r"[\W_]", text))]
         starts = (text[:end] for end in sorted(ends, reverse=True))
         return next((self.spellings[start] for start in starts if start in self.spellings), None)
+
+    def in_file_name(self, name: str) -> str | None:
+        """The id that a table's name starts with, or else the only one that it holds.
+
+        >>> KnownIds(["8", "100001"]).in_file_name("smhi-opendata_8_100001_20210901")
+        '100001'
+        """
+        later = {self.starting(name[gap.end() :]) for gap in re.finditer(r"[\W_]", name)}
+        # A shorter one is as likely to be a month, or the number of a version.
+        long = [found for found in later if found and len(found) >= _SHORTEST_INNER_ID]
+        return self.starting(name) or (long[0] if len(long) == 1 else None)
 
     def of_photo(self, path: str) -> str:
         """The id that its name starts with, else one of its folders, else the path itself."""
@@ -72,7 +84,7 @@ def camera_ids(table: Table, columns: Columns, ids: KnownIds) -> pd.Series | Non
                 return found
     if ids.in_file_names:  # a file of an unknown station is then dropped, as its rows would be
         stem = Path(table.source).stem
-        station = ids.starting(stem) or stem
+        station = ids.in_file_name(stem) or stem
         if len(ids.in_file_names) == 1:
             _check_one_station(table, columns, ids)
         return pd.Series(station, cells.index)

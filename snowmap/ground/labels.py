@@ -17,7 +17,7 @@ from snowmap.ground.ids import KnownIds, camera_ids
 from snowmap.ground.point_tables import as_seen
 from snowmap.ground.positions import positions
 from snowmap.ground.tables import Table
-from snowmap.ground.values import amounts, matches, ndsi_values, raw_labels
+from snowmap.ground.values import amounts, depth_codes, matches, ndsi_values, raw_labels
 from snowmap.products import Product, instrument_in, product_in, rank_of
 
 OWN = "own:"  # before the names of the user's columns
@@ -108,7 +108,9 @@ def _rows(
     camera = columns.find("camera")
     if ids is None and not (ndsi or located):
         raise columns.missing(
-            "no camera column was found, and the file's name starts with no known camera", "camera"
+            "no camera column was found, and the file's name holds no known camera",
+            "camera",
+            " If the file is of one camera, start its name with that camera's id.",
         )
     rows["camera"] = match_names(pd.Series("", cells.index) if ids is None else ids, known)
     rows["excluded"] = _excluded(columns, cells, settings)
@@ -134,6 +136,14 @@ def _rows(
         skip |= ~rows["camera"].isin(known).to_numpy()
     least = None if settings.snow_from is None else settings.least_snow
     rows["amount"] = amounts(table, snow, least, classes=settings.classes, skip=skip)
+    if settings.check_values and len(codes := depth_codes(rows["amount"].to_numpy())):
+        rows["amount"] = rows["amount"].mask(rows["amount"].isin(codes))
+        named = " or ".join(f"{code:g}" for code in codes)
+        labels.notes.append(
+            f'{table.source}: in "{snow}", {named} lies far above '
+            "all the other values, so it is taken for a code that means no label. Add it to "
+            "missing under [labels] to confirm this. If it is real, set check_values = false there."
+        )
     rows["raw_label"] = raw_labels(cells[snow], rows["amount"].to_numpy(), settings.classes)
     if unit := _DEPTH_UNIT.search(snow.casefold()):
         labels.units[unit[1]] = table.source

@@ -9,12 +9,15 @@ import pandas as pd
 
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns, plain
-from snowmap.ground.dates import is_date
+from snowmap.ground.dates import is_date, stated_offsets
+from snowmap.ground.headers import BLANK
 from snowmap.ground.tables import Table
-from snowmap.ground.values import BLANK, folded, matches
+from snowmap.ground.values import folded, matches
 from snowmap.products import product_in
 
 _DATE_PARTS = r"year|yyyy|yr", r"month|mon?|mm?", r"day|dy|dd?"
+_TIME = r"(utc|gmt|local|lmt)?time(utc|gmt|local|lmt)?"
+_CLOCK = r"^(\d\d?:\d\d(?::\d\d)?(?![\d:]).*)"
 _DATED_BAND = re.compile(
     r"(?:X|.+_)?(?P<day>(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d)(?:_(?P<layer>.+))?"
 )
@@ -93,6 +96,33 @@ def _melt(
 
 
 def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns]:
+    """Join the columns that only together give the day."""
+    return _with_zoned_clock(*_with_joined_parts(table, columns))
+
+
+def _with_zoned_clock(table: Table, columns: Columns) -> tuple[Table, Columns]:
+    """A date in UTC needs its time of day to become a local date."""
+    first_rows = table.cells.head(20).to_numpy(object).T
+    clocks = [
+        name
+        for name, cells in zip(table.cells, first_rows, strict=True)
+        if any(re.match(_CLOCK, cell) for cell in cells)
+    ]
+    date = columns.find("date") if clocks else None
+    if not date or any(re.search(r"[ T]\d\d?:\d\d", cell) for cell in table.cells[date].head(20)):
+        return table, columns
+    zoned = [name for name in clocks if not np.isnan(stated_offsets(table, name)).all()]
+    times = [name for name in clocks if name not in zoned and re.fullmatch(_TIME, plain(name))]
+    if not np.isnan(stated_offsets(table, date)).all():
+        chosen = zoned or times or clocks
+    else:  # beside a local clock, a date that names no zone is the local one
+        chosen = [] if times or re.search("local|lmt", date.lower()) else zoned
+    if len(chosen) != 1 or chosen == [date]:
+        return table, columns
+    return _as_date_column(table, columns, [date, *chosen], table.cells[date].astype(str), chosen)
+
+
+def _with_joined_parts(table: Table, columns: Columns) -> tuple[Table, Columns]:
     """Join columns of year, month, day and perhaps time, where there is no date beside them."""
 
     def called(pattern: str) -> list[str]:
@@ -102,7 +132,7 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
     if any(len(names) != 1 for names in parts):
         return table, columns
     [year_name], [month_name], [day_name] = parts
-    times = called("time")
+    times = called("time") or called(_TIME)
     joined = [year_name, month_name, day_name, *times]
     if "date" in columns.given:
         dated = columns.find("date") not in joined
@@ -120,13 +150,18 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
     )
     lacking = np.any([matches(part, BLANK) for part in (year, month, day)], axis=0)
     dates = (year + "-" + month + "-" + day).mask(lacking, "")
+    return _as_date_column(table, columns, joined, dates, times)
+
+
+def _as_date_column(
+    table: Table, columns: Columns, joined: list[str], dates: pd.Series, times: list[str]
+) -> tuple[Table, Columns]:
+    """Add a column of `dates`, with their times if there is one column of those."""
     if len(times) == 1:
-        clock = table.cells[times[0]].astype(str).str.extract(r"^(\d\d?:\d\d.*)")[0]
-        zone = pd.Series("UTC" if "UTC" in times[0] else "", clock.index)
-        for name in called("timezone"):
-            zone = zone.mask(table.cells[name] == "UTC", "UTC")
-        dates = dates.mask(clock.notna() & (dates != ""), dates + " " + clock + zone)
+        clock = table.cells[times[0]].astype(str).str.extract(_CLOCK)[0]
+        dates = dates.mask(clock.notna() & ~matches(dates, BLANK), dates + " " + clock)
     name = " + ".join(joined)
     cells = table.cells.assign(**{name: dates})
-    given = {**columns.given, "date": name}
-    return replace(table, cells=cells), Columns(table.source, cells.columns, given, columns.section)
+    units = {name: " ".join(table.units.get(part, "") for part in joined)}
+    columns = Columns(table.source, cells.columns, {**columns.given, "date": name}, columns.section)
+    return replace(table, cells=cells, units={**table.units, **units}), columns

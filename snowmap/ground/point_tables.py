@@ -19,11 +19,14 @@ from snowmap.products import (
     PRODUCTS,
     Product,
     Role,
+    possible_days,
     product_by_place,
     product_in,
     rank_of,
     role_of,
 )
+
+_DAYS_IN_A_SERIES, _LONGEST_GAP = 30, 180
 
 
 def points_in(
@@ -66,6 +69,7 @@ def points_in(
             ndsi[~is_usable & (ndsi <= 100)] = NO_DECISION
         category = None if "camera" in given else columns.named("Category")
         days = read_times(table, columns.need("date"), None, "rasters").local_days()
+        _check_dates(table, columns.need("date"), days, table_product)
         # Without ids, a table with one row a day is of the station that it is named for.
         camera = columns.find("camera") or category
         if not camera and pd.Series(days).dropna().duplicated().any():
@@ -88,6 +92,22 @@ def points_in(
             )
         products[origin] = table.source
     return pd.concat(frames, ignore_index=True), products
+
+
+def _check_dates(table: Table, column: str, days: Array, product: str | None) -> None:
+    """One mistyped year would stretch the series, and renumber every occasion."""
+    earliest, latest = map(np.datetime64, possible_days(product))
+    wrong, problem = (
+        (days < earliest) | (days > latest),
+        "is before the satellite, or in the future",
+    )
+    distinct = np.unique(days[~np.isnat(days)])
+    if not wrong.any() and len(distinct) >= _DAYS_IN_A_SERIES:
+        gaps = np.diff(distinct).astype(int)[[0, -1]]
+        wrong = np.isin(days, distinct[[0, -1]][gaps > _LONGEST_GAP])
+        problem = f"has a day that is over {_LONGEST_GAP} days from all the others"
+    if wrong.any():
+        raise table.error(column, wrong, problem, "Correct that date, or delete its rows.")
 
 
 def as_seen(table: Table, column: str, ndsi: Array, product: str | None) -> Array:
@@ -133,7 +153,7 @@ def one_a_day(points: pd.DataFrame, labelled: Sequence[str] = ()) -> pd.DataFram
     known = KnownIds(labelled)
     ids = {name.casefold() for name in labelled}
     files = points["camera"][points["by_file"]].unique()
-    points = points.replace({"camera": {name: known.starting(name) or name for name in files}})
+    points = points.replace({"camera": {name: known.in_file_name(name) or name for name in files}})
     hits = {
         column: len(ids & {name.casefold() for name in points[column].unique()})
         for column in ("camera", "alias")

@@ -1,27 +1,20 @@
-"""Coordinates in a table, as longitude and latitude. Messages never repeat them."""
+"""Coordinates in a table, as longitude and latitude."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from snowmap.codes import Array
-from snowmap.errors import ConfigError, InputError
+from snowmap.errors import InputError
 from snowmap.ground.columns import Columns
+from snowmap.ground.coordinates import crs_of_each_row, parse_crs, parse_degrees
 from snowmap.ground.tables import Table
 from snowmap.ground.values import numbers
 
 ONE_SPOT_METRES = 30  # a handheld GPS's error
 METRES_PER_DEGREE = 111_200  # of latitude
-
-
-def parse_crs(crs: Any) -> Any:
-    from pyproj import CRS
-    from pyproj.exceptions import CRSError
-
-    try:
-        return CRS.from_user_input(crs)
-    except CRSError:
-        raise ConfigError(f'"{crs}" is not a CRS.\nWrite it like "EPSG:32633".') from None
+_GEOMETRY = {"x": "geometry_x", "y": "geometry_y"}
 
 
 def flatten(frame: Any, source: str) -> tuple[Table, dict[str, str], Any]:
@@ -33,7 +26,7 @@ def flatten(frame: Any, source: str) -> tuple[Table, dict[str, str], Any]:
         raise InputError(f"{source}: some shapes are not single points.\nGive one point a row.")
     points = shapes.representative_point()
     flat = frame.drop(columns=shapes.name).assign(geometry_x=points.x, geometry_y=points.y)
-    return Table.of(flat, source), {"x": "geometry_x", "y": "geometry_y"}, shapes.crs
+    return Table.of(flat, source), dict(_GEOMETRY), shapes.crs
 
 
 def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, Array]:
@@ -41,8 +34,10 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
     system = parse_crs(crs) if crs else None
     projected = system is not None and not system.is_geographic
     x_name, y_name = [columns.need(role, projected=projected) for role in "xy"]
-    remedy = "Write coordinates as plain decimal numbers."
-    x, y = (numbers(table, name, small=not projected, remedy=remedy) for name in (x_name, y_name))
+    x, y = (
+        _coordinates(table, name, None if projected else letters)
+        for name, letters in ((x_name, "ew"), (y_name, "ns"))
+    )
     absent = np.isnan(x + y) | np.isin(x, [-9999, -999]) | ((x == 0) & (y == 0))
     x[absent] = y[absent] = np.nan
 
@@ -55,7 +50,10 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
 
     where = columns.where
     in_degrees = (np.abs(x) <= 360) & (np.abs(y) <= 180)
-    if projected:
+    by_row = None
+    if x_name != _GEOMETRY["x"] and not in_degrees.any():
+        by_row = crs_of_each_row(table, y, system, where)
+    if projected or by_row is not None:
         refuse(
             in_degrees,
             f"these look like degrees, but the CRS is in metres.\nCorrect or remove crs {where}.",
@@ -71,14 +69,33 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
             "the latitude is beyond 90, so latitude and longitude are swapped.\n"
             f'Swap them, or name "{y_name}" as column x and "{x_name}" as column y {where}.',
         )
-    if system is not None:
-        from pyproj import Transformer
-
-        x, y = Transformer.from_crs(system, "EPSG:4326", always_xy=True).transform(x, y)
-        refuse(
-            ~np.isfinite(x + y) & ~absent, f"the position is outside its CRS.\nCheck crs {where}."
-        )
+    if by_row is not None:
+        for text in set(by_row[~absent]):
+            rows = by_row == text
+            x[rows], y[rows] = _to_degrees(parse_crs(text), x[rows], y[rows])
+    elif system is not None:
+        x, y = _to_degrees(system, x, y)
+    refuse(~np.isfinite(x + y) & ~absent, f"the position is outside its CRS.\nCheck crs {where}.")
     return np.select([x > 180, x < -180], [x - 360, x + 360], x), y
+
+
+def _coordinates(table: Table, column: str, letters: str | None) -> Array:
+    """`letters` are the hemispheres that a column of degrees may name. Metres have none."""
+    if not letters:
+        return numbers(table, column, remedy="Write coordinates as plain numbers.")
+    remedy = (
+        f"Write it like 61.5, or like 61°30'00\"{letters[0].upper()}. Check that latitude and "
+        "longitude are not swapped."
+    )
+    parse = partial(parse_degrees, letters=letters)
+    return numbers(table, column, parse=parse, small=True, remedy=remedy)
+
+
+def _to_degrees(crs: Any, x: Array, y: Array) -> tuple[Array, Array]:
+    from pyproj import Transformer
+
+    lon, lat = Transformer.from_crs(crs, "EPSG:4326", always_xy=True).transform(x, y)
+    return lon, lat
 
 
 def metres_apart(lon: Array, lat: Array, other_lon: Array, other_lat: Array) -> Array:

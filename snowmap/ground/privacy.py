@@ -1,6 +1,7 @@
 """Recognise positions by their values, so that no shared output repeats them."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,9 @@ _POSITION = re.compile(
     re.IGNORECASE,
 )
 
+_QUOTED_CELL = re.compile(r"(\(row \d+): .*\)(?=\.\n)", re.DOTALL)  # as `Table.error` writes it
+_PRODUCT_VERSION = re.compile(r"(?<=10A1)F?\.\d{3}(?!\d)")  # which only looks like degrees
+
 
 def holds_position(text: str) -> bool:
     """Whether a text has a position in it, in any usual notation.
@@ -33,7 +37,23 @@ def holds_position(text: str) -> bool:
     >>> holds_position("61.2341 N 10.4 E"), holds_position("spruce, 13.04.2021")
     (True, False)
     """
-    return bool(_POSITION.search(text)) and not _BAND.fullmatch(text)
+    return bool(_POSITION.search(_PRODUCT_VERSION.sub("", text))) and not _BAND.fullmatch(text)
+
+
+def without_positions(value: Any) -> Any:
+    """JSON values whose messages quote no cell, and have no digits in a sentence with a position.
+
+    >>> without_positions(["2 failed. Not deployed: N61.19876_E10.39876."])
+    ['2 failed. Not deployed: N##.#####_E##.#####.']
+    """
+    if isinstance(value, dict):
+        return {key: without_positions(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(without_positions, value))
+    if not isinstance(value, str):
+        return value
+    sentences = re.split(r"(?<=\.\s)(?=[A-Z][a-z])", _QUOTED_CELL.sub(r"\1)", value))
+    return "".join(re.sub(r"\d", "#", one) if holds_position(one) else one for one in sentences)
 
 
 def is_a_coordinate(values: Array, lon: Array, lat: Array) -> bool:

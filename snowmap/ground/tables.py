@@ -1,13 +1,12 @@
 """CSV, TSV and workbooks as people save them, read as text with their own row numbers."""
 
-import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -17,18 +16,13 @@ from pandas.api.types import infer_dtype
 from snowmap.errors import InputError, some
 from snowmap.files import read_text, require
 from snowmap.ground.columns import is_known
+from snowmap.ground.headers import Header, count_unit_rows, find_delimiter, find_header
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-TABLES = WORKBOOKS | {".csv", ".tsv", ".txt", ".tab"}
+TABLES = WORKBOOKS | {".csv", ".tsv", ".txt", ".tab", ".gz"}
 MAX_BYTES, MAX_WORKBOOK_BYTES = 2_000_000_000, 200_000_000
 MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000
 _HEADER_WITHIN = 2000  # station reports start with a comment line for each station
-
-
-class _Header(NamedTuple):
-    score: tuple[int, int, int]  # higher for a row that looks more like a header
-    row: int
-    names: list[str]
 
 
 @dataclass(frozen=True)
@@ -36,6 +30,7 @@ class Table:
     source: str
     cells: pd.DataFrame  # stripped text, indexed by the row number that a spreadsheet shows
     decimal_comma: bool = False  # semicolons part its fields, so a comma is a decimal mark
+    units: Mapping[str, str] = field(default_factory=dict)  # by column, from rows under the header
 
     @classmethod
     def of(cls, frame: pd.DataFrame, source: str = "the table") -> "Table":
@@ -73,7 +68,7 @@ def read_table(
     if "\0" in text:
         raise InputError(f"{path}: the file holds NUL bytes, so it is damaged.\nSave it again.")
     lines = list(islice(io.StringIO(text), _HEADER_WITHIN))
-    delimiter, header = _find_delimiter(lines, names)
+    delimiter, header = find_delimiter(lines, names, role)
     body = _read_body(path, text, delimiter, header.row, len(header.names))
     table = _tidy(path, header.names, body)
     return replace(table, decimal_comma=delimiter == ";")
@@ -83,52 +78,6 @@ def _too_large(path: Path, limit: str) -> InputError:
     return InputError(
         f"{path}: the table is past the limit of {limit}.\nSplit it into several files."
     )
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:  # one enormous field: this is not the delimiter
-        return []
-
-
-def _find_delimiter(lines: Sequence[str], named: set[str]) -> tuple[str, _Header]:
-    """The delimiter that gives the best header, and that header.
-
-    Where no name is known, it is the one that gives the most cells in rows as long as the header.
-    """
-    headers, merits = {}, {}
-    for delimiter in "\t;,|":  # a comma may also be a decimal mark, so it loses a tie
-        rows = [_split(line, delimiter) for line in lines]
-        header = headers[delimiter] = _find_header(rows, named)
-        width = len(header.names)
-        cells = sum(width for row in rows[header.row :] if len(row) == width)
-        merits[delimiter] = header.score, cells
-    best = max(merits, key=lambda delimiter: merits[delimiter])
-    return best, headers[best]
-
-
-def _find_header(rows: Sequence[Sequence[str]], named: set[str]) -> _Header:
-    """The first row that looks most like a header."""
-    best = _Header((0, 0, 0), 0, [])
-    plain_rows = 0
-    for number, row in enumerate(rows):
-        names = [normalize("NFC", cell).strip() for cell in row]
-        filled = [name for name in names if name]
-        known = {name.casefold() for name in filled if name.casefold() in named or is_known(name)}
-        if known == {"snow"} and len(best.names) == len(names):
-            known = set()  # a label, under headings that we lack
-        comment = bool(filled) and filled[0].startswith("#") and len(filled[0]) > 1
-        wide = len(filled) > 1
-        plain = wide and not comment
-        score = (len(known) if wide else 0), plain, (len(filled) if known else 0)
-        if score > best.score:
-            best = _Header(score, number, names)
-        if plain:
-            plain_rows += 1
-        if plain_rows > 50:
-            break
-    return best
 
 
 def _read_body(path: Path, text: str, delimiter: str, start: int, width: int) -> pd.DataFrame:
@@ -171,7 +120,9 @@ def _read_workbook(
             sheets[name] = [list(map(_cell, row)) for row in rows]
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}).\nSave it again.") from None
-    headers = {name: _find_header(rows[:_HEADER_WITHIN], named) for name, rows in sheets.items()}
+    headers = {
+        name: find_header(rows[:_HEADER_WITHIN], named, role) for name, rows in sheets.items()
+    }
     best = _likeliest_sheets(headers, named, role)
     if len(best) > 1:
         raise InputError(
@@ -184,7 +135,7 @@ def _read_workbook(
     return header.names, body
 
 
-def _likeliest_sheets(headers: dict[str, _Header], named: set[str], role: str) -> list[str]:
+def _likeliest_sheets(headers: dict[str, Header], named: set[str], role: str) -> list[str]:
     tests: list[Callable[[str], bool]] = [
         lambda name: is_known(name, role),
         lambda name: name.casefold() in named,
@@ -217,7 +168,7 @@ def _as_text(column: pd.Series) -> pd.Categorical:
 
 
 def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
-    """Name the columns, and leave out empty rows, comments and repeats of the header."""
+    """Name the columns, and leave out units, empty rows, comments and repeats of the header."""
     cells = Table.of(body).cells.set_axis(body.index)
     if len(header) > 1 and not cells.empty:
         header = [header[0].removeprefix("#").strip() or header[0], *header[1:]]
@@ -241,4 +192,16 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
             "Put quotes around values that hold a comma, "
             "or save the table again from a spreadsheet."
         )
-    return Table(str(path), cells.iloc[:, : len(header)].set_axis(header, axis=1))
+    cells, unit_rows = cells.iloc[:, : len(header)], count_unit_rows(cells)
+    units = [" ".join(column).strip() for column in cells.head(unit_rows).to_numpy(object).T]
+    # A heading that spans several columns is told apart by the words under it.
+    header = (
+        [
+            f"{name} {unit}".strip() if header.count(name) > 1 else name
+            for name, unit in zip(header, units, strict=True)
+        ]
+        if unit_rows
+        else header
+    )
+    cells = cells.iloc[unit_rows:].set_axis(header, axis=1)
+    return Table(str(path), cells, units=dict(zip(header, units, strict=True)))

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from snowmap.codes import FILL, FLAGS, MOST_NEGATIVE_CODES, Array, decode, is_unit_scale
+from snowmap.config import least_in
 from snowmap.errors import some
+from snowmap.ground.headers import BLANK
 from snowmap.ground.tables import Table
 
-BLANK = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _WORDS = {
     **dict.fromkeys(["yes", "y", "true", "snow", "present"], 1.0),
     **dict.fromkeys(
@@ -22,6 +23,12 @@ _NUMBER = re.compile(
     r"(?P<digits>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?P<unit>%|cm|mm|m|in|°)?"
 )
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_TRACE = "t", "tr", "trace"
+_PLACE_THE_NUMBERS = (
+    "Put the least number that is snow in its place among the classes, and set snow_from to it, as "
+    'in classes = ["patchy", "5", "deep"] with snow_from = 5.'
+)
+_CODE = re.compile(r"(99+\d|888+|777+)(\.\d)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SPACED = re.compile(r"(?<=\d)[ ']\b(?=\d{3}\b)")  # as in 1 250
 _FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -60,11 +67,15 @@ def numbers(
     column: str,
     *,
     words: dict[str, float] | None = None,
+    parse: Callable[[str], float | None] | None = None,
     skip: Array | None = None,
     remedy: str = "Mend or empty that cell.",
     small: bool = False,
 ) -> Array:
-    """Floats, with NaN for blanks. `small` says that values never reach a thousand."""
+    """Floats, with NaN for blanks.
+
+    `parse` reads texts that are no number or word. `small` says that values never reach a thousand.
+    """
     index, digits = distinct_texts(table.cells[column])
     used = np.ones(len(index), bool) if skip is None else ~skip
     known = dict.fromkeys(BLANK | _FORMULA_ERRORS, np.nan) | (words or {})
@@ -74,13 +85,15 @@ def numbers(
     for place in [
         n for n, text in enumerate(digits) if text in known or not _PLAIN.fullmatch(text)
     ]:
-        text = _SPACED.sub("", folded(digits[place]))
+        written, text = digits[place], _SPACED.sub("", folded(digits[place]))
         number = _NUMBER.fullmatch(text)
         digits[place] = number["digits"] if number else "nan"
         if number and number["unit"]:
             units[place] = number["unit"]
         if text in known:
             named[place] = known[text]
+        elif not number and parse and (parsed := parse(written)) is not None:
+            named[place] = parsed
         elif not number:
             unknown.append(place)
 
@@ -116,24 +129,59 @@ def is_sentinel(values: Array) -> Array:
     return (values <= -99) | np.isin(values, [-9, 999, 9999, 99999, 999.9, 9999.9, 32767, 65535])
 
 
+def depth_codes(depths: Array) -> Array:
+    """Values such as 997 or 888 that lie far above all the others, and so are no depths.
+
+    >>> depth_codes(np.array([0, 12, 997])).tolist(), depth_codes(np.array([850, 997])).tolist()
+    ([997], [])
+    """
+    found = np.unique(depths[~np.isnan(depths)])
+    like_a_code = np.array([bool(_CODE.fullmatch(f"{value:g}")) for value in found], bool)
+    return np.asarray(found[like_a_code & (found > 1.5 * found[~like_a_code].max(initial=0))])
+
+
+def _words(cells: pd.Series, snow_from: float | None) -> dict[str, float]:
+    """T is a trace among depths, and true beside F."""
+    words, texts = dict(_WORDS), {folded(text) for text in cells.unique()}
+    if "f" in texts:
+        words |= {"t": 1, "f": 0}
+    elif snow_from is not None and any(map(_NUMBER.fullmatch, texts)):
+        words |= dict.fromkeys(_TRACE, 0)
+    # Among depths, the word "snow" is snow whatever the least depth.
+    return {word: value * (snow_from or 1) for word, value in words.items()}
+
+
 def amounts(
     table: Table, column: str, snow_from: float | None, *, classes: Sequence[str], skip: Array
 ) -> Array:
     """Labels as numbers: 0 and 1, an amount, or a place among `classes`. NaN is no label."""
-    # Among depths, the word "snow" is snow whatever the least depth.
-    plain = {word: value * (snow_from or 1) for word, value in _WORDS.items()}
-    words = {folded(name): float(place) for place, name in enumerate(classes)} or plain
+    cells = table.cells[column]
+    words = {folded(name): float(place) for place, name in enumerate(classes)}
     remedy = (
         "If it means no label, add it to missing under [labels]. "
         "For named classes, list them from least to most snow in classes, and set snow_from."
     )
     if not classes:
-        vague = matches(table.cells[column], ["none"]) & ~skip
+        vague = matches(cells, ["none"]) & ~skip
         if vague.any():
             raise table.error(column, vague, "could mean no snow or no label", remedy)
-    values = numbers(table, column, words=words, skip=skip, remedy=remedy)
+    values = numbers(
+        table, column, words=words or _words(cells, snow_from), skip=skip, remedy=remedy
+    )
     percent = "%" in column or "percent" in column.casefold()
     values[is_sentinel(values) | (percent & (values > 100))] = np.nan
+    if classes and snow_from is not None:
+        is_number = ~np.isnan(values) & each(
+            cells, lambda texts: [folded(t) not in words for t in texts]
+        )
+        if is_number.any():
+            least = _least_of_each(classes)
+            if snow_from not in least.values():
+                raise table.error(
+                    column, is_number, "mixes numbers and classes", _PLACE_THE_NUMBERS
+                )
+            places = np.array([-1, *least.values()])
+            values[is_number] = places[np.digitize(values[is_number], list(least))]
     other = ~(np.isin(values, [0, 1]) | np.isnan(values))
     if snow_from is None and other.any():
         raise table.error(
@@ -145,6 +193,13 @@ def amounts(
             "If the value means no label, add it to missing.",
         )
     return values
+
+
+def _least_of_each(classes: Sequence[str]) -> dict[float, int]:
+    """The places of the classes whose names hold a number, by that number, if those rise."""
+    least = {n: number for n, name in enumerate(classes) if (number := least_in(name)) is not None}
+    rises = list(least.values()) == sorted(least.values())
+    return {number: place for place, number in least.items()} if rises else {}
 
 
 def raw_labels(cells: pd.Series, values: Array, classes: Sequence[str]) -> Array:

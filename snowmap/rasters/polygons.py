@@ -14,16 +14,23 @@ from rasterio.features import rasterize
 from snowmap.codes import Array
 from snowmap.errors import InputError
 from snowmap.rasters.grid import TURNS, Grid, Window
-from snowmap.vectors import read_vector
+from snowmap.vectors import layers_of, only_layer, read_layers
 
 _DEGREES = "EPSG:4326"
 _STEP_DEGREES, _STEP_METRES = 0.002, 200
 _SHAPES_AT_ONCE = 200
 
 
-def read_polygons(path: Path) -> Any:
-    """A GeoDataFrame of the file's polygons, in its own CRS."""
-    frame = read_vector(path)
+def read_polygons(path: Path, layer: str | None = None, column: str | None = None) -> Any:
+    """A GeoDataFrame in the file's own CRS: of the layer that is named, or that has the column."""
+    layers = layers_of(read_layers(path, layer), "Polygon|Collection")
+    with_column = {
+        name: frame
+        for name, frame in layers.items()
+        if column and column.casefold() in frame.columns.str.casefold()
+    }
+    remedy = 'For a boundary, choose one with layer = "..." under [region]. For a mask, save one.'
+    frame = only_layer(path, with_column or layers, remedy)
     if frame.crs is None:
         raise InputError(
             f"{path}: the file has no CRS.\nAssign its true one in a GIS, and save it."

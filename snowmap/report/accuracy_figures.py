@@ -1,5 +1,6 @@
 """Figures of a calibration document."""
 
+import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from snowmap.calibration.logistic import Logistic
 from snowmap.calibration.roc import curve
 from snowmap.codes import Array
 from snowmap.report.colours import BARE, FAINT, INK, SNOW
+from snowmap.report.wording import label_name
 
 Document = Mapping[str, Any]
 
@@ -133,22 +135,53 @@ def by_day(calibration: Document) -> Figure:
 
 def label_classes(calibration: Document) -> Figure:
     classes = calibration["label_classes"]["each"]
-    figure = Figure((8, 1.9 * len(classes) + 0.5))
-    panels = figure.subplots(len(classes), 2, width_ratios=(1, 2.5))
-    for row, (left, right) in zip(classes, panels, strict=True):
-        left.plot(*row["curve"], color=SNOW)
-        left.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
-        left.set(title=f"Class {row['class']:g}: AUC {row['auc']:.2f}", ylabel="TPR", aspect=1)
-        edges = np.linspace(0, 100, len(row["inside"]) + 1)
-        outside = np.divide(row["outside"], sum(row["outside"]))
-        inside = np.divide(row["inside"], row["n"])
-        right.stairs(outside, edges, color=BARE, fill=True, alpha=0.7, label="Outside")
-        right.stairs(inside, edges, color=SNOW, lw=1.8, label="Inside")
-        right.set(title=f"Mean NDSI {row['mean_ndsi']:.0f}", ylabel="Share of pairs")
-    left.set_xlabel("FPR")
-    right.set_xlabel("Distance from the class's mean NDSI")
-    figure.axes[1].legend()
+    columns = len(classes) if len(classes) <= 5 else 4
+    rows = -(-len(classes) // columns)
+    figure = Figure((8, 3.2 + 2.4 * rows))
+    parts = figure.add_gridspec(2, height_ratios=(3.2, 2.4 * rows))
+    top, bottom = (figure.add_subfigure(parts[number]) for number in range(2))
+    _ndsi_by_class(top.add_subplot(), calibration)
+    for number, row in enumerate(classes):
+        axes = bottom.add_subplot(rows, columns, number + 1)
+        _class_curves(axes, row)
+        axes.set_title(_class_title(calibration, row))
+        axes.set(xlabel="FPR", ylabel=None if number % columns else "TPR")
     return figure
+
+
+def _class_title(calibration: Document, row: Document) -> str:
+    return textwrap.fill(label_name(calibration, row["class"]), 14, max_lines=2, placeholder="…")
+
+
+def _ndsi_by_class(axes: Axes, calibration: Document) -> None:
+    classes = calibration["label_classes"]["each"]
+    parts = "whislo", "q1", "med", "q3", "whishi"
+    boxes = [dict(zip(parts, row["ndsi_percentiles"], strict=True)) for row in classes]
+    drawn = axes.bxp(
+        boxes, range(len(classes)), widths=0.45, patch_artist=True, showfliers=False,
+        medianprops={"color": INK, "lw": 2},
+    )  # fmt: skip
+    for place, (row, box) in enumerate(zip(classes, drawn["boxes"], strict=True)):
+        box.set(facecolor=SNOW if row["is_snow"] else BARE, alpha=0.6)
+        if step := row["against_next"]:
+            axes.text(place + 0.5, 104, f"\u2190 {step['auc']:.2f} \u2192", ha="center", size=9)
+    axes.axhline(calibration["threshold"], color=INK, lw=1, ls="--", zorder=0)
+    names = [f"{_class_title(calibration, row)}\n({row['n']:,})" for row in classes]
+    axes.set_xticks(range(len(classes)), names)
+    axes.set(
+        ylabel="NDSI", xlabel="Label (and its pairs)", ylim=(-3, 112), yticks=range(0, 101, 25)
+    )
+    axes.set_title("AUC between neighbouring classes (0.5 is chance)")
+
+
+def _class_curves(axes: Axes, row: Document) -> None:
+    axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
+    axes.plot(*row["curve"], color=FAINT, ls="--", label=f"All others: {row['auc']:.2f}")
+    if alike := row["against_alike"]:
+        side, colour = ("snow", SNOW) if row["is_snow"] else ("bare", BARE)
+        axes.plot(*alike["curve"], color=colour, lw=2, label=f"Other {side}: {alike['auc']:.2f}")
+    axes.set(xticks=(0, 1), yticks=(0, 1), aspect=1)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.3), fontsize=9, handlelength=1.2)
 
 
 def reliability(calibration: Document) -> Figure:

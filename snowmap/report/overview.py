@@ -129,6 +129,8 @@ class CameraOverview:
     occasions: int
     seen: float  # this and the next are shares of all the cameras' days
     known: float
+    ndsi_from: str | None = None  # "rasters" or "point table"
+    has_deployments: bool = False  # whether any camera has a start or an end
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,12 @@ def _nearby(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def _by_snow_from(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
     levels = calibration.get("by_snow_from") or []
-    return [level for level in levels if wording.can_choose(level["snow"], calibration["n"])]
+    named = [
+        level | {"name": wording.label_name(calibration, level["snow_from"])} for level in levels
+    ]
+    return [
+        row for row in named if row["name"] and wording.can_choose(row["snow"], calibration["n"])
+    ]
 
 
 def _at_cameras(counts: Agreement) -> dict[str, Any] | None:

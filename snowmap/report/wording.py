@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
+from snowmap.calibration.measures import USUAL_MARK
 from snowmap.errors import count
 from snowmap.report.overview import Overview
 
 Document = Mapping[str, Any]
-USUAL_MARK = 0.8
+_MOST_MISSED = 1 / 3  # of either label, before a warning
 _ENOUGH_TO_JUDGE = 20  # pairs in a month, or pairs of one label
+_WHAT_TO_CHECK = "Before you use it, check the labels, and the cameras' clocks and positions."
 _UNSEEN = {
     "camera": "cameras that it has not seen",
     "snow year": "winters that it has not seen",
@@ -76,6 +78,14 @@ def measure_name(measure: str) -> str:
     return {"snow_on": "Snow-on", "snow_off": "Snow-off", "snow_days": "Snow days"}[measure]
 
 
+def label_name(calibration: Document, level: float) -> str:
+    """What a level of the labels is called, or "" if it lies between named classes."""
+    if not (classes := calibration["labels"]["classes"]):
+        return f"{level:g}"
+    names: dict[float, str] = dict(enumerate([f"below {classes[0]}", *classes], -1))
+    return names.get(level, "")
+
+
 def can_choose(snow: int, pairs: int) -> bool:
     """Whether there are enough of both labels for a threshold to mean something."""
     return min(snow, pairs - snow) >= _ENOUGH_TO_JUDGE
@@ -89,6 +99,12 @@ def units_of(calibration: Document, held: Document) -> str:
     if unit == "camera" and units < calibration["cameras"]:
         return f"{units:,} groups of cameras"
     return f"{units:,} {_UNITS.get(unit, f'{unit}s')}"
+
+
+def fold_name(calibration: Document) -> str:
+    held = calibration["held_out"]
+    are_grouped = held["by"] == "camera" and held["folds"] < calibration["cameras"]
+    return "group of cameras" if are_grouped else str(held["by"])
 
 
 def varying_verdict(varying: Document) -> str:
@@ -115,6 +131,29 @@ def headline(calibration: Document) -> str:
     return f"{line}\n{_varying(calibration)}" if "varying" in calibration else line
 
 
+def warning(calibration: Document) -> str:
+    """Why a calibration is poor, or "" if it is not."""
+    used = calibration.get("varying", calibration)
+    accuracy, baselines = used["held_out"]["accuracy"], calibration["baselines"]
+    missed, false = (1 - used[name] for name in ("sensitivity", "specificity"))
+    faults = []
+    if accuracy < USUAL_MARK:
+        faults.append(f"It is right only {percent(accuracy)} of the time.")
+    if missed > _MOST_MISSED:
+        faults.append(f"It misses {percent(missed, 0)} of the snow.")
+    if false > _MOST_MISSED:
+        faults.append(f"It maps {percent(false, 0)} of the bare ground as snow.")
+    if calibration["auc_ci"][0] <= 0.5:
+        faults.append("It is not certain that NDSI beats chance.")
+    is_poor = bool(faults)
+    rivals = {"date_alone": "The date alone", "commoner_class": "Guessing the commoner class"}
+    for key, rival in rivals.items():
+        theirs = baselines.get(key)
+        if theirs and theirs["accuracy"] > accuracy and (is_poor or theirs["difference_ci"][1] < 0):
+            faults.append(f"{rival} does better ({percent(theirs['accuracy'])}).")
+    return " ".join([*faults, _WHAT_TO_CHECK]) if faults else ""
+
+
 def findings(calibration: Document, maps: Overview | None = None) -> list[str]:
     """What a reader must know, most important first. `maps` are those made with this threshold."""
     sentences = [
@@ -127,7 +166,7 @@ def findings(calibration: Document, maps: Overview | None = None) -> list[str]:
         _date_alone(calibration),
         _unlabelled(calibration, maps.months if maps else ()),
         _satellites(calibration, maps.satellites if maps else ()),
-        _caution(calibration),
+        caution(calibration),
     ]
     return [sentence for sentence in sentences if sentence]
 
@@ -279,7 +318,7 @@ def _satellites(calibration: Document, mapped: Sequence[str]) -> str:
     return f"The maps use {listed(others)}, which gave no pair. That part's accuracy is unknown."
 
 
-def _caution(calibration: Document) -> str:
+def caution(calibration: Document) -> str:
     unit, units = calibration["intervals"]["unit"], calibration["intervals"]["units"]
     if unit != "camera":
         held_out_unit = calibration["held_out"].get("unit", unit)
@@ -306,12 +345,18 @@ def _caution(calibration: Document) -> str:
     return " ".join(sentences)
 
 
+def compares_neighbours(calibration: Document) -> bool:
+    """Whether it sets neighbouring label classes against each other. A stored one may not."""
+    classes = calibration.get("label_classes")
+    return bool(classes and "against_next" in classes["each"][0])
+
+
 def figures_of(calibration: Document) -> list[str]:
     """The figures that a calibration has the data for."""
     optional = {
         "months": len(calibration["breakdowns"].get("month", ())) > 1,
         "by_day": "by_day" in calibration.get("varying", {}),
-        "label_classes": calibration.get("label_classes"),
+        "label_classes": compares_neighbours(calibration),
         "reliability": calibration.get("filling"),
     }
     available = [name for name, has_data in optional.items() if has_data]

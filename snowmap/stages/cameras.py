@@ -65,6 +65,8 @@ class CameraTables(Stage[CameraOverview]):
             occasions=int(occasions["occasion"].max()),
             seen=float((days["age_days"] == 0).sum() / len(days)),
             known=float(days["snow"].notna().mean()),
+            ndsi_from="point table" if snow.pairing.fieldwork.has_points else "rasters",
+            has_deployments=bool(snow.pairing.cameras and snow.pairing.cameras.has_deployments),
         )
 
     def finish(self, outcome: Outcome) -> None:

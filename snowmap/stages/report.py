@@ -98,6 +98,10 @@ class Report(Stage[ReportFacts]):
             self.summary.note(
                 f"The maps were made with threshold {maps.rule}. Run snowmap map to renew them."
             )
+        outputs = self.page.current_maps or self.page.current_cameras
+        if outputs and self.page.is_of_another_threshold:
+            line = f"The accuracy of the fixed threshold {outputs.rule} has not been measured."
+            self.summary.say("unmeasured", line)
         if self.page.filling_is_outdated:
             self.summary.note(
                 "The filled maps or seasons have other weights. Run snowmap map to renew them."

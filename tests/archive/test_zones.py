@@ -8,7 +8,7 @@ from pytest import approx
 from snowmap.archive import layout
 from snowmap.archive.region import Region as RegionSheets
 from snowmap.archive.zones import ZoneWriter
-from tests.helpers import cli, read, scene, table, write_tif
+from tests.helpers import cli, read, refusal, scene, table, write_tif
 
 ROUND_CENTRES = Affine(500, 0, 499_750, 0, -500, 6_800_250)
 ZONES = "[region]\nboundary = 'zones.gpkg'\nzone_column = 'name'\n"
@@ -82,3 +82,17 @@ def test_no_array_is_opened_by_np_load_which_can_crash_on_threads(region, monkey
     write_tif(region.folder / "zones.tif", np.indices((24, 30), "u1")[0] // 12)
     sections = "[region]\nbbox = [10, 60.8, 10.2, 61]\nzone_raster = 'zones.tif'\n[summaries]\n"
     assert cli("run", region.add(0, 1).settings(sections))["seasons_made"] == 1
+
+
+def test_a_boundarys_layer_is_the_one_named_or_the_one_with_the_zone_column(region):
+    write_tif(region.raster(0), all_snow(), ROUND_CENTRES, "EPSG:32633")
+    for count, columns in ((1, []), (2, ["name"]), (4, ["name", "town"])):
+        frame = geopandas.GeoDataFrame(
+            dict.fromkeys(columns, "x"), range(count), geometry=SQUARES[:count], crs=32633
+        )
+        frame.to_file(region.folder / "zones.gpkg", layer=f"level {count}")
+    assert "(level 2, level 4)" in (message := refusal("map", region.settings(ZONES)))
+    assert 'layer = "..." under [region]' in message
+    for section, pixels in ((f"{ZONES}layer = 'level 2'", 8), (ZONES.replace("name", "town"), 16)):
+        cli("map", region.settings(section))
+        assert (read(region.map(0)) == 1).sum() == pixels

@@ -7,7 +7,7 @@ import snowmap
 from snowmap.config import CameraSettings
 from snowmap.errors import InputError
 from snowmap.ground.cameras import read_cameras
-from tests.helpers import refusal, table
+from tests.helpers import cli, refusal, table
 
 
 def test_the_real_camtrap_package(data):
@@ -53,3 +53,25 @@ def test_rounded_positions_and_bad_clocks_give_no_pairs(
     assert list(zip(dropped["camera"], dropped["reason"], strict=True)) == (
         [("c0", reason)] * 8 if reason else []
     )
+
+
+@pytest.mark.parametrize(
+    "entry", ["package", "package/datapackage.json", "package/data/obs.csv.gz"]
+)
+def test_tables_are_found_by_their_listed_paths_and_may_be_gzipped(region, entry):
+    region.add(*range(8)).ground(range(8))
+    (package := region.folder / "package/data").mkdir(parents=True)
+    cameras, rows = (table(region.folder / f"{name}.csv") for name in ("cameras", "labels"))
+    cameras.rename(columns={"camera": "deploymentID"}).to_csv(package / "dep.csv.gz", index=False)
+    rows = rows.rename(columns={"camera": "deploymentID", "date": "eventStart"})
+    rows.rename_axis("observationID").to_csv(package / "obs.csv.gz")
+    paths = {"deployments": "data/dep.csv.gz", "observations": "data/obs.csv.gz"}
+    resources = [{"name": name, "path": path} for name, path in paths.items()]
+    package.with_name("datapackage.json").write_text(json.dumps({"resources": resources}))
+    expected = snowmap.calibrate(region.settings(region.ground(range(8)), None, output="plain"))
+    config = region.settings(f"[labels]\npath = '{entry}'", None)
+    assert (
+        snowmap.calibrate(config).pairs.equals(expected.pairs) and not cli("map", config)["notes"]
+    )
+    rows[1:].rename_axis("observationID").to_csv(package / "obs.csv.gz")
+    assert "newer labels or cameras (obs.csv.gz)" in cli("map", config)["notes"][0]

@@ -5,6 +5,7 @@ import pytest
 from snowmap.errors import InputError
 from snowmap.ground.dates import read_times
 from snowmap.ground.tables import Table
+from tests.ground.helpers import labels, written
 
 
 def days(*texts, date_format=None, **where):
@@ -97,3 +98,27 @@ def test_every_clock_time_keeps_its_minute(spelling):
 def test_a_format_may_spell_out_its_clock():
     assert days("03/04/2021 00:00", date_format="%d/%m/%Y 00:00") == ["2021-04-03"]
     assert days("03/04/2021 23:30:00.000Z", date_format="%d/%m/%Y %H:%M:%S.000Z") == ["2021-04-03"]
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "local_day"),
+    [
+        ("GMT Time", "2021-01-15 02:00", 14),
+        ("timestamp_utc", "2021-01-15 02:00", 14),
+        ("DateTime (UTC+1)", "2021-01-15 08:00", 14),
+        ("DateTime (GMT-07:00)", "2021-01-15 02:00", 15),
+        ("Date (UTC)", "2021-01-15", 15),
+        ("Date (UTC)", "2021-01-15 00:00", 15),
+        ("UTC_Date,UTC_Time", "2021-01-15,02:00:00", 14),
+        ("Date,Time (UTC),Duration", "2021-01-15,02:00,00:45", 14),
+        ("GMT Date,Time,Duration", "2021-01-15,02:00,00:45", 14),
+        ("Date,Time,Time UTC", "2021-01-14,18:00,02:00", 14),
+        ("Year,Month,Day,time_utc", "2021,1,15,02:00", 14),
+        ("DateTime,Time zone", "2021-01-15 02:00,UTC", 14),
+        ("DateTime,outcome", "2021-01-15 02:00,UTC", 15),
+        ("DateTime\n,,,,UTC", "2021-01-15 02:00", 14),
+    ],
+)
+def test_a_zone_counts_wherever_the_table_states_it(tmp_path, headings, cells, local_day):
+    rows = labels(written(tmp_path, f"camera,snow,lon,lat,{headings}\na,1,-115.5,51.5,{cells}\n"))
+    assert rows["date"].dt.day.tolist() == [local_day]

@@ -58,3 +58,11 @@ def test_a_file_for_each_station(region):
 def test_numbers_in_a_stations_file_are_not_other_stations(tmp_path, text):
     rows = labels(written(tmp_path, text, name="7.csv"), known=["1", "2", "7"])
     assert triples(rows) == [("7", "2021-01-01", 1), ("7", "2021-01-02", 1)]
+
+
+def test_a_station_is_found_within_its_files_name_if_only_one_is_there(tmp_path):
+    text, known = "date,snow\n2021-01-01,1\n", ["8", "100001", "100002"]
+    path = written(tmp_path, text, name="opendata_8_100001_2021.csv")
+    assert labels(path, known)["camera"].tolist() == ["100001"]
+    with pytest.raises(InputError, match="start its name with"):
+        labels(written(tmp_path, text, name="from_100001_to_100002.csv"), known)

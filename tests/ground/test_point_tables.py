@@ -51,3 +51,20 @@ def test_two_point_tables_of_one_satellite_must_agree(tmp_path):
     assert readings("aqua.csv", "terra.csv") == [80]
     with pytest.raises(InputError, match="differ"):
         readings("old.csv", "new.csv")
+
+
+@pytest.mark.parametrize("typo", ["1909-03-05", "2012-03-05", "2091-03-05"])
+def test_a_mistyped_year_is_named(tmp_path, typo):
+    days = [*pd.date_range("2021-03-01", periods=40).astype(str)]
+    days[4] = typo
+    text = "ID,Date,MOD10A1_061_NDSI_Snow_Cover\n" + "".join(f"a,{day},250\n" for day in days)
+    with pytest.raises(InputError, match=f"row 6: {typo}"):
+        points_in([read_table(written(tmp_path, text))], {})
+
+
+def test_earth_engines_class_column_puts_the_flags_back(tmp_path):
+    rows = ["0,250", ",237", "0,0", "60,"]
+    text = "ID,Date,NDSI_Snow_Cover,NDSI_Snow_Cover_Class\n"
+    text += "".join(f"a,2021-03-0{n},{row}\n" for n, row in enumerate(rows, 1))
+    points, _ = points_in([read_table(written(tmp_path, text))], {})
+    assert points["ndsi"].tolist() == [250, 237, 0, 60]

@@ -1,7 +1,11 @@
+import json
+
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import snowmap
+from snowmap.cli import app
 from tests.simulation import simulated
 
 
@@ -51,3 +55,28 @@ def test_no_position_is_repeated_from_numbers_or_ids(tmp_path):
         assert not any(part in text for part in ("61.234", "612340", "SU 1234"))
         assert " of pairs.csv" in text and "1,000-1,500 m" in text
     assert [len(result.breakdown(name)) for name in ("elevation", "visit")] == [8, 2]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'a,"60.98765, 10.12345",,',
+        "a,60 degrees 98765,10.1,",
+        "a,60.9,10.1,\nN60.98765_E10.12345,60.9,10.1,2030-01-01",
+        "a,60.9,10.1,\n32V 612345 6798765,,,",
+        "60.98765 10.12345,60.9,10.1,\n60.98765 10.12345,60.8,10.1,",
+    ],
+)
+def test_no_position_reaches_the_log_of_runs(region, rows):
+    (region.folder / "c.csv").write_text(f"camera,lat,lon,start\n{rows}\n")
+    config = region.add(0).settings("[cameras]\npath = 'c.csv'\n[covariates]")
+    assert "98765" in CliRunner().invoke(app, ["run", str(config)]).stderr
+    log = (region.out / "runs.jsonl").read_text()
+    assert "98765" not in log and "12345" not in log and json.loads(log)["maps"] == 1
+
+
+def test_a_table_that_is_named_for_its_position_is_not_named_in_the_report(tmp_path):
+    simulated().to_csv(path := tmp_path / "61.23456_10.43210.csv")
+    snowmap.calibrate(path, out=tmp_path / "out")
+    for name in ("report.html", "calibration.json"):
+        assert "61.23456" not in (tmp_path / "out" / name).read_text()

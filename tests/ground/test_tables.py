@@ -129,3 +129,44 @@ def test_a_dataframes_cells_keep_their_spelling():
         "mixed": ["True", "1"],
         "small": ["0.1", "2.0"],
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Station,Name,Latitude,Longitude\n7,Fell,60.1,10.2\n\nParameter,Unit\nDepth,cm\n\n" + CLEAN,
+        CLEAN.replace("depth\n", "depth\n,yyyy-mm-dd,cm\n------,------,------\n"),
+        CLEAN.replace("depth\n", "depth\n[id],,(cm)\n"),
+        "Year,2021\n" + CLEAN.replace("\nNA", "\n\ncamera,date,depth\nNA"),
+    ],
+    ids=["preamble", "units", "brackets", "repeated header"],
+)
+def test_other_tables_and_units_are_passed_over_and_no_label_is(tmp_path, text):
+    assert triples(labels(written(tmp_path, text), snow_from=1)) == EXPECTED
+
+
+def test_unknown_headings_are_those_of_the_longest_table(tmp_path):
+    text = (
+        "Sted;Nummer\nFjell;7\n\n;Fjell;Fjell\nDag;Dybde;Dybde\n;;Kvalitet\n"
+        + "13.04.2021;2;8\n" * 3
+    )
+    cells = read_table(written(tmp_path, text)).cells
+    assert list(cells) == ["Dag", "Dybde", "Dybde Kvalitet"] and list(cells.index) == [7, 8, 9]
+
+
+def test_the_shorter_first_part_of_a_wide_table_is_kept(tmp_path):
+    text = "date,a,b\n2021-01-01,1,0\n\ndate,a,b\n2022-01-01,1,0\n2022-01-02,1,0\n"
+    assert len(labels(written(tmp_path, text), known=["a", "b"])) == 6
+
+
+def test_a_first_row_with_no_values_is_still_a_row(tmp_path):
+    text = "animal,date,lon,lat\nwolf,NA,NA,NA\nwolf,2021-01-01,10,60\n"
+    assert len(read_table(written(tmp_path, text), role="x").cells) == 2
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("年月日", "shift_jis"), ("Дата", "cp1251")])
+def test_an_encoding_that_is_not_read_is_named_as_a_cause(tmp_path, name, encoding):
+    with pytest.raises(InputError, match="encoding"):
+        labels(
+            written(tmp_path, f"{name},ダ,b\n2021-01-01,1,2\n".replace("ダ", name * 2), encoding)
+        )

@@ -3,9 +3,10 @@ import re
 
 import pytest
 
+import snowmap
 from snowmap.products import UNNAMED, Product
 from snowmap.report.citations import dataset
-from tests.helpers import ALL, cli, refusal, snapshot
+from tests.helpers import ALL, cli, refusal, snapshot, table
 
 
 def methods(region):
@@ -89,3 +90,68 @@ def test_the_methods_say_which_labels_were_left_out(region):
 )
 def test_the_newer_products_have_their_dois(name, doi):
     assert dataset(Product.of(name, UNNAMED)).full.endswith(f"doi:{doi}")
+
+
+CLAIMS = {
+    "screened": "marked as cloud, night, water or missing",
+    "extracted": "took the value of the pixel that contained it",
+    "point table": "came from a table of point values",
+    "paired": "We paired cloud-free NDSI",
+    "came with NDSI": "labels that already held NDSI",
+    "cloud-free": "on cloud-free days",
+    "mapped": "The maps kept the grid",
+    "pixels classed": "A pixel was classed",
+    "chosen": "We chose a threshold",
+    "held out": "held out in turn",
+    "unvalidated": "This threshold was fixed, and was not validated",
+    "filled": "estimated by a logistic model",
+    "neighbours": "change in its neighbours",
+    "seasons": "Snow-on was",
+    "occasions": "consecutive occasions",
+    "deployed": "the camera was deployed",
+    "monthly": "Monthly snow frequency",
+    "preferred": "they were preferred in the order",
+    "mask": "under a mask",
+}
+MAPS = {"screened", "mapped", "pixels classed"}
+CALIBRATED = {"chosen", "held out"}
+PAIRED = CALIBRATED | {"screened", "paired", "cloud-free"}
+COVARIATES = {"screened", "filled", "seasons", "occasions"}
+FIXED, LABELS = "[calibration]\nthreshold = 40\n", "[labels]\npath = 'labels.csv'\n"
+RASTERS, POINTS = "[rasters]\npaths = 'ndsi'\n", "[rasters]\npaths = 'points.csv'\n"
+CAMERAS, PAIRS = "[cameras]\npath = 'cameras.csv'\n", "[labels]\npath = 'pairs.csv'\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "sections", "claims"),
+    [
+        ("calibrate", PAIRS, CALIBRATED | {"came with NDSI"}),
+        ("calibrate", POINTS + LABELS, PAIRED | {"point table"}),
+        ("calibrate", RASTERS + CAMERAS + LABELS, PAIRED | {"extracted"}),
+        ("map", RASTERS + FIXED, MAPS | {"unvalidated"}),
+        ("map", RASTERS + PAIRS, MAPS | CALIBRATED | {"came with NDSI"}),
+        ("map", RASTERS + CAMERAS + LABELS + FIXED, MAPS | {"extracted", "paired", "cloud-free"}),
+        (
+            "summaries",
+            RASTERS + FIXED,
+            MAPS | {"unvalidated", "filled", "neighbours", "seasons", "monthly"},
+        ),
+        ("covariates", POINTS + FIXED, COVARIATES | {"point table", "unvalidated"}),
+        (
+            "covariates",
+            RASTERS + CAMERAS.replace("cameras.csv", "dated.csv") + LABELS,
+            MAPS | PAIRED | COVARIATES | {"extracted", "neighbours", "deployed"},
+        ),
+    ],
+)
+def test_the_text_states_just_the_steps_that_happened(region, command, sections, claims):
+    region.add(*range(8)).ground(range(8))
+    cameras, labels = (table(region.folder / f"{name}.csv") for name in ("cameras", "labels"))
+    points = snowmap.extract(region.folder / "ndsi", cameras)
+    points.to_csv(region.folder / "points.csv", index=False)
+    labels.merge(points.astype({"date": str})).to_csv(region.folder / "pairs.csv", index=False)
+    cameras.assign(start="2021-01-02").to_csv(region.folder / "dated.csv", index=False)
+    region.config.write_text(f"output = 'out'\n{sections}")
+    cli(command, region.config)
+    text = methods(region)
+    assert {claim for claim, words in CLAIMS.items() if words in text} == claims

@@ -1,8 +1,14 @@
+import re
+
+import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import snowmap
+from snowmap.cli import app
 from snowmap.errors import OutputError
-from tests.helpers import cli, day, refusal, snapshot, table
+from tests.helpers import cli, day, refusal, scene, snapshot, table, write_tif
+from tests.simulation import forest, point_study
 
 
 def test_only_calibrate_moves_a_running_threshold(region):
@@ -87,3 +93,43 @@ def test_nothing_but_calibrate_takes_in_newer_labels(region):
     assert (region.out / "calibration.json").read_text() == document
     (region.out / "calibration.json").write_text("{}")
     assert "changed after snowmap wrote it" in refusal("run", config)
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_poor_calibration_says_so_on_every_run_even_when_quiet(tmp_path, hidden):
+    rows = forest(years=1)
+    rows["ndsi"] = np.where(
+        rows["ndsi"] > 100, 250, 70 * (rows["snow"] & (rows.index % 3 >= 2 * hidden))
+    )
+    config = point_study(tmp_path, rows, "[covariates]")
+    for _ in range(2):
+        result = CliRunner().invoke(app, ["run", str(config), "--quiet"])
+        assert (
+            bool(
+                re.search("is poor.*misses 6.% of the snow.*date alone does better", result.stderr)
+            )
+            == hidden
+        )
+    assert ("is poor" in (tmp_path / "out/runs.jsonl").read_text()) == hidden
+    assert ("is poor" in (tmp_path / "out/report.html").read_text()) == hidden
+
+
+@pytest.mark.parametrize("change", ["raster", "mask"])
+def test_pairs_that_have_changed_are_reported_and_the_threshold_is_kept(region, change):
+    mask = np.zeros((24, 30), "u1")
+    write_tif(region.folder / "mask.tif", mask, nodata=None)
+    config = region.settings(region.add(*range(8)).ground(range(8)), None, "mask = 'mask.tif'")
+    cli("calibrate", config, "--start", day(1))
+    threshold = cli("map", config)["threshold"]
+    corner = np.where(np.indices(mask.shape).sum(0) > 50, 11, scene(3)).astype("u1")
+    write_tif(region.add(8).raster(3), corner)  # neither touches a pair
+    assert not cli("map", config)["notes"]
+    if change == "raster":
+        region.add(3, seed=1)
+    else:
+        write_tif(region.folder / "mask.tif", mask + (np.arange(30) < 10), nodata=None)
+    for _ in range(2):
+        summary = cli("map", config)
+        assert summary["threshold"] == threshold and "have changed since" in summary["notes"][0]
+    cli("calibrate", config)
+    assert "have changed" not in str(cli("map", config)["notes"])

@@ -12,15 +12,16 @@ from snowmap.archive import Inventory
 from snowmap.build import Builder, Key, Kind, Made, Outcome, Output, Outputs, Scratch, Stage, Target
 from snowmap.config import Config
 from snowmap.errors import InputError, OutputError, count, some
-from snowmap.files import fingerprint, sha256, stamp
+from snowmap.files import content_hash, fingerprint, sha256, stamp
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.report.filling import filling_headline
-from snowmap.report.wording import headline
+from snowmap.report.wording import caution, headline, warning
 from snowmap.request import Request
 from snowmap.stages.calibration import news
 from snowmap.stages.calibration.pairing import Pairing
+from snowmap.stages.readings import Readings
 from snowmap.summary import Summary
 from snowmap.years import Span
 
@@ -43,7 +44,8 @@ def settings_fingerprint(config: Config, builder: Builder) -> str:
     sections = config.labels, config.cameras, config.rasters, config.calibration
     path, classes = config.calibration.class_raster, None
     if path and path.exists():
-        classes = builder.remember(HASHES, Key(), str(stamp(path)), lambda: Made(sha256(path)))
+        digest = content_hash if path.suffix.lower() == ".vrt" else sha256  # with its sources
+        classes = builder.remember(HASHES, Key(), str(stamp(path)), lambda: Made(digest(path)))
     return fingerprint([part and part.portable() for part in sections], classes, config.year_start)
 
 
@@ -69,6 +71,7 @@ class Calibrate(Stage[CalibrationFacts]):
         self.is_asked_for = self.request.command == "calibrate"
         self.standing: Output[CalibrationFacts] | None = None  # if it is not to be made afresh
         self.result: Calibrated  # once it has been made
+        self._has_news = False
 
     def targets(self) -> Iterator[Target]:
         if not (self.config.labels or self.is_asked_for):
@@ -131,6 +134,15 @@ class Calibrate(Stage[CalibrationFacts]):
         facts = {name: document[name] for name in _HEADLINE.split()}
         held_out = document["held_out"]["accuracy"]
         summary.say("threshold", headline(document), **facts, held_out_accuracy=held_out)
+        if doubt := caution(document):
+            summary.say("caution", doubt)
+        named = {name.casefold() for name in self.config.calibration.breakdowns}
+        for by, groups in document["breakdowns"].items():
+            if len(groups) == 1 and by.casefold() in named:
+                summary.note(
+                    f'There is no breakdown by "{by}", because all the pairs fall in one group. '
+                    "Only days on which the ground was seen give pairs."
+                )
         if document["filling"]:
             gaps = self.config.filling
             line = filling_headline(document, gaps.fill, gaps.max_days)
@@ -145,6 +157,8 @@ class Calibrate(Stage[CalibrationFacts]):
                 )
 
     def finish(self, outcome: Outcome) -> None:
+        if (stored := self.stored.single) and (faults := warning(stored.document)):
+            self.summary.note(f"The calibration is poor. {faults}")
         if outcome.made or not self.standing:
             return
         facts = self.standing.facts
@@ -153,7 +167,7 @@ class Calibrate(Stage[CalibrationFacts]):
         if not found and awaited and self.inventory().by_date.keys() & awaited:
             found = "Rasters have arrived for labelled days since the calibration."
         if found:
-            self.summary.note(f"{found} The threshold is kept; snowmap calibrate would use them.")
+            self._tell(found)
         fills = self.config.gaps or self.request.seasons or self.request.covariates
         if fills and "filling" not in facts.document:
             self.summary.note(
@@ -162,6 +176,29 @@ class Calibrate(Stage[CalibrationFacts]):
             )
         for fault in news.faults_of(facts.document):
             self.summary.note(f"The stored calibration has {fault}. Run snowmap calibrate.")
+
+    def _tell(self, found: str) -> None:
+        self._has_news = True
+        self.summary.note(f"{found} The threshold is kept; snowmap calibrate would use them.")
+
+    def note_changed_pairs(self) -> None:
+        """Call it once the readings are up to date."""
+        if self._has_news or not (facts := self.stored.single):
+            return
+        document, mask = facts.document, self.config.rasters and self.config.rasters.mask
+        span, readings = news.labelled_span(document), self.builder.outputs(Readings.kind)
+        digests = [output.digest for key, output in readings.items() if key.day in span]
+        inputs = self.fieldwork.fingerprint, digests, mask and stamp(mask)
+
+        def compare() -> Made[bool]:
+            return Made(bool(self.standing) and news.pairs_differ(document, self.pairing))
+
+        made_from = fingerprint(inputs, document["counts"])
+        if self.builder.remember(news.OTHER_PAIRS, Key(), made_from, compare):
+            self._tell(
+                "The pairs of labels and NDSI have changed since the calibration, as when a raster "
+                "is corrected or the mask is edited."
+            )
 
 
 def thresholds_for_maps(

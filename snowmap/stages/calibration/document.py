@@ -25,6 +25,7 @@ from snowmap.ground.cameras import Cameras
 from snowmap.ground.export import csv_rows
 from snowmap.ground.join import Joined
 from snowmap.ground.labels import PAIRS_COLUMNS
+from snowmap.ground.privacy import holds_position
 from snowmap.mapping.seasons import year_to_suit
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import UNNAMED, satellite_at
@@ -97,13 +98,14 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
         **result,
         "filling": filling_of(joined, pairs, method, Thresholds.of(result), pairing),
         "cameras": len(names),
+        "ndsi_from": pairing.ndsi_from,
         "disagreeing_cameras": worst_cameras if len(names) > 1 else [],
         "labels": {
             "rows": len(joined.rows),
             "used": len(joined.rows) - sum(joined.counts.values()),
             "dropped": joined.counts,
             "exclude": labels and list(labels.exclude),
-            "snow_from": labels and labels.snow_from,
+            "snow_from": labels and (labels.snow_class or labels.snow_from),
             "unit": next(iter(fieldwork.labels.units), None),
             "classes": labels and labels.classes,
             "first": None if pairs.date is None else str(pairs.date.min()),
@@ -116,7 +118,10 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
             satellite_at(int(rank)) for rank in np.unique(frame["rank"]) if rank != UNNAMED
         ],
         "provenance": {
-            "inputs": {name: sha256(path) for path, name in names_of_files.items()},
+            "inputs": {
+                f"table {number}" if holds_position(name) else name: sha256(path)
+                for number, (path, name) in enumerate(names_of_files.items(), 1)
+            },
             "max_qa": config.rasters.max_qa
             if config.rasters and not fieldwork.labels.has_ndsi
             else None,

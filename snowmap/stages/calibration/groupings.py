@@ -1,6 +1,7 @@
 """The user's columns as groups for a breakdown, under names that give no position away."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,6 @@ from snowmap.ground.cameras import Cameras
 from snowmap.ground.columns import Columns, is_coordinate
 from snowmap.ground.labels import OWN
 from snowmap.ground.privacy import holds_position, is_a_coordinate
-from snowmap.rasters.overlays import class_name
 
 _MOST_LEVELS = 30
 
@@ -68,16 +68,37 @@ def users_column(name: str, frame: pd.DataFrame, cameras: Cameras | None) -> pd.
 
 
 def _quartiles(values: Array) -> tuple[Array, list[str]]:
-    breaks = sorted({float(f"{q:.3g}") for q in np.nanquantile(values, [0.25, 0.5, 0.75])})
-    names = [class_name(n, breaks) for n in range(len(breaks) + 1)]
-    index = np.where(np.isnan(values), len(names), np.digitize(values, breaks))
-    return index, [*names, "(empty)"]
+    """A least value that fills a quarter of the rows, as 0 often does, is a group of its own."""
+    known = values[~np.isnan(values)]
+    least, are_whole = known.min(), bool((known % 1 == 0).all())
+    rest = known[known > least]
+    is_common = 0 < len(rest) <= 0.75 * len(known) and least == float(f"{least:.3g}")
+    quantiles = (
+        np.quantile(rest, [1 / 3, 2 / 3]) if is_common else np.quantile(known, [0.25, 0.5, 0.75])
+    )
+    breaks = sorted({float(f"{q:.3g}") for q in (np.ceil(quantiles) if are_whole else quantiles)})
+    between = [f"{low:g} to under {high:g}" for low, high in pairwise(breaks)]
+    first = f"above {least:g} to under {breaks[0]:g}" if is_common else f"below {breaks[0]:g}"
+    names = [f"{least:g}", first, *between, f"{breaks[-1]:g} and above", "(empty)"]
+    index = np.select(
+        [np.isnan(values), is_common & (values == least)],
+        [len(names) - 1, 0],
+        np.digitize(values, breaks) + 1,
+    )
+    return index, names
 
 
 def text_groups(column: pd.Series) -> tuple[Array, list[str]]:
-    """A group for each text. Rare ones become "others"."""
+    """A group for each text, with numbers in order of size. Rare ones become "others"."""
     index, texts = pd.factorize(column.astype(str), sort=True)
-    common = np.sort(np.argsort(-np.bincount(index), kind="stable")[:_MOST_LEVELS])
+    common = np.argsort(-np.bincount(index), kind="stable")[:_MOST_LEVELS].tolist()
+    common.sort(key=lambda place: _natural_order(texts[place]))
     places = np.full(len(texts), len(common))
     places[common] = range(len(common))
     return places[index], [*(texts[n] or "(empty)" for n in common), "(others)"]
+
+
+def _natural_order(text: str) -> list[str | float]:
+    """Sorts "340 m" before "3050 m"."""
+    parts = re.split(r"((?:^-)?\d+(?:[.,]\d+)?)", text)
+    return [float(part.replace(",", ".")) if n % 2 else part for n, part in enumerate(parts)]

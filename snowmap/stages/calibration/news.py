@@ -1,19 +1,25 @@
 """Reasons to calibrate again, which a scheduled run gives and does not act on."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from snowmap.build import Builder, Key, Kind, Made
-from snowmap.errors import some
-from snowmap.files import expand, fingerprint, sha256
+from snowmap.errors import ConfigError, InputError, some
+from snowmap.files import fingerprint, sha256
 from snowmap.ground.fieldwork import Fieldwork
+from snowmap.ground.packages import DESCRIPTOR
 from snowmap.ground.privacy import holds_position
 from snowmap.mapping.thresholds import Thresholds
+from snowmap.stages.calibration.pairing import Pairing
+from snowmap.years import Span
 
 NEWER = Kind("newer tables", list[str], memo=True)
+OTHER_PAIRS = Kind("other pairs", bool, memo=True)
 _STEEPEST = 3  # NDSI units a day, in thresholds that vary by season
 
 
@@ -21,18 +27,38 @@ def newer_tables(document: Mapping[str, Any], fieldwork: Fieldwork, builder: Bui
     used: dict[str, str] = document["provenance"]["inputs"]  # hashes by name
 
     def find() -> Made[list[str]]:
-        paths, names = set[Path](), {Path(name).name for name in used}
-        for path in (path for entry in fieldwork.entries for path in expand(entry)):
-            if path.is_dir() or path.name == "datapackage.json":  # a package, for its tables
-                paths |= {(path if path.is_dir() else path.parent) / name for name in names}
-            elif not path.name.startswith("~$"):
-                paths |= {path, *(path.with_name(name) for name in names & {"deployments.csv"})}
+        names = {Path(name).name for name in used}
+        paths = {path for path in fieldwork.files if path.name != DESCRIPTOR}
+        paths |= {path for path in fieldwork.package_files if path.name in names}
         return Made(sorted(p.name for p in paths if p.is_file() and sha256(p) not in used.values()))
 
     changed = builder.remember(NEWER, Key(), fingerprint(fieldwork.fingerprint, used), find)
     if not changed:
         return None
     return f"There are newer labels or cameras ({some(changed)}) than the calibration has seen."
+
+
+def pairs_differ(document: Mapping[str, Any], pairing: Pairing) -> bool:
+    """Whether the calibration's days would now give other pairs, as after a corrected raster."""
+    labels, counts = document["labels"], document["counts"]
+    try:
+        pairs = pairing.joined(labelled_span(document)).pairs
+    except (InputError, ConfigError):
+        return False  # whatever needs the labels will name the fault
+    # An option of `calibrate` may have moved the line between the two labels.
+    snow_from = pairing.fieldwork.settings.snow_class or pairing.fieldwork.settings.snow_from
+    is_comparable = labels["snow_from"] == snow_from
+    now = Counter(zip(pairs["ndsi"], pairs["snow"] & is_comparable, strict=True))
+    then = Counter[tuple[float, bool]]()
+    for ndsi, bare, snow in zip(counts["ndsi"], counts["bare"], counts["snow"], strict=True):
+        then[ndsi, False] += bare
+        then[ndsi, is_comparable] += snow
+    return now != then
+
+
+def labelled_span(document: Mapping[str, Any]) -> Span:
+    days = (document["labels"][end] for end in ("first", "last"))
+    return Span(*(day and date.fromisoformat(day) for day in days))
 
 
 def faults_of(document: Mapping[str, Any]) -> Iterator[str]:

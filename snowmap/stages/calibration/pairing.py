@@ -39,9 +39,14 @@ class Pairing:
     extraction: Callable[[], Extraction]
 
     @property
+    def ndsi_from(self) -> str:
+        if self.config.labels and self.fieldwork.labels.has_ndsi:
+            return "labels"
+        return "point table" if self.fieldwork.has_points else "rasters"
+
+    @property
     def from_rasters(self) -> bool:
-        is_in_labels = self.config.labels and self.fieldwork.labels.has_ndsi
-        return not (is_in_labels or self.fieldwork.has_points)
+        return self.ndsi_from == "rasters"
 
     def joined(self, span: Span) -> "Joined":
         from snowmap.ground import join
