@@ -144,7 +144,7 @@ def label_classes(calibration: Document) -> Figure:
     for number, row in enumerate(classes):
         axes = bottom.add_subplot(rows, columns, number + 1)
         _class_curves(axes, row)
-        axes.set_title(_class_title(calibration, row))
+        axes.set_title(f"Label {_class_title(calibration, row)}")
         axes.set(xlabel="FPR", ylabel=None if number % columns else "TPR")
     return figure
 

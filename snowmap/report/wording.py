@@ -10,7 +10,7 @@ from snowmap.errors import count
 from snowmap.report.overview import Overview
 
 Document = Mapping[str, Any]
-_MOST_MISSED = 1 / 3  # of either label, before a warning
+_MOST_MISSED, _CLEAR_LEAD = 1 / 3, 0.05  # before a warning
 _ENOUGH_TO_JUDGE = 20  # pairs in a month, or pairs of one label
 _WHAT_TO_CHECK = "Before you use it, check the labels, and the cameras' clocks and positions."
 _UNSEEN = {
@@ -145,12 +145,12 @@ def warning(calibration: Document) -> str:
         faults.append(f"It maps {percent(false, 0)} of the bare ground as snow.")
     if calibration["auc_ci"][0] <= 0.5:
         faults.append("It is not certain that NDSI beats chance.")
-    is_poor = bool(faults)
+    # Where labels are from only a few dates, these beat even a good threshold by a little.
+    margin = 0 if faults else _CLEAR_LEAD
     rivals = {"date_alone": "The date alone", "commoner_class": "Guessing the commoner class"}
     for key, rival in rivals.items():
-        theirs = baselines.get(key)
-        if theirs and theirs["accuracy"] > accuracy and (is_poor or theirs["difference_ci"][1] < 0):
-            faults.append(f"{rival} does better ({percent(theirs['accuracy'])}).")
+        if key in baselines and baselines[key]["accuracy"] > accuracy + margin:
+            faults.append(f"{rival} does better ({percent(baselines[key]['accuracy'])}).")
     return " ".join([*faults, _WHAT_TO_CHECK]) if faults else ""
 
 
