@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 # The remedy for every refusal that rests on the statistics of values, which can be wrong.
-IF_SOUND = (
-    "If you have checked that the data is sound, set check_values = false under [rasters], or pass "
-    "--no-check-values (in Python: check_values=False)."
+SKIP_CHECKS = (
+    "set check_values = false under [rasters], or pass --no-check-values "
+    "(in Python: check_values=False)"
 )
+IF_SOUND = f"If you have checked that the data is sound, {SKIP_CHECKS}."
 IF_LABELS_ARE_SOUND = IF_SOUND.replace("[rasters]", "[labels]")
 
 

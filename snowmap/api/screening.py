@@ -72,8 +72,8 @@ def screened_codes(cube: xr.DataArray, *, check_values: bool) -> xr.DataArray:
         codes = data.map_blocks(decode, meta=np.empty((0, 0, 0), np.uint8))
         return cube.copy(data=codes)
     padding = screen(cube) if check_values else np.zeros(cube.shape[1:], bool)
-    arguments = cube, xr.DataArray(padding, dims=("y", "x")), nodata
-    codes = xr.apply_ufunc(_codes, *arguments, dask="parallelized", output_dtypes=[np.uint8])
+    decode, mask = partial(_codes, nodata=nodata), xr.DataArray(padding, dims=("y", "x"))
+    codes = xr.apply_ufunc(decode, cube, mask, dask="parallelized", output_dtypes=[np.uint8])
     return cube.copy(data=codes.data)
 
 

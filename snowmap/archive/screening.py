@@ -12,7 +12,7 @@ import numpy as np
 from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Stage, Target
 from snowmap.codes import FILL, Array
 from snowmap.dips import CLOUDY, Readings
-from snowmap.errors import IF_SOUND, UnreadableError
+from snowmap.errors import SKIP_CHECKS, UnreadableError
 from snowmap.files import fingerprint, fingerprint_bytes
 from snowmap.rasters import cloud_marks, twins, zero_padding
 from snowmap.rasters.assemble import RasterFile
@@ -140,7 +140,8 @@ def with_zero_padding(
             if padding != stage.earlier.get(key):
                 builder.summary.note(
                     f"{series[0].path}: in this series, an area is 0 on every day, and every cloud "
-                    f"stops at its edge. It is treated as padding, not as bare ground. {IF_SOUND}"
+                    f"stops at its edge. It is treated as padding, not as bare ground. "
+                    f"If it is real ground, {SKIP_CHECKS}."
                 )
     return [padded.get(scene, scene) for scene in scenes] if padded else list(scenes)
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 import snowmap
 from snowmap.bands import DAILY
-from tests.helpers import cli, plain_map, read, scene, table, write_tif
+from tests.helpers import cli, need, plain_map, read, scene, table, write_tif
 
 
 def test_classify_keeps_the_kind_of_its_input(demo):
@@ -100,7 +100,9 @@ def test_nodata_within_the_range_of_ndsi_is_unknown(attribute):
     ndsi["time"] = pd.to_datetime(["2021-01-01"])
     for given in (ndsi, ndsi.chunk()):
         assert snowmap.classify(given, 41).values.ravel().tolist() == [255, 1, 0]
-        assert snowmap.fill_gaps(given, 41)["snow"].values.ravel().tolist() == [255, 1, 0]
+        for check_values in (True, False):
+            filled = snowmap.fill_gaps(given, 41, check_values=check_values)
+            assert filled["snow"].values.ravel().tolist() == [255, 1, 0]
 
 
 def test_extract_on_a_cube_names_swapped_coordinates(region):
@@ -130,3 +132,17 @@ def test_every_cube_survives_netcdf_and_zarr(region, tmp_path, engine):
                 xr.testing.assert_equal(saved[name], expected)
             if "water" in saved:
                 assert snowmap.seasons(saved).equals(snowmap.seasons(filled))
+
+
+def test_a_cube_is_screened_on_a_cluster_whether_or_not_it_is_persisted(region):
+    cube = snowmap.open_ndsi(region.add(*range(6)).folder / "ndsi")
+    expected = snowmap.fill_gaps(cube.compute(), 40)
+    with need("distributed").Client(
+        processes=False,
+        threads_per_worker=2,
+        dashboard_address=None,
+        protocol="tcp",
+        host="127.0.0.1",
+    ):
+        for given in (cube, cube.persist()):
+            assert snowmap.fill_gaps(given, 40).compute().equals(expected)
