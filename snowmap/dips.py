@@ -20,7 +20,7 @@ _HIDING_SHARE, _LEAST_DIPS = 0.15, 25
 _HIDING_SHARE_IF_NEVER_CLOUDY = 0.05
 # A dusting can melt and fall again, so a single day is judged only on snow that lasts.
 _HIDING_SHARE_OF_LASTING, _LEAST_DIPS_OF_A_DAY = 0.1, 50
-FEW_DAYS, _LONG_RUN = 3, 10
+FEW_DAYS, _LONG_RUN = 3, 5
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,6 @@ class Readings:
         least = max(_LEAST_DIPS_OF_A_DAY, _HIDING_SHARE_OF_LASTING * self.lasting_snow)
         return self.lasting_dips >= least and not self.mark_cloud
 
-    @property
-    def dip_widely(self) -> bool:
-        return self.dips > self.between_snow / 4 and not self.mark_cloud
-
     def dip_often(self, share: float = _HIDING_SHARE) -> bool:
         return self.dips >= max(_LEAST_DIPS, share * self.between_snow)
 
@@ -101,8 +97,9 @@ def series_hides_cloud(days: Sequence[Readings]) -> bool:
     return total.dip_often() and (is_seldom_marked or sum(map(_dips_plainly, days)) > FEW_DAYS)
 
 
-def _dips_plainly(day: Readings) -> bool:
-    return day.dip_widely and day.dips >= _LEAST_DIPS_OF_A_DAY
+def _dips_plainly(readings: Readings) -> bool:
+    is_wide = readings.dips > readings.between_snow / 4
+    return is_wide and readings.dips >= _LEAST_DIPS_OF_A_DAY and not readings.mark_cloud
 
 
 def days_hiding_cloud(days: Sequence[Readings]) -> dict[int, str]:
@@ -110,10 +107,9 @@ def days_hiding_cloud(days: Sequence[Readings]) -> dict[int, str]:
     found: dict[int, str] = {}
     for marks_cloud, numbered in groupby(enumerate(days), lambda pair: pair[1].mark_cloud):
         run = dict(numbered)
-        # A true melt between two snowfalls puts all its dips on a day or two.
-        is_long = len(run) >= _LONG_RUN and sum(d.dip_widely for d in run.values()) > FEW_DAYS
+        is_long = len(run) >= _LONG_RUN and _dips_plainly(unmarked(run.values()))
         has_two = sum(day.hide_cloud or _dips_plainly(day) for day in run.values()) > 1
-        if not marks_cloud and (has_two or (is_long and unmarked(run.values()).dip_often())):
+        if not marks_cloud and (has_two or is_long):
             found |= dict.fromkeys(run, "it shows no cloud, and lies among days that do so")
     for place, day in enumerate(days):
         if day.hide_cloud:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 # The remedy for every refusal that rests on the statistics of values, which can be wrong.
 SKIP_CHECKS = (
-    "set check_values = false under [rasters], or pass --no-check-values "
-    "(in Python: check_values=False)"
+    "set check_values = false under [rasters] "
+    "(without a config: --no-check-values; in Python: check_values=False)"
 )
 IF_SOUND = f"If you have checked that the data is sound, {SKIP_CHECKS}."
 IF_LABELS_ARE_SOUND = IF_SOUND.replace("[rasters]", "[labels]")

@@ -132,13 +132,12 @@ def _sources_of(vrt: Path) -> Iterator[str]:
     """The files that a VRT reads, if they are on this machine."""
     for attributes, text in _VRT_SOURCE.findall(vrt.read_text("utf-8", "replace")):
         name = re.sub(r"^/vsi\w+/", "", html.unescape(text))
-        folder = vrt.parent if "1" in attributes else Path()  # relativeToVRT="1"
+        folder = vrt.resolve().parent if "1" in attributes else Path()  # relativeToVRT="1"
         # A layer is written like NETCDF:"file.nc":name, and a member of a zip like a.zip/b.tif.
         paths = [folder / part for part in (name, *name.split('"'), *name.split(":"))]
-        if found := [
-            str(file) for path in paths for file in (path, *path.parents) if file.is_file()
-        ]:
-            yield os.path.normpath(found[0])
+        files = (file for path in paths for file in (path, *path.parents) if file.is_file())
+        if found := next(files, None):
+            yield str(found.resolve())
 
 
 def as_text(cell: object) -> object:

@@ -55,12 +55,15 @@ def screen(cube: xr.DataArray, scheduler: str | None = None) -> Array:
         raise InputError(
             f"This NDSI stores cloud as 0: {dips.unmarked(days)}.\n{EXPORT_AGAIN} {IF_SOUND}"
         )
-    for step, evidence in dips.days_hiding_cloud(days).items():
+    if hiding := dips.days_hiding_cloud(days):
+        step = min(hiding)
         raise InputError(
-            f"{dates[step]} seems to store cloud as 0: {evidence}.\n{EXPORT_AGAIN} {IF_SOUND}"
+            f"{dates[step]} seems to store cloud as 0: {hiding[step]}.\n{EXPORT_AGAIN} {IF_SOUND}"
         )
     searched = zero_padding.days_to_search(steps, dates)
-    padding = zero_padding.find_zero_padding(searched, strips, read)
+    padding = None
+    if zero_padding.may_be_padded(searched, strips, read):
+        padding = zero_padding.find_zero_padding(searched, strips, read)
     return np.zeros((height, width), bool) if padding is None else padding
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache, lru_cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -147,7 +148,7 @@ def with_zero_padding(
 
 
 class _FindZeroPadding(Stage[bytes]):
-    """For each series and grid."""
+    """For each grid. A few new files of zeros are then judged beside all the others."""
 
     kind = Kind("zero padding", bytes, memo=True)
     noun = "search for padding"
@@ -161,41 +162,52 @@ class _FindZeroPadding(Stage[bytes]):
         key_of = cache(self._key)
         for scene in scenes:
             if files[scene.path].survey.pixels:  # NASA's own granules are not surveyed
-                self.series[key_of(files[scene.path].series, scene.grid)].append(scene)
-        self.searched = {
-            key: zero_padding.days_to_search(series, [scene.date for scene in series])
-            for key, series in self.series.items()
-        }
+                self.series[key_of(scene.grid)].append(scene)
+        self.searched = {key: _samples(series) for key, series in self.series.items()}
 
     @staticmethod
-    def _key(series: str, grid: Grid) -> Key:
+    def _key(grid: Grid) -> Key:
         """Files differ in their last digits. The shift keeps half pixels from rounding apart."""
         corner = [round(pixels + 1 / 6) for pixels in (grid.west / grid.dx, grid.north / grid.dy)]
-        return Key(fingerprint(series, grid.shape, corner))
+        return Key(fingerprint(grid.shape, corner))
 
     def targets(self) -> Iterator[Target]:
-        for key, days in self.searched.items():
-            yield Target(key, _ids(days))
+        for key, samples in self.searched.items():
+            yield Target(key, _ids(list(chain(*samples))))
         # The next raster to arrive could not show the padding by itself.
         for key in self.earlier.keys() - self.searched.keys():
             yield Target(key, self.found[key].record.made_from, lacks=frozenset(["rasters"]))
 
     def batches(self, due: Sequence[Target]) -> Iterator[Batch[bytes]]:
         for target in due:
-            days = self.searched[target.key]
-            isolate = any(needs_process(scene.path) for scene in days)
-            yield Batch([target], _search, [(days, self.earlier.get(target.key))], isolate)
+            samples = self.searched[target.key]
+            isolate = any(needs_process(scene.path) for scene in chain(*samples))
+            yield Batch([target], _search, [(samples, self.earlier.get(target.key))], isolate)
 
 
-def _search(jobs: Sequence[tuple[list[Scene], bytes | None]], _: Scratch) -> Iterator[Made[bytes]]:
-    for days, packed in jobs:
-        grid = days[0].grid
+def _samples(scenes: Sequence[Scene]) -> list[list[Scene]]:
+    """Some days of the files with each nodata tag, since another tag may mean other padding."""
+    by_tag = defaultdict(list)
+    for scene in scenes:
+        by_tag[str(scene.address.nodata)].append(scene)
+    return [
+        zero_padding.days_to_search(series, [scene.date for scene in series])
+        for series in by_tag.values()
+    ]
+
+
+def _search(
+    jobs: Sequence[tuple[list[list[Scene]], bytes | None]], _: Scratch
+) -> Iterator[Made[bytes]]:
+    for samples, packed in jobs:
+        grid, found = samples[0][0].grid, None
+        strips = list(grid.strips(STRIP_PIXELS))
         earlier = zero_padding.unpack(packed, grid.height, grid.whole) if packed else None
         with Reader() as reader:
             read = partial(_codes_or_blank, reader)
-            found = zero_padding.find_zero_padding(
-                days, list(grid.strips(STRIP_PIXELS)), read, earlier
-            )
+            if any(zero_padding.may_be_padded(days, strips, read) for days in samples):
+                days = list(chain(*samples))
+                found = zero_padding.find_zero_padding(days, strips, read, earlier)
         yield Made(b"" if found is None else zero_padding.pack(found))
 
 

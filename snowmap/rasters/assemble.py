@@ -128,9 +128,7 @@ def assemble(
                     tuple(filter(None, parts)),
                     file.description.depth,
                     addresses.get(Role.FLAGS),
-                    bool(flags)
-                    or layer.has_cloud
-                    or (file.has_one_day and CLOUD in file.survey.seen),
+                    layer.has_cloud or (file.has_one_day and CLOUD in file.survey.seen),
                 )
             )
     without_copies = {(scene.id, scene.date): scene for scene in reversed(scenes)}.values()

@@ -142,7 +142,8 @@ def _useful_layers(path: str, header: Header, product: str | None) -> list[tuple
             or (layer.day and not layer.name)
         ]
         if not {Role.SNOW, Role.FILLED, Role.CLASSES, Role.PERCENT} & {role for _, role in found}:
-            if found and product and len(found) == len(layers):
+            is_of_a_product = product or any(role == Role.FLAGS for _, role in found)
+            if found and is_of_a_product and len(found) == len(layers):
                 return [(layer, role) for layer, role in found if role != Role.SIDE]
             names = some(dict.fromkeys(layer.name for layer in layers if layer.name))
             raise InputError(

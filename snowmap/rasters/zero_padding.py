@@ -12,13 +12,13 @@ from typing import TypeVar
 import numpy as np
 from zlib_ng import zlib_ng
 
-from snowmap.codes import CLOUD, FILL, Array
+from snowmap.codes import CLOUD, FILL, MISSING, Array
 from snowmap.files import fingerprint
 from snowmap.rasters.grid import Window
 
 Day = TypeVar("Day")  # a scene, or a step of a cube
 
-_MOST_DAYS, _MOST_BLANK_DAYS = 48, 2
+_MOST_DAYS = 48
 # A rim is sharp where cloud has reached it on so many days. Half of it must be, and so many pixels.
 _LEAST_CLOUDY_DAYS, _LEAST_SHARP_PIXELS = 3, 20
 
@@ -29,6 +29,32 @@ def days_to_search(series: Sequence[Day], dates: Sequence[date]) -> list[Day]:
     return [series[place] for place in sorted(shuffled[:_MOST_DAYS])]
 
 
+def may_be_padded(
+    days: Sequence[Day], strips: Sequence[Window], read: Callable[[Day, Window], Array]
+) -> bool:
+    """Whether a corner is always 0. This is quick, since cloud or snow soon covers each."""
+    ever_zero, ever_other = np.zeros((2, 4), bool)
+    for day in days:
+        corners = np.r_[_row_ends(read(day, strips[0])), _row_ends(read(day, strips[-1])[::-1])]
+        ever_zero |= corners == 0
+        ever_other |= (corners != 0) & (corners != FILL)
+        if ever_other.all():
+            break
+    return bool((ever_zero & ~ever_other).any())
+
+
+def _row_ends(codes: Array) -> Array:
+    """The first and last value of the first row that has any. Padding may lie within nodata."""
+    for row in codes:
+        if len(values := row[~_is_blank(row)]):
+            return np.asarray(values[[0, -1]])
+    return np.full(2, FILL)
+
+
+def _is_blank(codes: Array) -> Array:
+    return np.asarray((codes == FILL) | (codes == MISSING))
+
+
 def find_zero_padding(
     days: Sequence[Day],
     strips: Sequence[Window],
@@ -36,41 +62,30 @@ def find_zero_padding(
     earlier: Array | None = None,
 ) -> Array | None:
     """A mask of the padding, if there is any. An `earlier` mask stands if it still fits."""
-    if not _has_a_corner_of_zeros(days, strips, read):
-        return None
     shape = strips[-1].row + strips[-1].height, strips[-1].width
-    always_zero, ever_ground = np.ones(shape, bool), np.zeros(shape, bool)
-    flagged_days, blank_days = np.zeros((2, *shape), np.uint8)
+    ever_zero, ever_other, ever_ground = np.zeros((3, *shape), bool)
+    flagged_days, blank_days = np.zeros((2, *shape), np.uint16)
     for day in days:
         codes = np.concatenate([read(day, strip) for strip in strips])
-        if (codes != FILL).any():
-            always_zero &= codes == 0
+        if not (is_blank := _is_blank(codes)).all():
+            ever_zero |= codes == 0
+            ever_other |= (codes != 0) & ~is_blank
             ever_ground |= codes <= 100
             flagged_days += codes == CLOUD
-            blank_days += codes == FILL
-    # Where cloud has its flag, no data is a missing tile, whose edge is sharp in a desert too.
-    cloudy_days = flagged_days if flagged_days.any() else blank_days
-    padding = _sharply_rimmed(always_zero, ever_ground, cloudy_days >= _LEAST_CLOUDY_DAYS)
+            blank_days += is_blank
+    always_zero, cloudy_days = ever_zero & ~ever_other, flagged_days
+    if not flagged_days.any():  # then cloud is stored as nodata
+        always_zero, cloudy_days = always_zero & (blank_days == 0), blank_days
+    often_cloudy, never_read = cloudy_days >= _LEAST_CLOUDY_DAYS, ~(ever_zero | ever_other)
+    padding = _sharply_rimmed(always_zero, ever_ground, often_cloudy, never_read)
     if earlier is not None and always_zero[earlier].mean() > 0.9:
         padding |= earlier & always_zero
     return padding if padding.any() else None
 
 
-def _has_a_corner_of_zeros(
-    days: Sequence[Day], strips: Sequence[Window], read: Callable[[Day, Window], Array]
-) -> bool:
-    """This spares reading most series, in which cloud or snow soon covers each corner."""
-    zeros, most_misses = np.zeros(4, int), np.full(4, _MOST_BLANK_DAYS)
-    for number, day in enumerate(days, 1):
-        corners = np.r_[read(day, strips[0])[0, [0, -1]], read(day, strips[-1])[-1, [0, -1]]]
-        zeros += corners == 0
-        most_misses[(corners != 0) & (corners != FILL)] = 0
-        if (number - zeros > most_misses).all():
-            return False
-    return bool(zeros.any())
-
-
-def _sharply_rimmed(always_zero: Array, ever_ground: Array, often_cloudy: Array) -> Array:
+def _sharply_rimmed(
+    always_zero: Array, ever_ground: Array, often_cloudy: Array, never_read: Array
+) -> Array:
     from scipy import ndimage
 
     areas, count = ndimage.label(always_zero)
@@ -78,7 +93,8 @@ def _sharply_rimmed(always_zero: Array, ever_ground: Array, often_cloudy: Array)
     rim = (beside > 0) & ever_ground & ~always_zero
     length = np.bincount(beside[rim], minlength=count + 1)
     sharp = np.bincount(beside[rim & often_cloudy], minlength=count + 1)
-    on_the_edge = np.isin(range(count + 1), np.r_[areas[0], areas[-1], areas[:, 0], areas[:, -1]])
+    edge = ndimage.binary_dilation(never_read, border_value=1)
+    on_the_edge = np.isin(range(count + 1), areas[edge])
     is_padding = (
         (2 * sharp >= length) & (sharp > 0) & (on_the_edge | (sharp >= _LEAST_SHARP_PIXELS))
     )

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -114,6 +115,24 @@ def test_a_vrt_follows_its_source(region, nested):
     cli("map", region.settings())
     write_tif(source, scene(1))
     assert cli("map", region.config)["maps_made"] == 1
+    assert np.array_equal(read(region.map(0)), plain_map(scene(1), 40))
+
+
+@pytest.mark.parametrize("linked", ["file", "folder"])
+def test_a_linked_vrt_finds_its_source_from_where_it_really_is(region, linked):
+    source = write_tif(region.folder / "store/deep/tiffs/a.tif", scene(0))
+    (folder := region.folder / "store/deep/vrts").mkdir()
+    vrt = write_vrt(folder / region.raster(0).with_suffix(".vrt").name, source)
+    relative = '<SourceFilename relativeToVRT="1">../tiffs/a.tif<'
+    vrt.write_text(re.sub("<SourceFilename[^<]*<", relative, vrt.read_text()))
+    if linked == "folder":
+        (region.folder / "ndsi").symlink_to(folder)
+    else:
+        (region.folder / "ndsi").mkdir()
+        (region.folder / "ndsi" / vrt.name).symlink_to(vrt)
+    cli("map", region.settings())
+    write_tif(source, scene(1))
+    cli("map", region.config)
     assert np.array_equal(read(region.map(0)), plain_map(scene(1), 40))
 
 

@@ -7,7 +7,7 @@ import rioxarray  # noqa: F401 (it gives arrays their `rio`)
 import xarray as xr
 
 import snowmap
-from snowmap.dips import Readings
+from snowmap.dips import Readings, days_hiding_cloud
 from tests.helpers import Region, cli, day, outputs, plain_map, read, refusal, scene, write_tif
 
 SHAPE = 30, 36
@@ -311,3 +311,41 @@ def test_earth_engines_class_band_puts_the_flags_back(region, layout, rasters):
         names = [f"{day(n):%Y_%m_%d}_{name}" for n in (0, 1) for name in layers]
         write_tif(region.folder / "ndsi/export.tif", bands, names=names, nodata=None)
     assert np.array_equal(snowmap.open_ndsi(region.settings(rasters=rasters)), days)
+
+
+def test_a_class_band_with_no_flags_proves_nothing(region):
+    for number, codes in enumerate(zero_filled(winter())):
+        names = ["NDSI_Snow_Cover", "NDSI_Snow_Cover_Class"]
+        write_tif(region.raster(number), [codes, 0 * codes], names=names, nodata=None)
+    assert "stores cloud as 0" in refusal("map", region.settings())
+
+
+def test_a_class_band_may_be_a_stack_of_its_own(region):
+    write_stack(region, zero_filled(winter(3)))
+    names = [f"{day(n):%Y_%m_%d}_NDSI_Snow_Cover_Class" for n in range(3)]
+    write_tif(region.folder / "ndsi/classes.tif", winter(3) * (winter(3) > 100), names=names)
+    assert np.array_equal(snowmap.open_ndsi(region.folder / "ndsi"), winter(3))
+
+
+def test_a_last_week_of_storms_stored_as_0_fails():
+    days = [Readings(marked=1)] * 20 + [Readings()] * 3 + [Readings(71, 71)] + [Readings()] * 3
+    assert list(days_hiding_cloud(days)) == [*range(20, 27)]
+    assert not days_hiding_cloud(days[:20] + days[22:25])  # a dusting that melted
+
+
+@pytest.mark.parametrize("kind", ["within nodata", "blank days", "last day", "two names"])
+def test_padding_is_found_beside_other_kinds_of_no_data(region, kind):
+    sound = clipped(winter(30))
+    stored = clipped(sound, 0)
+    if kind == "within nodata":
+        sound, stored = (
+            np.pad(a, [(0,), (2,), (2,)], constant_values=255) for a in (sound, stored)
+        )
+    if kind == "blank days":
+        sound[3:8] = stored[3:8] = 255
+        sound[9] = stored[9] = 200
+    write_days(region, (sound if kind == "last day" else stored)[:-1])
+    last = region.raster(29)
+    last = last.with_name(f"extra_{last.name}") if kind == "two names" else last
+    write_tif(last, stored[-1], nodata=None if kind == "last day" else 255)
+    assert np.array_equal(snowmap.open_ndsi(region.folder / "ndsi"), sound)
