@@ -8,6 +8,7 @@ import numpy as np
 from snowmap.codes import BARE, SNOW, UNKNOWN, Array
 
 LONGEST_HARMLESS_GAP = 9  # days outside summer, where there is no snow on either side
+LONGEST_BRIDGE = 150  # days with snow on both sides, which is more than a polar night leaves
 
 
 class Holes:
@@ -21,6 +22,7 @@ class Holes:
         self._gap_start, self._snow_before = np.zeros(size, np.int16), np.zeros(size, bool)
         # The days in each pixel's holes, and the first and last of those days, or 0.
         self.days, self.first, self.last = np.zeros((3, size), np.int16)
+        self.amid_snow = np.zeros(size, bool)  # whether one has snow on both sides
 
     def add(self, today: Array) -> None:
         changed = np.flatnonzero((today == UNKNOWN) != (self._yesterday == UNKNOWN))
@@ -37,8 +39,13 @@ class Holes:
     def _end_gaps(self, pixels: Array, snow_after: Array) -> None:
         start, snow_before = self._gap_start[pixels], self._snow_before[pixels]
         days_outside_summer = self._not_summer_before[self._day] - self._not_summer_before[start]
-        is_long = days_outside_summer > LONGEST_HARMLESS_GAP
-        is_hole = (snow_before != snow_after) | (is_long & ~snow_before)
+        is_long = np.where(
+            snow_before,
+            self._day - start > LONGEST_BRIDGE,
+            days_outside_summer > LONGEST_HARMLESS_GAP,
+        )
+        is_hole = (snow_before != snow_after) | is_long
+        self.amid_snow[pixels] |= is_hole & snow_before & snow_after
         pixels, start = pixels[is_hole], start[is_hole]
         self.first[pixels] = np.where(self.days[pixels] > 0, self.first[pixels], start)
         self.last[pixels] = self._day - 1

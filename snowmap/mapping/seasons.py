@@ -156,7 +156,7 @@ class Season:
         else:
             on_in_doubt, off_in_doubt = holes.first < self.on, holes.last >= self.off
         self.on[has_hole & on_in_doubt] = self.off[has_hole & off_in_doubt] = NO_DATE
-        self.snow_days[has_hole] = NO_DATE
+        self.on[holes.amid_snow] = self.off[holes.amid_snow] = self.snow_days[has_hole] = NO_DATE
 
     def _gap(self, dates: Array) -> Array:
         """Unseen days between the last view before each date and the first on or after it."""

@@ -14,7 +14,7 @@ from snowmap.calibration.measures import Confusion
 from snowmap.errors import count
 from snowmap.mapping import summaries
 from snowmap.mapping.clues import SQUARES
-from snowmap.mapping.holes import LONGEST_HARMLESS_GAP
+from snowmap.mapping.holes import LONGEST_BRIDGE, LONGEST_HARMLESS_GAP
 from snowmap.report import citations, wording
 from snowmap.report.days import DayViewer, as_url
 from snowmap.report.filling import filling_findings
@@ -48,6 +48,7 @@ def _environment() -> Environment:
         "wording": wording,
         "citations": citations,
         "summaries": summaries,
+        "LONGEST_BRIDGE": LONGEST_BRIDGE,
         "LONGEST_HARMLESS_GAP": LONGEST_HARMLESS_GAP,
         "NEIGHBOURHOOD": SQUARES[-1],
     }

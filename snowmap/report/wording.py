@@ -143,7 +143,8 @@ def warning(calibration: Document) -> str:
         faults.append(f"It misses {percent(missed, 0)} of the snow.")
     if false > _MOST_MISSED:
         faults.append(f"It maps {percent(false, 0)} of the bare ground as snow.")
-    if calibration["auc_ci"][0] <= 0.5:
+    # With two or three cameras the interval is always this wide, and the findings say so.
+    if calibration["auc_ci"][0] <= 0.5 and calibration["auc"] < USUAL_MARK:
         faults.append("It is not certain that NDSI beats chance.")
     # Where labels are from only a few dates, these beat even a good threshold by a little.
     margin = 0 if faults else _CLEAR_LEAD

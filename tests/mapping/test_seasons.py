@@ -2,6 +2,7 @@ import re
 from datetime import date, timedelta
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -77,7 +78,7 @@ def plain_holes(text):
         start, stop = gap.span()
         snowy_sides = (text[:start][-1:] + text[stop:][:1]).count("S")
         months = [(YEAR.start + timedelta(n)).month for n in range(start, stop)]
-        if snowy_sides == 1 or (not snowy_sides and sum(not 6 <= m <= 9 for m in months) >= 10):
+        if [sum(not 6 <= m <= 9 for m in months) >= 10, True, len(months) > 150][snowy_sides]:
             yield start, stop
 
 
@@ -102,6 +103,13 @@ def test_a_whole_year_gives_only_what_its_holes_cannot_change(seed, name):
                 text = text[:start] + hidden * (stop - start) + text[stop:]
             true_on, true_off, *_ = plain_season(text, pixel < 2, rule, 1)
             assert on in (-1, true_on) and off in (-1, true_off)
+
+
+@pytest.mark.parametrize(("unknown", "count"), [(150, 170), (151, -1)])
+def test_snow_on_both_sides_bridges_no_more_than_a_polar_night(unknown, count):
+    maps = np.uint8([0] * 30 + [1] * 10 + [255] * unknown + [1] * 10 + [0] * 200)[:365, None]
+    days = [FilledDay(day, day < 2, day == 2) for day in maps]
+    assert season_layers(days, (1,), YEAR, SeasonRule(), (6, 7, 8, 9))["snow_days"] == count
 
 
 def test_season_dates_are_close_to_the_simulated_truth():

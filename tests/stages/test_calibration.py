@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -133,3 +134,11 @@ def test_pairs_that_have_changed_are_reported_and_the_threshold_is_kept(region, 
         assert summary["threshold"] == threshold and "have changed since" in summary["notes"][0]
     cli("calibrate", config)
     assert "have changed" not in str(cli("map", config)["notes"])
+
+
+def test_two_good_cameras_are_not_a_poor_calibration():
+    ndsi = np.tile([0, 0, 10, 20, 45, 50, 60, 70, 80, 90], 20)
+    rows = pd.DataFrame({"camera": np.repeat(["a", "b"], 100), "ndsi": ndsi, "snow": ndsi > 40})
+    rows.loc[[9, 19, 100], "snow"] ^= True
+    result = snowmap.calibrate(rows)
+    assert result.auc_ci[0] <= 0.5 and not any("is poor" in note for note in result.summary.notes)
