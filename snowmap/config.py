@@ -26,7 +26,7 @@ from snowmap.files import read_text, require
 from snowmap.products import PRODUCTS, VERSIONS, instrument_of
 
 FORMAT_VERSION = 1
-POINT_TABLES = (".csv", ".tsv", ".xlsx")
+POINT_TABLES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 STALE_AFTER_DAYS = 10
 CRITERION_LIMITS = ("cost_ratio", "prevalence", "max_fpr", "min_sensitivity")
 
@@ -173,7 +173,7 @@ class RasterSettings(Section):
     @property
     def tables(self) -> list[Path]:
         """The paths that name point tables."""
-        return [p for p in self.paths if p.suffix.lower() in POINT_TABLES]
+        return [path for path in self.paths if path.name.lower().endswith(POINT_TABLES)]
 
     @property
     def images(self) -> list[Path]:

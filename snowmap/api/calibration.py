@@ -156,7 +156,8 @@ def calibrate(
     if ndsi is not None:
         if not isinstance(ndsi, pd.DataFrame):
             raise ConfigError("ndsi is a DataFrame.\nPass extract(rasters, cameras).")
-        points, _ = points_in([Table.of(ndsi, "the NDSI DataFrame")], {}, cloud_masked=True)
+        table = Table.of(ndsi, "the NDSI DataFrame")
+        points, _ = points_in([table], {}, cloud_masked=True, check_values=False)
     job = job_for("calibrate", source, out, sections, options)
     unstored = job.unstored or (is_config(source) and ndsi is not None)
     in_memory = InMemory(labels=labels, points=points)

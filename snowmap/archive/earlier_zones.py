@@ -4,9 +4,10 @@ import numpy as np
 
 from snowmap.archive.layout import STRIP_PIXELS
 from snowmap.archive.sheets import Sheet
-from snowmap.archive.zones import ALL, read_runs
+from snowmap.archive.zones import ALL, Runs, read_runs
 from snowmap.build import Kind, Made, Scratch
 from snowmap.build.scratch import NAME_LENGTH
+from snowmap.codes import Array
 from snowmap.files import fingerprint, sha256
 
 EARLIER_ZONINGS = Kind("earlier zonings", str, memo=True)
@@ -25,13 +26,7 @@ def earlier_zoning(sheet: Sheet, scratch: Scratch) -> Made[str]:
             runs = read_runs(sheet.zone_runs, sheet.zones, strip)
             numbers, known = np.zeros(strip.height * strip.width, "<u4"), list(sets)
             for zone in range(1, len(sheet.zones)):
-                start, lengths = (
-                    runs.start[runs.zone == zone],
-                    (runs.stop - runs.start)[runs.zone == zone],
-                )
-                pixels = np.repeat(start + lengths - lengths.cumsum(), lengths) + np.arange(
-                    lengths.sum()
-                )
+                pixels = _pixels_of(zone, runs)
                 old, index = np.unique(numbers[pixels], return_inverse=True)
                 joined = [(*known[number], zone) for number in old]
                 known += [zones for zones in joined if zones not in sets]
@@ -46,3 +41,9 @@ def earlier_zoning(sheet: Sheet, scratch: Scratch) -> Made[str]:
             members[zone].append(number)
     by_name = dict(zip(sheet.zones, members, strict=True))
     return Made(fingerprint(sha256(path)[:NAME_LENGTH], by_name, sheet.simulated))
+
+
+def _pixels_of(zone: int, runs: Runs) -> Array:
+    start, stop = runs.start[runs.zone == zone], runs.stop[runs.zone == zone]
+    lengths = stop - start
+    return np.asarray(np.repeat(stop - lengths.cumsum(), lengths) + np.arange(lengths.sum()))

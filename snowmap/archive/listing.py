@@ -67,7 +67,7 @@ def download_folder(config: Config) -> Path | None:
 
 def folder_of(entry: Path) -> Path:
     """The folder that a path names or, for a file or a glob, the one that it starts in."""
-    is_file = entry.suffix.lower() in (*SUFFIXES, *POINT_TABLES)
+    is_file = entry.name.lower().endswith((*SUFFIXES, *POINT_TABLES))
     candidates = entry.parents if is_file else (entry, *entry.parents)
     return next(path for path in candidates if path.is_dir() or not re.search("[*?]", str(path)))
 

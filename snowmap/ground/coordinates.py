@@ -10,7 +10,7 @@ from snowmap.codes import Array
 from snowmap.errors import ConfigError, some
 from snowmap.ground.columns import plain
 from snowmap.ground.tables import Table
-from snowmap.ground.values import each, folded
+from snowmap.ground.values import each, folded, matches
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
 # After `folded`, which turns a double prime into two primes, and an ordinal mark into an o.
@@ -21,9 +21,17 @@ _DEGREES = re.compile(
     r"(?:[\"\u201d]|['\u2019\u2032]{2}|(?(in_letters)s))?)?)?"
     r" ?(?P<after>[nsew]|north|south|east|west)?"
 )
-_ZONE = re.compile(r"(?:utm ?)?(?:zone ?)?(\d\d?)(?:\.0)? ?([c-hj-np-x]|north|south)?")
-_BAND_S = 3_540_000, 4_440_000  # the northings of the latitude band S, which lies in the north
-_NEAR_ZONES = 3
+_ZONE = (
+    r"(?:(?<![a-z\d.-])|(?<=utm)|(?<=zone)|(?<=^z))(\d\d?)(?:\.0)? ?"
+    r"([c-hj-np-x]|north|south)?(?![a-z\d.])"
+)
+_DATUM = r"(nad|wgs|etrs|euref|gda|ed|psad|sad)[ -]?\d+"  # whose year is no zone
+_BANDS = "cdefghjklmnpqrstuvwx"  # of 8 degrees each, from 80 south
+_NEAR_ZONES, _ROWS_TO_LOOK_AT = 3, 100
+_CODE = re.compile(r"(epsg: ?|esri:)?\d{4}|\+proj|proj(cs|crs)\[")
+# Words in the headings of columns that hold a CRS, a UTM zone, or some zone.
+_OF_A_CRS, _OF_UTM = "epsg|crs|srid|projection|coord(inate)?sys", "utm|mga|gridzone|huso|fuseau"
+_OF_A_ZONE = "(?<!time)zone|zona|sone|^zn"
 
 
 def parse_crs(crs: Any) -> Any:
@@ -52,69 +60,118 @@ def parse_degrees(text: str, letters: str) -> float | None:
     is_negative = sides == [letters[1]]
     if sides not in ([], [letters[0]], [letters[1]]):
         return None
+    if not sides and match["in_letters"] and text.endswith("S"):
+        return None  # seconds, or south
     if sides and match["sign"] and (match["sign"] == "-") != is_negative:
         return None
     size = sum(part / 60**place for place, part in enumerate(parts))
     return round(-size if is_negative or match["sign"] == "-" else size, 10)
 
 
+def is_south_or_west(table: Table, column: str, letters: str) -> Array:
+    """The rows of which the heading, the unit or a column of hemispheres beside it says so."""
+    side = "s|south" if letters == "ns" else "w|west"
+    heading = folded(f"{column} {table.units.get(column, '')}")
+    if re.search(rf"(°|deg[a-z]*|\()[ _]?({side})(\)|$)", heading):
+        return np.ones(len(table.cells), bool)
+    place = list(table.cells).index(column) + 1
+    if place < table.cells.shape[1]:
+        beside = table.cells.iloc[:, place]
+        if set(map(folded, beside.head(_ROWS_TO_LOOK_AT))) <= {"", *letters}:
+            return matches(beside, letters[1])
+    return np.zeros(len(table.cells), bool)
+
+
 def crs_of_each_row(table: Table, northing: Array, given: Any, where: str) -> Array | None:
     """Each row's CRS as text, if a column gives EPSG codes or UTM zones. `given` may be None."""
     placed = ~np.isnan(northing)
     for name, column in table.cells.items():
-        if re.fullmatch("epsg(code)?|crs|srid", plain(name)) and (column[placed] != "").any():
+        if not re.search(f"{_OF_A_CRS}|{_OF_UTM}|{_OF_A_ZONE}", plain(name)):
+            continue
+        if re.search(_OF_A_CRS, plain(name)) and any(map(_is_projected, set(column[placed]))):
             return _from_codes(table, name, placed, given, where)
-        is_zone = re.fullmatch("utm|(utm|grid)?(zone|zona|sone|zn|z)(utm|number|no)?", plain(name))
-        if is_zone and plain(name) != "z" and (given is None or given.utm_zone):
+        if given is None or _zone_of(given):
             found = _from_zones(table, name, northing, given, where)
             if found is not None:
                 return found
     return None
 
 
-def _from_codes(table: Table, name: str, placed: Array, given: Any, where: str) -> Array:
+def _is_projected(text: str) -> bool:
+    """Only codes and definitions count, since PROJ guesses at a name such as "UTM 33"."""
+    try:
+        return bool(_CODE.match(folded(text)) and parse_crs(text.removesuffix(".0")).is_projected)
+    except ConfigError:
+        return False
+
+
+def _zone_of(crs: Any) -> int:
+    """A CRS's UTM zone, which is negative in the south, or 0 if it has none."""
+    operation = crs.coordinate_operation if crs else None
+    if not operation or "zone" not in operation.name:  # Sweden's grid is zone 33 in all but name
+        return 0
+    found = re.search(r"=utm \+zone=(\d+)( \+south)?", operation.to_proj4() or "")
+    return 0 if not found else -int(found[1]) if found[2] else int(found[1])
+
+
+def _from_codes(table: Table, name: str, placed: Array, given: Any, where: str) -> Array | None:
     column = table.cells[name]
-    if (lacking := placed & (column == "").to_numpy()).any():
-        raise table.error(name, lacking, "is empty beside a position", "Fill it in.")
+    is_usable = each(column, lambda texts: [not text or _is_projected(text) for text in texts])
+    if (wrong := placed & ~is_usable).any():
+        raise table.error(name, wrong, "has no CRS in metres", 'Write it like "EPSG:32633".')
     codes = each(column, lambda texts: np.array([t.removesuffix(".0") for t in texts], object))
-    if given is not None and given not in map(parse_crs, set(codes[placed])):
+    systems = [parse_crs(code) for code in set(codes[placed]) - {""}]
+    if systems == [given]:
+        return None
+    if (lacking := placed & (codes == "")).any():
+        raise table.error(name, lacking, "is empty beside a position", "Fill it in.")
+    if given is not None and given not in systems:
         remedy = f"Correct that column, or remove crs {where}."
         raise table.error(name, placed, "contradicts the CRS that was set", remedy)
     return codes
 
 
 def _from_zones(table: Table, name: str, northing: Array, given: Any, where: str) -> Array | None:
-    """None if the column holds zones of some other kind."""
-    column, placed = table.cells[name].astype(str), ~np.isnan(northing)
-    parts = column.map(folded).str.extract(f"^{_ZONE.pattern}$")
+    """None if the column holds zones of some other kind, or only repeats the CRS."""
+    column, placed = table.cells[name].astype(str).map(folded), ~np.isnan(northing)
+    parts = column.str.replace(_DATUM, "", regex=True).str.extract(_ZONE)
     number, letter = parts[0].to_numpy(float), parts[1].fillna("").to_numpy(str)
     is_zone, filled = (number >= 1) & (number <= 60), placed & (column != "").to_numpy()
-    own = int(given.utm_zone[:-1]) if given else None
-    if not filled.any() or (own and (number == own)[filled].all() and (letter == "").all()):
+    own, is_band = abs(_zone_of(given)), _fits_band(letter, northing)
+    is_side = np.isin(letter, ["n", "s", "north", "south"])
+    # S means south, or a band of latitude in the north.
+    is_unsure = (letter == "") | (is_band & (letter == "s"))
+    is_south = (letter < "n") | np.isin(letter, ["s", "south"])
+    is_south[is_unsure] = _zone_of(given) < 0
+    zones = np.where(is_south, -number, number)
+    if not is_zone[filled].any() or (zones == _zone_of(given))[filled].all():
         return None
-    if not re.search("utm|grid", plain(name)) and not (is_zone & (letter != ""))[filled].all():
-        if own and (abs(number - own) <= _NEAR_ZONES)[filled].all():
+    if not (re.search(_OF_UTM, plain(name)) or column.str.contains("utm").any()):
+        is_near = abs(number - own) <= _NEAR_ZONES if own else is_zone
+        if own and (is_near & (letter == ""))[filled].all():
+            problem = f"may hold UTM zones ({some(column[filled].unique())})"
             remedy = 'If it does, call it "utm_zone". If not, give it another name, such as "area".'
-            raise table.error(
-                name, filled, f"may hold UTM zones ({some(column[filled].unique())})", remedy
-            )
-        return None
+            raise table.error(name, filled, problem, remedy)
+        if not (is_near & (is_band | is_side))[filled].all():
+            return None
     if (wrong := placed & ~is_zone).any():
         raise table.error(name, wrong, "has no UTM zone beside a position", 'Write it like "33N".')
     if own and own not in number[placed]:
         remedy = f"Correct that column, or set crs {where} to one of its zones."
         raise table.error(name, placed, f"contradicts the CRS, which is of zone {own}", remedy)
-    # S means south, or a band of latitude in the north.
-    is_unsure = (letter == "") | (
-        (letter == "s") & (northing > _BAND_S[0]) & (northing < _BAND_S[1])
-    )
     if given is None and (unsure := placed & is_unsure).any():
         remedy = f'Set crs {where} to one of its zones, such as "EPSG:32633" or "EPSG:32719".'
         raise table.error(name, unsure, "does not show the hemisphere", remedy)
-    is_south = (letter < "n") | np.isin(letter, ["s", "south"])
-    is_south[is_unsure] = bool(given) and given.utm_zone.endswith("S")
-    zones = pd.Series(np.where(placed, np.where(is_south, -number, number), 1))
-    return each(zones, lambda signed: np.array([_utm(int(z), given) for z in signed], object))
+    texts = {zone: _utm(int(zone), given) for zone in np.unique(zones[placed])}
+    return np.asarray(pd.Series(zones).map(texts), object)
+
+
+def _fits_band(letter: Array, northing: Array) -> Array:
+    """Whether each letter is the band of latitude in which its northing lies, or nearly."""
+    band = pd.Index(list(_BANDS)).get_indexer(letter)
+    middle = -76 + 8 * band
+    latitude = np.where(middle < 0, northing - 10_000_000, northing) / 111_000
+    return np.asarray((band >= 0) & (abs(latitude - middle) < 5))
 
 
 def _utm(zone: int, like: Any) -> str:

@@ -43,7 +43,7 @@ _FIELDS = re.compile(
 )
 _ZONE = re.compile(  # in a heading, where "outcome" is no zone
     r"(?:(?<![a-z])|(?<=date)|(?<=time)|(?<=stamp))(?:utc|gmt)(?:(?![a-z])|(?=date|time))"
-    r"(?: ?([-+]\d\d?):?(\d\d)?)?"
+    r"(?:[ _.]*(?P<sign>[-+\u2013]|minus|plus)?[ _.]*(?P<hours>\d\d?)[:.]?(?P<minutes>\d\d)?)?"
 )
 _SERIAL = r"[1-6]\d{4}([.,]\d+)?"  # a spreadsheet's number for a day from 1927 on
 _NO_DATE = BLANK | {"nat", "-9999", "-999"}
@@ -112,8 +112,18 @@ def _offset_in(text: str) -> float:
     >>> _offset_in("GMT Time"), _offset_in("Date Time, GMT-07:00"), _offset_in("outcome")
     (0.0, -420.0, nan)
     """
-    zone = _ZONE.search(folded(text))
-    return _as_minutes(*zone.groups()) if zone else np.nan
+    if not (zone := _ZONE.search(folded(text))):
+        return np.nan
+    size = _as_minutes(zone["hours"], zone["minutes"])
+    if size and not zone["sign"]:  # R drops the sign. Such an offset is that of local time.
+        return np.nan
+    # In names such as Etc/GMT+7, the sign is the opposite of the usual one.
+    is_west = (zone["sign"] not in (None, "+", "plus")) != folded(text).startswith("etc/")
+    return -size if is_west and size else size
+
+
+def without_zone(heading: str) -> str:
+    return _ZONE.sub("", folded(heading))
 
 
 def _as_minutes(hours: str | None, minutes: str | None) -> float:

@@ -147,6 +147,7 @@ class Fieldwork:
             product=rasters.product,
             max_qa=rasters.max_qa,
             cloud_masked=rasters.cloud_masked,
+            check_values=rasters.check_values,
         )
         self.products |= products
         return points

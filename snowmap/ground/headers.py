@@ -17,6 +17,7 @@ Rows = Sequence[Sequence[str]]
 _VALUE = re.compile(r"[-+]?[.,]?\d")  # the start of a number or a date
 # Text in brackets, a line of dashes, or a pattern such as mm/dd/yyyy.
 _UNIT = re.compile(r"[(\[].*[)\]]|[-=_ ]{3,}|[ymdhs]{2,4}([-/:. ][ymdhs]{1,4})+", re.IGNORECASE)
+_TWO_NUMBERS = re.compile(r"\d\D+\d")  # as in N61.5 or Jan 5 2018
 _MOST_UNIT_ROWS, _ROWS_TO_COMPARE = 3, 20
 BLANK = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 
@@ -79,15 +80,11 @@ def _has_values(row: Sequence[str]) -> bool:
 
 
 def _end_of_preamble(rows: Rows, named: set[str], role: str) -> int:
-    """Where the table starts, if blank rows part it from others above it.
+    """Where the table starts, if there are others above it.
 
-    It is the first with a column for `role` or for dates or, failing that, the longest.
+    It is the first with columns for both `role` and dates, or else for either, or else the longest.
     """
-
-    def is_wanted(name: str) -> bool:
-        return name.casefold() in named or is_known(name, role) or is_known(name, "date")
-
-    lengths, start = Counter[int](), 0
+    lengths, start, with_either = Counter[int](), 0, []
     for is_filled, numbers in groupby(range(len(rows)), lambda n: bool("".join(rows[n]).strip())):
         if not is_filled:
             continue
@@ -96,11 +93,16 @@ def _end_of_preamble(rows: Rows, named: set[str], role: str) -> int:
             names = [name.strip() for name in rows[number] if name.strip()]
             if _has_values(names):
                 lengths[start] += 1
-            elif len(names) > 1 and any(map(is_wanted, names)):
-                return block[0]
-            elif len(names) > 1 and not _has_values(rows[block[0]]):
-                start = block[0]
-    return max(lengths, key=lengths.__getitem__, default=0)
+            elif len(names) > 1:
+                has_role = any(name.casefold() in named or is_known(name, role) for name in names)
+                has_date = any(is_known(name, "date") for name in names)
+                if has_role and has_date:
+                    return number
+                if has_role or has_date:
+                    with_either.append(block[0])
+                if not _has_values(rows[block[0]]):
+                    start = block[0]
+    return with_either[0] if with_either else max(lengths, key=lengths.__getitem__, default=0)
 
 
 def count_unit_rows(cells: pd.DataFrame) -> int:
@@ -118,6 +120,7 @@ def _is_of_units(row: Sequence[str], below: Rows) -> bool:
     if not words or _has_values(row):
         return False
     return all(
-        _UNIT.fullmatch(cell) or any(_VALUE.match(other[place]) for other in below)
+        _UNIT.fullmatch(cell)
+        or (not _TWO_NUMBERS.search(cell) and any(_VALUE.match(other[place]) for other in below))
         for place, cell in words.items()
     )

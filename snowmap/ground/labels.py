@@ -17,7 +17,14 @@ from snowmap.ground.ids import KnownIds, camera_ids
 from snowmap.ground.point_tables import as_seen
 from snowmap.ground.positions import positions
 from snowmap.ground.tables import Table
-from snowmap.ground.values import amounts, depth_codes, matches, ndsi_values, raw_labels
+from snowmap.ground.values import (
+    amounts,
+    depth_codes,
+    matches,
+    ndsi_values,
+    raw_labels,
+    with_numbers_classed,
+)
 from snowmap.products import Product, instrument_in, product_in, rank_of
 
 OWN = "own:"  # before the names of the user's columns
@@ -138,12 +145,15 @@ def _rows(
     rows["amount"] = amounts(table, snow, least, classes=settings.classes, skip=skip)
     if settings.check_values and len(codes := depth_codes(rows["amount"].to_numpy())):
         rows["amount"] = rows["amount"].mask(rows["amount"].isin(codes))
-        named = " or ".join(f"{code:g}" for code in codes)
+        named = " or ".join(f"{code:.10g}" for code in codes)
         labels.notes.append(
             f'{table.source}: in "{snow}", {named} lies far above '
             "all the other values, so it is taken for a code that means no label. Add it to "
             "missing under [labels] to confirm this. If it is real, set check_values = false there."
         )
+    if settings.classes and least is not None:
+        values = rows["amount"].to_numpy()
+        rows["amount"] = with_numbers_classed(table, snow, values, least, settings.classes)
     rows["raw_label"] = raw_labels(cells[snow], rows["amount"].to_numpy(), settings.classes)
     if unit := _DEPTH_UNIT.search(snow.casefold()):
         labels.units[unit[1]] = table.source

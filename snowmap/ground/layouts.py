@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from snowmap.errors import InputError
+from snowmap.errors import InputError, some
 from snowmap.ground.columns import Columns, plain
-from snowmap.ground.dates import is_date, stated_offsets
+from snowmap.ground.dates import is_date, stated_offsets, without_zone
 from snowmap.ground.headers import BLANK
 from snowmap.ground.tables import Table
 from snowmap.ground.values import folded, matches
@@ -18,6 +18,10 @@ from snowmap.products import product_in
 _DATE_PARTS = r"year|yyyy|yr", r"month|mon?|mm?", r"day|dy|dd?"
 _TIME = r"(utc|gmt|local|lmt)?time(utc|gmt|local|lmt)?"
 _CLOCK = r"^(\d\d?:\d\d(?::\d\d)?(?![\d:]).*)"
+_TIME_OF_A_ROW = (
+    r"(fix|gps|photo|image|obs[a-z]*|acquisition|local|lmt)?(time|hour|clock)?(local|lmt)?"
+)
+_PAST_MIDNIGHT = r"[ T](?!0?0:00(?::00)?$)\d\d?:\d\d"
 _DATED_BAND = re.compile(
     r"(?:X|.+_)?(?P<day>(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d)(?:_(?P<layer>.+))?"
 )
@@ -102,24 +106,43 @@ def with_one_date_column(table: Table, columns: Columns) -> tuple[Table, Columns
 
 def _with_zoned_clock(table: Table, columns: Columns) -> tuple[Table, Columns]:
     """A date in UTC needs its time of day to become a local date."""
-    first_rows = table.cells.head(20).to_numpy(object).T
-    clocks = [
-        name
-        for name, cells in zip(table.cells, first_rows, strict=True)
-        if any(re.match(_CLOCK, cell) for cell in cells)
-    ]
-    date = columns.find("date") if clocks else None
-    if not date or any(re.search(r"[ T]\d\d?:\d\d", cell) for cell in table.cells[date].head(20)):
+    zoned = [name for name in table.cells if not np.isnan(stated_offsets(table, name)).all()]
+    date = columns.find("date") if zoned else None
+    if not date or table.cells[date].head(20).astype(str).str.contains(_PAST_MIDNIGHT).any():
         return table, columns
-    zoned = [name for name in clocks if not np.isnan(stated_offsets(table, name)).all()]
-    times = [name for name in clocks if name not in zoned and re.fullmatch(_TIME, plain(name))]
-    if not np.isnan(stated_offsets(table, date)).all():
-        chosen = zoned or times or clocks
+    clocks = [name for name in table.cells if name != date and _holds_times(table, name)]
+    if date in zoned:
+        chosen = [name for name in clocks if name in zoned] or clocks
     else:  # beside a local clock, a date that names no zone is the local one
-        chosen = [] if times or re.search("local|lmt", date.lower()) else zoned
-    if len(chosen) != 1 or chosen == [date]:
+        is_local = re.search("local|lmt", date.lower()) or set(clocks) - set(zoned)
+        chosen = [] if is_local else clocks
+    if not chosen:
         return table, columns
-    return _as_date_column(table, columns, [date, *chosen], table.cells[date].astype(str), chosen)
+    if len(chosen) > 1:
+        raise InputError(
+            f'{table.source}: {some(chosen)} could each be the time of "{date}".\n'
+            "Give the date and its time in one column, or remove the columns of other times."
+        )
+    dates = table.cells[date].astype(str).str.replace(r"[ T]0?0:00(:00)?$", "", regex=True)
+    return _as_date_column(table, columns, [date, *chosen], dates, _clock_times(table, chosen[0]))
+
+
+def _holds_times(table: Table, name: str) -> bool:
+    """Whether a column is the time of day of its rows, and not that of a sunset or an upload."""
+    if not re.fullmatch(_TIME_OF_A_ROW, plain(without_zone(name))):
+        return False
+    return bool(_clock_times(table, name).notna().any())
+
+
+def _clock_times(table: Table, name: str) -> pd.Series:
+    """Times such as 02:01, also from 02.01.00, 0201, whole hours, and a spreadsheet's day zero."""
+    texts = table.cells[name].astype(str).str.replace(r"^(1899|190[04])-\S+ |\.0$", "", regex=True)
+    is_digits = texts.str.fullmatch(r"\d{1,6}")
+    if is_digits.any():
+        width = texts[is_digits].str.len().max()
+        texts = texts.mask(is_digits, texts.str.zfill(width + width % 2).str.ljust(4, "0"))
+    texts = texts.str.replace(r"^(\d\d?)[.h]?(\d\d)(\.?\d\d)?$", r"\1:\2", regex=True)
+    return texts.str.extract(_CLOCK)[0]
 
 
 def _with_joined_parts(table: Table, columns: Columns) -> tuple[Table, Columns]:
@@ -150,15 +173,15 @@ def _with_joined_parts(table: Table, columns: Columns) -> tuple[Table, Columns]:
     )
     lacking = np.any([matches(part, BLANK) for part in (year, month, day)], axis=0)
     dates = (year + "-" + month + "-" + day).mask(lacking, "")
-    return _as_date_column(table, columns, joined, dates, times)
+    clock = table.cells[times[0]].astype(str).str.extract(_CLOCK)[0] if len(times) == 1 else None
+    return _as_date_column(table, columns, joined, dates, clock)
 
 
 def _as_date_column(
-    table: Table, columns: Columns, joined: list[str], dates: pd.Series, times: list[str]
+    table: Table, columns: Columns, joined: list[str], dates: pd.Series, clock: pd.Series | None
 ) -> tuple[Table, Columns]:
-    """Add a column of `dates`, with their times if there is one column of those."""
-    if len(times) == 1:
-        clock = table.cells[times[0]].astype(str).str.extract(_CLOCK)[0]
+    """Add a column of `dates`, with any `clock` times."""
+    if clock is not None:
         dates = dates.mask(clock.notna() & ~matches(dates, BLANK), dates + " " + clock)
     name = " + ".join(joined)
     cells = table.cells.assign(**{name: dates})

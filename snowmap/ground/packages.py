@@ -44,15 +44,26 @@ def _package_in(folder: Path) -> Package | None:
 
 
 def _listed_tables(folder: Path) -> dict[str, Path]:
+    tables = {}
+    for name, paths in _listed_paths(folder).items():
+        if len(paths) > 1:
+            raise InputError(
+                f'{folder / DESCRIPTOR}: the table "{name}" is split over several files.\n'
+                "Join them into one file, and list only that."
+            )
+        # Addresses on the web, and paths that leave the package, are not followed.
+        if not paths[0].anchor and ".." not in paths[0].parts and (folder / paths[0]).is_file():
+            tables[name] = folder / paths[0]
+    return tables
+
+
+def _listed_paths(folder: Path) -> dict[str, list[Path]]:
     """A descriptor that cannot be read lists none. Reading its precision then names the fault."""
     with suppress(OSError, InputError, ValueError, LookupError, TypeError, AttributeError):
         resources = json.loads(read_text(folder / DESCRIPTOR))["resources"]
-        paths = {one["name"]: one.get("path") for one in resources}
-        # Addresses on the web, and paths that leave the package, are not followed.
-        inside = {
-            name: folder / path
-            for name, path in paths.items()
-            if isinstance(path, str) and not Path(path).anchor and ".." not in Path(path).parts
+        listed = {one["name"]: one["path"] for one in resources if one.get("path")}
+        return {
+            name: [Path(paths)] if isinstance(paths, str) else list(map(Path, paths))
+            for name, paths in listed.items()
         }
-        return {name: path for name, path in inside.items() if path.is_file()}
     return {}

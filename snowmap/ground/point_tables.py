@@ -8,7 +8,7 @@ import pandas as pd
 
 from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, with_flags, worth
 from snowmap.dips import Readings
-from snowmap.errors import IF_LABELS_ARE_SOUND, InputError
+from snowmap.errors import IF_LABELS_ARE_SOUND, IF_SOUND, InputError
 from snowmap.ground import layouts
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import read_times
@@ -26,7 +26,8 @@ from snowmap.products import (
     role_of,
 )
 
-_DAYS_IN_A_SERIES, _LONGEST_GAP = 30, 180
+_DAYS_IN_A_SERIES, _MOST_STRAY_DAYS, _LONGEST_GAP = 30, 5, 180
+_MEND_DATE = "Correct that date, or delete its rows."
 
 
 def points_in(
@@ -36,6 +37,7 @@ def points_in(
     product: str | None = None,
     max_qa: int | None = None,
     cloud_masked: bool = False,
+    check_values: bool = True,
 ) -> tuple[pd.DataFrame, dict[Product, str]]:
     """Rows of camera, alias, by_file, date, ndsi and rank; and a file of each product.
 
@@ -70,6 +72,8 @@ def points_in(
         category = None if "camera" in given else columns.named("Category")
         days = read_times(table, columns.need("date"), None, "rasters").local_days()
         _check_dates(table, columns.need("date"), days, table_product)
+        if check_values:
+            _check_stray_days(table, columns.need("date"), days)
         # Without ids, a table with one row a day is of the station that it is named for.
         camera = columns.find("camera") or category
         if not camera and pd.Series(days).dropna().duplicated().any():
@@ -97,17 +101,20 @@ def points_in(
 def _check_dates(table: Table, column: str, days: Array, product: str | None) -> None:
     """One mistyped year would stretch the series, and renumber every occasion."""
     earliest, latest = map(np.datetime64, possible_days(product))
-    wrong, problem = (
-        (days < earliest) | (days > latest),
-        "is before the satellite, or in the future",
-    )
+    if (wrong := (days < earliest) | (days > latest)).any():
+        raise table.error(column, wrong, "is before the satellite, or in the future", _MEND_DATE)
+
+
+def _check_stray_days(table: Table, column: str, days: Array) -> None:
+    """Refuse a few days that lie far before or after the rest."""
     distinct = np.unique(days[~np.isnat(days)])
-    if not wrong.any() and len(distinct) >= _DAYS_IN_A_SERIES:
-        gaps = np.diff(distinct).astype(int)[[0, -1]]
-        wrong = np.isin(days, distinct[[0, -1]][gaps > _LONGEST_GAP])
-        problem = f"has a day that is over {_LONGEST_GAP} days from all the others"
-    if wrong.any():
-        raise table.error(column, wrong, problem, "Correct that date, or delete its rows.")
+    stretches = np.split(distinct, np.flatnonzero(np.diff(distinct).astype(int) > _LONGEST_GAP) + 1)
+    if max(map(len, stretches)) < _DAYS_IN_A_SERIES:
+        return
+    for stretch in (stretches[0], stretches[-1]):
+        if len(stretch) <= _MOST_STRAY_DAYS:
+            problem = f"has a day that is over {_LONGEST_GAP} days from the rest"
+            raise table.error(column, np.isin(days, stretch), problem, f"{_MEND_DATE} {IF_SOUND}")
 
 
 def as_seen(table: Table, column: str, ndsi: Array, product: str | None) -> Array:

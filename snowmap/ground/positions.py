@@ -8,7 +8,7 @@ import numpy as np
 from snowmap.codes import Array
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns
-from snowmap.ground.coordinates import crs_of_each_row, parse_crs, parse_degrees
+from snowmap.ground.coordinates import crs_of_each_row, is_south_or_west, parse_crs, parse_degrees
 from snowmap.ground.tables import Table
 from snowmap.ground.values import numbers
 
@@ -84,11 +84,12 @@ def _coordinates(table: Table, column: str, letters: str | None) -> Array:
     if not letters:
         return numbers(table, column, remedy="Write coordinates as plain numbers.")
     remedy = (
-        f"Write it like 61.5, or like 61°30'00\"{letters[0].upper()}. Check that latitude and "
-        "longitude are not swapped."
+        f"Write it like 61.5, or like 61°30'00\" and then {' or '.join(letters.upper())}. "
+        "Check that latitude and longitude are not swapped."
     )
     parse = partial(parse_degrees, letters=letters)
-    return numbers(table, column, parse=parse, small=True, remedy=remedy)
+    degrees = numbers(table, column, parse=parse, small=True, remedy=remedy)
+    return np.where(is_south_or_west(table, column, letters), -np.abs(degrees), degrees)
 
 
 def _to_degrees(crs: Any, x: Array, y: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ _POSITION = re.compile(
             rf"{_DEGREES}(\.\d{{3,}}|,\d{{4,}})(?!\d|\.\d)",  # 61.234
             rf"{_DEGREES}[.,]\d\d+[^\d.]{{1,8}}\d{{1,3}}[.,]\d\d",  # 61.23, 10.45
             r"\d{1,3}\.\d{3,},-?\d",  # 61.234,10.456
+            r"\d[._p]\d{3,}\D{1,6}(?<!\d)\d{1,3}[._p]\d{3,6}(?!\d)",  # lat61_234lon10_456
             r"\d{5,7}([.,]\d+)?\D{1,8}(?<!\d)\d{6,7}(?!\d)|\d{7},-?\d{7}",  # 612345 6789012
             r"\d\s*[-°º:d ]\s*\d\d?\s*[-'\u2032\u2019m: ]\s*[\d.,]+\W{0,3}[NSEW]\b",  # 61 14 02 N
             r"\d\s*[°º]\s*\d",  # 61°14'
@@ -28,6 +29,10 @@ _POSITION = re.compile(
 )
 
 _QUOTED_CELL = re.compile(r"(\(row \d+): .*\)(?=\.\n)", re.DOTALL)  # as `Table.error` writes it
+# A word with six digits or more, unless it is a date, a count, or the name of a file.
+_LONG_ID = re.compile(
+    r"(?<!\S)(?!\S*(?:[/\\]|\.[a-z]{2}|\d{4}-\d\d-\d\d|\d,\d{3}\b))(?:[^\s\d]*\d){6}"
+)
 _PRODUCT_VERSION = re.compile(r"(?<=10A1)F?\.\d{3}(?!\d)")  # which only looks like degrees
 
 
@@ -53,7 +58,12 @@ def without_positions(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     sentences = re.split(r"(?<=\.\s)(?=[A-Z][a-z])", _QUOTED_CELL.sub(r"\1)", value))
-    return "".join(re.sub(r"\d", "#", one) if holds_position(one) else one for one in sentences)
+    return "".join(re.sub(r"\d", "#", one) if _may_tell(one) else one for one in sentences)
+
+
+def _may_tell(sentence: str) -> bool:
+    """No list has every way to spell a position in an id, so long ids are hidden too."""
+    return holds_position(sentence) or (" " in sentence and bool(_LONG_ID.search(sentence)))
 
 
 def is_a_coordinate(values: Array, lon: Array, lat: Array) -> bool:

@@ -195,13 +195,10 @@ def _tidy(path: Path, header: list[str], body: pd.DataFrame) -> Table:
     cells, unit_rows = cells.iloc[:, : len(header)], count_unit_rows(cells)
     units = [" ".join(column).strip() for column in cells.head(unit_rows).to_numpy(object).T]
     # A heading that spans several columns is told apart by the words under it.
-    header = (
-        [
-            f"{name} {unit}".strip() if header.count(name) > 1 else name
-            for name, unit in zip(header, units, strict=True)
+    if unit_rows:
+        spans = [header.count(name) > 1 for name in header]
+        header = [
+            f"{name} {units[n]}".strip() if spans[n] else name for n, name in enumerate(header)
         ]
-        if unit_rows
-        else header
-    )
     cells = cells.iloc[unit_rows:].set_axis(header, axis=1)
     return Table(str(path), cells, units=dict(zip(header, units, strict=True)))

@@ -136,7 +136,7 @@ def depth_codes(depths: Array) -> Array:
     ([997], [])
     """
     found = np.unique(depths[~np.isnan(depths)])
-    like_a_code = np.array([bool(_CODE.fullmatch(f"{value:g}")) for value in found], bool)
+    like_a_code = np.array([bool(_CODE.fullmatch(f"{value:.10g}")) for value in found], bool)
     return np.asarray(found[like_a_code & (found > 1.5 * found[~like_a_code].max(initial=0))])
 
 
@@ -154,7 +154,7 @@ def _words(cells: pd.Series, snow_from: float | None) -> dict[str, float]:
 def amounts(
     table: Table, column: str, snow_from: float | None, *, classes: Sequence[str], skip: Array
 ) -> Array:
-    """Labels as numbers: 0 and 1, an amount, or a place among `classes`. NaN is no label."""
+    """Labels as numbers: 0 and 1, an amount, or a name's place among `classes`. NaN is no label."""
     cells = table.cells[column]
     words = {folded(name): float(place) for place, name in enumerate(classes)}
     remedy = (
@@ -165,23 +165,10 @@ def amounts(
         vague = matches(cells, ["none"]) & ~skip
         if vague.any():
             raise table.error(column, vague, "could mean no snow or no label", remedy)
-    values = numbers(
-        table, column, words=words or _words(cells, snow_from), skip=skip, remedy=remedy
-    )
+    words = dict.fromkeys(_TRACE, 0.0) | words if classes else _words(cells[~skip], snow_from)
+    values = numbers(table, column, words=words, skip=skip, remedy=remedy)
     percent = "%" in column or "percent" in column.casefold()
     values[is_sentinel(values) | (percent & (values > 100))] = np.nan
-    if classes and snow_from is not None:
-        is_number = ~np.isnan(values) & each(
-            cells, lambda texts: [folded(t) not in words for t in texts]
-        )
-        if is_number.any():
-            least = _least_of_each(classes)
-            if snow_from not in least.values():
-                raise table.error(
-                    column, is_number, "mixes numbers and classes", _PLACE_THE_NUMBERS
-                )
-            places = np.array([-1, *least.values()])
-            values[is_number] = places[np.digitize(values[is_number], list(least))]
     other = ~(np.isin(values, [0, 1]) | np.isnan(values))
     if snow_from is None and other.any():
         raise table.error(
@@ -193,6 +180,26 @@ def amounts(
             "If the value means no label, add it to missing.",
         )
     return values
+
+
+def with_numbers_classed(
+    table: Table, column: str, values: Array, snow_from: float, classes: Sequence[str]
+) -> Array:
+    """Turn the `amounts` that are numbers, not names, into the places of their classes."""
+    names, least = set(map(folded, classes)), _least_of_each(classes)
+    is_name = each(table.cells[column], lambda texts: [folded(text) in names for text in texts])
+    is_number = ~np.isnan(values) & ~is_name
+    if not is_number.any():
+        return values
+    if snow_from not in least.values():
+        raise table.error(column, is_number, "mixes numbers and classes", _PLACE_THE_NUMBERS)
+    are_codes = len(classes) > 2 and all(name[0].isdigit() for name in classes)
+    are_codes &= bool((np.diff(list(least)) == 1).all())
+    if are_codes and (wrong := is_number & (values > max(least))).any():
+        remedy = "Add it to classes or, if it means no label, to missing under [labels]."
+        raise table.error(column, wrong, "holds a value that is not one of the classes", remedy)
+    places = np.array([-1, *least.values()])
+    return np.where(is_number, places[np.digitize(values, list(least))], values)
 
 
 def _least_of_each(classes: Sequence[str]) -> dict[float, int]:

@@ -7,6 +7,7 @@ import snowmap
 from snowmap.config import CameraSettings
 from snowmap.errors import InputError
 from snowmap.ground.cameras import read_cameras
+from snowmap.ground.packages import package_of
 from tests.helpers import cli, refusal, table
 
 
@@ -75,3 +76,16 @@ def test_tables_are_found_by_their_listed_paths_and_may_be_gzipped(region, entry
     )
     rows[1:].rename_axis("observationID").to_csv(package / "obs.csv.gz")
     assert "newer labels or cameras (obs.csv.gz)" in cli("map", config)["notes"][0]
+
+
+def test_a_table_in_several_files_is_never_read_in_part(tmp_path):
+    def listing(*paths):
+        resources = [{"name": "deployments", "path": paths}]
+        (tmp_path / "datapackage.json").write_text(json.dumps({"resources": resources}))
+        return package_of(tmp_path)
+
+    for name in ("a.csv", "deployments.csv"):
+        (tmp_path / name).touch()
+    assert listing("a.csv").tables["deployments"].name == "a.csv"
+    with pytest.raises(InputError, match="split over several files"):
+        listing("deployments.csv", "a.csv")

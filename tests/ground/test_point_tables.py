@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+import snowmap
 from snowmap.errors import InputError
 from snowmap.ground.point_tables import one_a_day, points_in
 from snowmap.ground.tables import Table, read_table
@@ -60,6 +61,19 @@ def test_a_mistyped_year_is_named(tmp_path, typo):
     text = "ID,Date,MOD10A1_061_NDSI_Snow_Cover\n" + "".join(f"a,{day},250\n" for day in days)
     with pytest.raises(InputError, match=f"row 6: {typo}"):
         points_in([read_table(written(tmp_path, text))], {})
+
+
+def test_a_few_stray_days_are_named_and_may_be_confirmed(tmp_path):
+    days = ["2012-03-01", "2012-03-02", *pd.date_range("2021-03-03", periods=40).astype(str)]
+    frame = pd.DataFrame({"ID": "a", "Date": days, "MOD10A1_061_NDSI_Snow_Cover": 250})
+    frame.to_csv(tmp_path / "points.csv.gz", index=False)
+    (config := tmp_path / "r.toml").write_text(
+        "output = 'o'\n[rasters]\npaths = ['points.csv.gz']\n"
+    )
+    with pytest.raises(InputError, match=r"(?s)row 2: 2012-03-01, and 1 more.*check_values"):
+        snowmap.extract(config)
+    config.write_text(config.read_text() + "check_values = false")
+    assert len(snowmap.extract(config)) == 42
 
 
 def test_earth_engines_class_column_puts_the_flags_back(tmp_path):

@@ -87,6 +87,10 @@ def in_utm(heading, zones, codes, latitude):
         ("utm_zone", ["32S", "33S"], None, -20),
         ("utm_zone", ["32S", "33S"], 32733, -52),
         ("EPSG", ["32632", "EPSG:32633"], None, 60),
+        ("utm_epsg", ["32632", "32633"], 32632, 60),
+        ("Camera_UTM_Zone_NAD83", ["Z32", "Z33"], 32632, 60),
+        ("Huso", ["32", "33"], 32732, -30),
+        ("Projection", ["WGS84 UTM 32N", "WGS 84 / UTM zone 33N"], None, 60),
     ],
 )
 def test_each_row_is_placed_in_its_own_zone(tmp_path, heading, zones, crs, latitude):
@@ -110,10 +114,51 @@ def test_a_doubtful_zone_is_refused(tmp_path, heading, zones, crs, cause):
         sites(tmp_path, in_utm(heading, zones, [32632, 32633], 36), crs=crs)
 
 
-@pytest.mark.parametrize("zones", [["1", "2"], ["alpine", "forest"]])
-def test_a_studys_own_zones_move_no_camera(tmp_path, zones):
-    found = sites(tmp_path, in_utm("zone", zones, [32632] * 2, 60), crs=32632)
+@pytest.mark.parametrize(
+    ("heading", "zones"),
+    [
+        ("zone", ["1", "2"]),
+        ("zone", ["alpine", "forest"]),
+        ("zone", ["1N", "2S"]),
+        ("zone", ["32E", "33W"]),  # which are not the bands of 60 north
+        ("grid_zone", ["North", "South"]),
+        ("CRS", ["WGS84", "WGS84"]),
+        ("CRS", ["UTM32", "UTM32"]),
+        ("EPSG", ["32632", ""]),
+        ("utm_zone", ["32V", ""]),
+    ],
+)
+def test_other_zones_and_repeats_of_the_crs_move_no_camera(tmp_path, heading, zones):
+    found = sites(tmp_path, in_utm(heading, zones, [32632] * 2, 60), crs=32632)
     assert found[:, 0] == approx([11.9, 12.1])
+
+
+def test_one_zone_may_straddle_the_equator(tmp_path):
+    text = "camera,easting,northing,utm_zone\na,500000,10000,36N\nb,500000,9990000,36M\n"
+    assert sites(tmp_path, text, crs=32636)[:, 1] == approx([0.09, -0.09], abs=0.001)
+
+
+def test_a_national_grid_has_no_zones(tmp_path):
+    found = sites(tmp_path, in_utm("utm_zone", ["32V", "33V"], [3006] * 2, 60), crs=3006)
+    assert found[:, 0] == approx([11.9, 12.1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "camera,Latitude (°S),Longitude (°W)\na,33.5,70.25",
+        "camera,lat,lon\n,deg S,deg W\na,33.5,-70.25",
+        "camera,lat,N/S,lon,E/W\na,33 30 00,S,70 15 00,W",
+        "camera,lat,lon\na,S33 30.0,W70 15.0\n101,-33.5,-70.25",
+    ],
+)
+def test_a_hemisphere_counts_wherever_it_is_stated(tmp_path, text):
+    assert sites(tmp_path, text).tolist() == [[-70.25, -33.5]] * (1 + ("101" in text))
+
+
+def test_an_s_that_could_be_seconds_or_south_is_refused(tmp_path):
+    with pytest.raises(InputError, match="N or S"):
+        sites(tmp_path, "camera,lat,lon\na,33d30m36S,70d15m00W")
 
 
 def test_cameras_come_from_all_of_a_kml_files_folders(tmp_path):

@@ -170,3 +170,10 @@ def test_an_encoding_that_is_not_read_is_named_as_a_cause(tmp_path, name, encodi
         labels(
             written(tmp_path, f"{name},ダ,b\n2021-01-01,1,2\n".replace("ダ", name * 2), encoding)
         )
+
+
+@pytest.mark.parametrize("between", ["", "\n"])
+def test_a_station_with_a_date_of_its_own_is_not_the_table(tmp_path, between):
+    station = "Station,Latitude,Longitude,Elevation,Date\nX,51,10,300,2020-01-01\n"
+    path = written(tmp_path, f"{station}{between}Date,Snow depth\n2018-01-01,30\n")
+    assert read_table(path).cells.to_dict("records") == [{"Date": "2018-01-01", "Snow depth": "30"}]

@@ -53,6 +53,9 @@ def amounts_of(tmp_path, values, **settings):
         ([0, 12, 997], {"check_values": False}, [0, 12, 997]),
         ([3, "T", "trace", 0], {}, [3, 0, 0, 0]),
         ([3, "T"], {"missing": "T"}, [3, -5]),
+        ([0, 12, 88888, 9999998], {}, [0, 12, -5, -5]),
+        ([3, "T", "F"], {"missing": "F"}, [3, 0, -5]),
+        (["T", "deep", 30, 997], {"classes": ["patchy", "5", "deep"]}, [-1, 2, 1, -5]),
         (["T", "F"], {}, [5, 0]),  # as R writes true and false
     ],
 )
@@ -73,6 +76,11 @@ def test_depths_among_classes_are_classed_by_their_size(tmp_path, classes, snow_
     settings = {"classes": classes, "snow_from": snow_from}
     is_snow = [amount >= 1 for amount in amounts_of(tmp_path, values, **settings)]
     assert is_snow == [False] * 5 + [True] * 4
+
+
+def test_a_number_beyond_numbered_classes_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not one of the classes"):
+        amounts_of(tmp_path, [1, 2, 3, 9], classes=["1", "2", "3"], snow_from="2")
 
 
 def test_a_depth_is_never_taken_for_a_place_among_classes(tmp_path):

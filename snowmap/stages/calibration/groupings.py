@@ -73,9 +73,10 @@ def _quartiles(values: Array) -> tuple[Array, list[str]]:
     least, are_whole = known.min(), bool((known % 1 == 0).all())
     rest = known[known > least]
     is_common = 0 < len(rest) <= 0.75 * len(known) and least == float(f"{least:.3g}")
-    quantiles = (
-        np.quantile(rest, [1 / 3, 2 / 3]) if is_common else np.quantile(known, [0.25, 0.5, 0.75])
-    )
+    if is_common:
+        quantiles = np.quantile(rest, [1 / 3, 2 / 3])
+    else:
+        quantiles = np.quantile(known, [0.25, 0.5, 0.75])
     breaks = sorted({float(f"{q:.3g}") for q in (np.ceil(quantiles) if are_whole else quantiles)})
     between = [f"{low:g} to under {high:g}" for low, high in pairwise(breaks)]
     first = f"above {least:g} to under {breaks[0]:g}" if is_common else f"below {breaks[0]:g}"
