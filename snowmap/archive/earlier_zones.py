@@ -4,11 +4,12 @@ import numpy as np
 
 from snowmap.archive.layout import STRIP_PIXELS
 from snowmap.archive.sheets import Sheet
-from snowmap.archive.zones import ALL, Runs, read_runs
+from snowmap.archive.zones import ALL, read_runs
 from snowmap.build import Kind, Made, Scratch
 from snowmap.build.scratch import NAME_LENGTH
 from snowmap.codes import Array
 from snowmap.files import fingerprint, sha256
+from snowmap.mapping.surface import Runs
 
 EARLIER_ZONINGS = Kind("earlier zonings", str, memo=True)
 _MOST_SETS = 200_000  # with more, those releases needed gigabytes
