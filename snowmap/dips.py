@@ -19,7 +19,8 @@ _SOUND_SHARE, _DAYS_TO_TRUST = 0.006, 10
 _HIDING_SHARE, _LEAST_DIPS = 0.15, 25
 _HIDING_SHARE_IF_NEVER_CLOUDY = 0.05
 # A dusting can melt and fall again, so a single day is judged only on snow that lasts.
-_HIDING_SHARE_OF_LASTING, _LEAST_DIPS_OF_A_DAY = 0.1, 50
+_HIDING_SHARE_OF_LASTING, _LEAST_LASTING_DIPS = 0.05, 35
+_LEAST_PLAIN_DIPS = 50
 FEW_DAYS, _LONG_RUN = 3, 5
 
 
@@ -62,7 +63,7 @@ class Readings:
     @property
     def hide_cloud(self) -> bool:
         """Of a single day."""
-        least = max(_LEAST_DIPS_OF_A_DAY, _HIDING_SHARE_OF_LASTING * self.lasting_snow)
+        least = max(_LEAST_LASTING_DIPS, _HIDING_SHARE_OF_LASTING * self.lasting_snow)
         return self.lasting_dips >= least and not self.mark_cloud
 
     def dip_often(self, share: float = _HIDING_SHARE) -> bool:
@@ -99,7 +100,7 @@ def series_hides_cloud(days: Sequence[Readings]) -> bool:
 
 def _dips_plainly(readings: Readings) -> bool:
     is_wide = readings.dips > readings.between_snow / 4
-    return is_wide and readings.dips >= _LEAST_DIPS_OF_A_DAY and not readings.mark_cloud
+    return is_wide and readings.dips >= _LEAST_PLAIN_DIPS and not readings.mark_cloud
 
 
 def days_hiding_cloud(days: Sequence[Readings]) -> dict[int, str]:
