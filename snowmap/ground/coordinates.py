@@ -8,9 +8,9 @@ import pandas as pd
 
 from snowmap.codes import Array
 from snowmap.errors import ConfigError, some
-from snowmap.ground.columns import plain
+from snowmap.ground.columns import is_coordinate, plain
 from snowmap.ground.tables import Table
-from snowmap.ground.values import each, folded, matches
+from snowmap.ground.values import distinct_texts, each, folded, matches
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
 # After `folded`, which turns a double prime into two primes, and an ordinal mark into an o.
@@ -22,8 +22,8 @@ _DEGREES = re.compile(
     r" ?(?P<after>[nsew]|north|south|east|west)?"
 )
 _ZONE = (
-    r"(?:(?<![a-z\d.-])|(?<=utm)|(?<=zone)|(?<=^z))(\d\d?)(?:\.0)? ?"
-    r"([c-hj-np-x]|north|south)?(?![a-z\d.])"
+    r"(?:(?<![a-z\d.,-])|(?<=utm)|(?<=zone)|(?<=^z))(\d\d?)(?:\.0)? ?"
+    r"([c-hj-np-x]|north|south)?(?![a-z\d.]|[ ,]\d{3}\b)"
 )
 _DATUM = r"(nad|wgs|etrs|euref|gda|ed|psad|sad)[ -]?\d+"  # whose year is no zone
 _BANDS = "cdefghjklmnpqrstuvwx"  # of 8 degrees each, from 80 south
@@ -86,7 +86,7 @@ def crs_of_each_row(table: Table, northing: Array, given: Any, where: str) -> Ar
     """Each row's CRS as text, if a column gives EPSG codes or UTM zones. `given` may be None."""
     placed = ~np.isnan(northing)
     for name, column in table.cells.items():
-        if not re.search(f"{_OF_A_CRS}|{_OF_UTM}|{_OF_A_ZONE}", plain(name)):
+        if is_coordinate(name) or not re.search(f"{_OF_A_CRS}|{_OF_UTM}|{_OF_A_ZONE}", plain(name)):
             continue
         if re.search(_OF_A_CRS, plain(name)) and any(map(_is_projected, set(column[placed]))):
             return _from_codes(table, name, placed, given, where)
@@ -111,7 +111,7 @@ def _zone_of(crs: Any) -> int:
     if not operation or "zone" not in operation.name:  # Sweden's grid is zone 33 in all but name
         return 0
     found = re.search(r"=utm \+zone=(\d+)( \+south)?", operation.to_proj4() or "")
-    return 0 if not found else -int(found[1]) if found[2] else int(found[1])
+    return int(found[1]) * (-1 if found[2] else 1) if found else 0
 
 
 def _from_codes(table: Table, name: str, placed: Array, given: Any, where: str) -> Array | None:
@@ -133,8 +133,10 @@ def _from_codes(table: Table, name: str, placed: Array, given: Any, where: str) 
 
 def _from_zones(table: Table, name: str, northing: Array, given: Any, where: str) -> Array | None:
     """None if the column holds zones of some other kind, or only repeats the CRS."""
-    column, placed = table.cells[name].astype(str).map(folded), ~np.isnan(northing)
-    parts = column.str.replace(_DATUM, "", regex=True).str.extract(_ZONE)
+    column, placed = table.cells[name], ~np.isnan(northing)
+    index, texts = distinct_texts(column)
+    words = pd.Series(map(folded, texts), dtype=object)
+    parts = words.str.replace(_DATUM, "", regex=True).str.extract(_ZONE).iloc[index]
     number, letter = parts[0].to_numpy(float), parts[1].fillna("").to_numpy(str)
     is_zone, filled = (number >= 1) & (number <= 60), placed & (column != "").to_numpy()
     own, is_band = abs(_zone_of(given)), _fits_band(letter, northing)
@@ -146,7 +148,7 @@ def _from_zones(table: Table, name: str, northing: Array, given: Any, where: str
     zones = np.where(is_south, -number, number)
     if not is_zone[filled].any() or (zones == _zone_of(given))[filled].all():
         return None
-    if not (re.search(_OF_UTM, plain(name)) or column.str.contains("utm").any()):
+    if not (re.search(_OF_UTM, plain(name)) or words.str.contains("utm").any()):
         is_near = abs(number - own) <= _NEAR_ZONES if own else is_zone
         if own and (is_near & (letter == ""))[filled].all():
             problem = f"may hold UTM zones ({some(column[filled].unique())})"
@@ -162,8 +164,8 @@ def _from_zones(table: Table, name: str, northing: Array, given: Any, where: str
     if given is None and (unsure := placed & is_unsure).any():
         remedy = f'Set crs {where} to one of its zones, such as "EPSG:32633" or "EPSG:32719".'
         raise table.error(name, unsure, "does not show the hemisphere", remedy)
-    texts = {zone: _utm(int(zone), given) for zone in np.unique(zones[placed])}
-    return np.asarray(pd.Series(zones).map(texts), object)
+    systems = {zone: _utm(int(zone), given) for zone in np.unique(zones[placed])}
+    return np.asarray(pd.Series(zones).map(systems), object)
 
 
 def _fits_band(letter: Array, northing: Array) -> Array:

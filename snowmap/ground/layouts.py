@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from snowmap.codes import Array
 from snowmap.errors import InputError, some
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import is_date, stated_offsets, without_zone
 from snowmap.ground.headers import BLANK
 from snowmap.ground.tables import Table
-from snowmap.ground.values import folded, matches
+from snowmap.ground.values import each, folded, matches
 from snowmap.products import product_in
 
 _DATE_PARTS = r"year|yyyy|yr", r"month|mon?|mm?", r"day|dy|dd?"
@@ -21,6 +22,7 @@ _CLOCK = r"^(\d\d?:\d\d(?::\d\d)?(?![\d:]).*)"
 _TIME_OF_A_ROW = (
     r"(fix|gps|photo|image|obs[a-z]*|acquisition|local|lmt)?(time|hour|clock)?(local|lmt)?"
 )
+_OTHER_TIMES = "offset|duration|length|sun|dawn|dusk|load|sent|creat|modif|review"
 _PAST_MIDNIGHT = r"[ T](?!0?0:00(?::00)?$)\d\d?:\d\d"
 _DATED_BAND = re.compile(
     r"(?:X|.+_)?(?P<day>(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d)(?:_(?P<layer>.+))?"
@@ -110,7 +112,7 @@ def _with_zoned_clock(table: Table, columns: Columns) -> tuple[Table, Columns]:
     date = columns.find("date") if zoned else None
     if not date or table.cells[date].head(20).astype(str).str.contains(_PAST_MIDNIGHT).any():
         return table, columns
-    clocks = [name for name in table.cells if name != date and _holds_times(table, name)]
+    clocks = _clock_columns(table, date)
     if date in zoned:
         chosen = [name for name in clocks if name in zoned] or clocks
     else:  # beside a local clock, a date that names no zone is the local one
@@ -124,25 +126,33 @@ def _with_zoned_clock(table: Table, columns: Columns) -> tuple[Table, Columns]:
             "Give the date and its time in one column, or remove the columns of other times."
         )
     dates = table.cells[date].astype(str).str.replace(r"[ T]0?0:00(:00)?$", "", regex=True)
-    return _as_date_column(table, columns, [date, *chosen], dates, _clock_times(table, chosen[0]))
+    clock = pd.Series(each(table.cells[chosen[0]], _clock_times), dates.index)
+    return _as_date_column(table, columns, [date, *chosen], dates, clock)
 
 
-def _holds_times(table: Table, name: str) -> bool:
-    """Whether a column is the time of day of its rows, and not that of a sunset or an upload."""
-    if not re.fullmatch(_TIME_OF_A_ROW, plain(without_zone(name))):
-        return False
-    return bool(_clock_times(table, name).notna().any())
+def _clock_columns(table: Table, date: str) -> list[str]:
+    """The columns that may give each row's time of day: by their names, or else by their cells."""
+    named, others = [], []
+    for name, column in table.cells.items():
+        words, first = plain(without_zone(name)), column[column != ""].head(20).tolist()
+        if name == date or not first:
+            continue
+        if re.fullmatch(_TIME_OF_A_ROW, words) and pd.notna(_clock_times(first)).any():
+            named.append(name)
+        elif any(re.match(_CLOCK, cell) for cell in first) and not re.search(_OTHER_TIMES, words):
+            others.append(name)
+    return named or others
 
 
-def _clock_times(table: Table, name: str) -> pd.Series:
+def _clock_times(cells: list[str]) -> Array:
     """Times such as 02:01, also from 02.01.00, 0201, whole hours, and a spreadsheet's day zero."""
-    texts = table.cells[name].astype(str).str.replace(r"^(1899|190[04])-\S+ |\.0$", "", regex=True)
+    texts = pd.Series(cells, dtype=object).str.replace(r"^(1899|190[04])-\S+ |\.0$", "", regex=True)
     is_digits = texts.str.fullmatch(r"\d{1,6}")
     if is_digits.any():
         width = texts[is_digits].str.len().max()
         texts = texts.mask(is_digits, texts.str.zfill(width + width % 2).str.ljust(4, "0"))
     texts = texts.str.replace(r"^(\d\d?)[.h]?(\d\d)(\.?\d\d)?$", r"\1:\2", regex=True)
-    return texts.str.extract(_CLOCK)[0]
+    return np.asarray(texts.str.extract(_CLOCK)[0], object)
 
 
 def _with_joined_parts(table: Table, columns: Columns) -> tuple[Table, Columns]:

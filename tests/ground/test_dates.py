@@ -120,6 +120,7 @@ def test_a_format_may_spell_out_its_clock():
         ("UTC_Date,UTC_Time", "2021-01-15 00:00:00,1899-12-31 02:01:00", 14),
         ("Year,Month,Day,Hour (UTC)", "2021,1,15,2", 14),
         ("Date (UTC),Fix time,Fix duration", "2021-01-15,02:00,00:45", 14),
+        ("Date,Tid (UTC)", "2021-01-15,02:00:00", 14),
         ("Date,Uploaded (UTC),UTC offset", "2021-01-15,02:00,07:00", 15),
         ("Date,Time (UTC \u2013 7)", "2021-01-15,02:00", 15),
         ("Date,time_utc_minus_7", "2021-01-15,02:00", 15),

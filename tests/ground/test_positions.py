@@ -122,6 +122,7 @@ def test_a_doubtful_zone_is_refused(tmp_path, heading, zones, crs, cause):
         ("zone", ["1N", "2S"]),
         ("zone", ["32E", "33W"]),  # which are not the bands of 60 north
         ("grid_zone", ["North", "South"]),
+        ("UTM north (m)", ["6 654 321", "6 654 322"]),
         ("CRS", ["WGS84", "WGS84"]),
         ("CRS", ["UTM32", "UTM32"]),
         ("EPSG", ["32632", ""]),
