@@ -8,7 +8,8 @@ import numpy as np
 from snowmap.codes import Array
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns
-from snowmap.ground.coordinates import crs_of_each_row, is_south_or_west, parse_crs, parse_degrees
+from snowmap.ground.degrees import is_south_or_west, parse_degrees
+from snowmap.ground.projections import crs_of_each_row, parse_crs
 from snowmap.ground.tables import Table
 from snowmap.ground.values import numbers
 

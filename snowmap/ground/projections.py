@@ -1,4 +1,4 @@
-"""Coordinates as people write them: in degrees, minutes and seconds, or in several UTM zones."""
+"""The CRS of each row of a table, from a column of UTM zones or EPSG codes."""
 
 import re
 from typing import Any
@@ -10,24 +10,15 @@ from snowmap.codes import Array
 from snowmap.errors import ConfigError, some
 from snowmap.ground.columns import is_coordinate, plain
 from snowmap.ground.tables import Table
-from snowmap.ground.values import distinct_texts, each, folded, matches
+from snowmap.ground.values import distinct_texts, each, folded
 
-_NUMBER = r"\d+(?:[.,]\d+)?"
-# After `folded`, which turns a double prime into two primes, and an ordinal mark into an o.
-_DEGREES = re.compile(
-    rf"(?P<before>[nsew])? ?(?P<sign>[-+])?(?P<degrees>{_NUMBER}) ?(?:°|o(?= ?\d)|deg|d|:)?"
-    rf"(?: ?(?<!\d)(?P<minutes>{_NUMBER}) ?(?:['\u2019\u2032:]|(?P<in_letters>m))?"
-    rf"(?: ?(?<!\d)(?P<seconds>{_NUMBER}) ?"
-    r"(?:[\"\u201d]|['\u2019\u2032]{2}|(?(in_letters)s))?)?)?"
-    r" ?(?P<after>[nsew]|north|south|east|west)?"
-)
 _ZONE = (
     r"(?:(?<![a-z\d.,-])|(?<=utm)|(?<=zone)|(?<=^z))(\d\d?)(?:\.0)? ?"
     r"([c-hj-np-x]|north|south)?(?![a-z\d.]|[ ,]\d{3}\b)"
 )
 _DATUM = r"(nad|wgs|etrs|euref|gda|ed|psad|sad)[ -]?\d+"  # whose year is no zone
 _BANDS = "cdefghjklmnpqrstuvwx"  # of 8 degrees each, from 80 south
-_NEAR_ZONES, _ROWS_TO_LOOK_AT = 3, 100
+_NEAR_ZONES = 3
 _CODE = re.compile(r"(epsg: ?|esri:)?\d{4}|\+proj|proj(cs|crs)\[")
 # Words in the headings of columns that hold a CRS, a UTM zone, or some zone.
 _OF_A_CRS, _OF_UTM = "epsg|crs|srid|projection|coord(inate)?sys", "utm|mga|gridzone|huso|fuseau"
@@ -42,44 +33,6 @@ def parse_crs(crs: Any) -> Any:
         return CRS.from_user_input(crs)
     except CRSError:
         raise ConfigError(f'"{crs}" is not a CRS.\nWrite it like "EPSG:32633".') from None
-
-
-def parse_degrees(text: str, letters: str) -> float | None:
-    """None unless it is plainly a position, with any hemisphere among `letters`: "ns" or "ew".
-
-    >>> parse_degrees("115 deg 21' 0.00\\" W", "ew"), parse_degrees("N 61°30.6'", "ns")
-    (-115.35, 61.51)
-    """
-    if not (match := _DEGREES.fullmatch(folded(text))):
-        return None
-    written = filter(None, match.group("degrees", "minutes", "seconds"))
-    parts = [float(part.replace(",", ".")) for part in written]
-    sides = [side[0] for side in match.group("before", "after") if side]
-    if any(part % 1 for part in parts[:-1]) or any(part >= 60 for part in parts[1:]):
-        return None
-    is_negative = sides == [letters[1]]
-    if sides not in ([], [letters[0]], [letters[1]]):
-        return None
-    if not sides and match["in_letters"] and text.endswith("S"):
-        return None  # seconds, or south
-    if sides and match["sign"] and (match["sign"] == "-") != is_negative:
-        return None
-    size = sum(part / 60**place for place, part in enumerate(parts))
-    return round(-size if is_negative or match["sign"] == "-" else size, 10)
-
-
-def is_south_or_west(table: Table, column: str, letters: str) -> Array:
-    """The rows of which the heading, the unit or a column of hemispheres beside it says so."""
-    side = "s|south" if letters == "ns" else "w|west"
-    heading = folded(f"{column} {table.units.get(column, '')}")
-    if re.search(rf"(°|deg[a-z]*|\()[ _]?({side})(\)|$)", heading):
-        return np.ones(len(table.cells), bool)
-    place = list(table.cells).index(column) + 1
-    if place < table.cells.shape[1]:
-        beside = table.cells.iloc[:, place]
-        if set(map(folded, beside.head(_ROWS_TO_LOOK_AT))) <= {"", *letters}:
-            return matches(beside, letters[1])
-    return np.zeros(len(table.cells), bool)
 
 
 def crs_of_each_row(table: Table, northing: Array, given: Any, where: str) -> Array | None:
