@@ -297,6 +297,14 @@ def test_a_desert_beside_cloudy_mountains_is_ground(region):
     assert np.array_equal(snowmap.open_maps(region.config), plain_map(days, 40))
 
 
+def test_a_desert_is_ground_though_cloud_keeps_to_part_of_its_edge(region):
+    days = np.zeros((12, 90, 20), "u1")
+    days[:, :, :5] = 70
+    days[::2, :30, :5] = 250
+    write_days(region, days)
+    assert np.array_equal(snowmap.open_ndsi(region.folder / "ndsi"), days)
+
+
 @pytest.mark.parametrize("layout", ["bands", "files", "stack"])
 @pytest.mark.parametrize("rasters", ["", "cloud_masked = true"])
 def test_earth_engines_class_band_puts_the_flags_back(region, layout, rasters):
