@@ -13,7 +13,7 @@ import pandas as pd
 import snowmap
 from benchmarks.measure import SHARED, show
 from snowmap.mapping.camera_tables import seasons_table
-from snowmap.mapping.seasons import SeasonRule
+from snowmap.mapping.seasons import FilledDay, SeasonRule
 from snowmap.years import SnowYear
 
 LEAST_LABELLED_DAYS = 300  # of a snow year, for its dates to be compared
@@ -144,9 +144,9 @@ def _show_seasons(study: Study, mapped: pd.DataFrame) -> None:
     series = labels.pivot(index="date", columns="camera", values="label").astype(float).asfreq("D")
     whole = series.interpolate("nearest", limit_area="inside").fillna(255).to_numpy(np.uint8)
     calendar = series.index.to_numpy("datetime64[D]")
-    real = seasons_table(
-        series.columns, calendar, whole, 0 * whole, whole == 255, study.years, SeasonRule()
-    )
+    filled = [FilledDay(day, day != 255, np.zeros(len(day), bool)) for day in whole]
+    never_moved = np.zeros(whole.shape, bool)
+    real = seasons_table(series.columns, calendar, filled, never_moved, study.years, SeasonRule())
     labelled = labels.groupby(["camera", labels["date"].map(study.years.of)]).size()
     winters = labelled.index[labelled >= LEAST_LABELLED_DAYS]
     ours, theirs = (t.set_index(["camera", "snow_year"]).loc[winters] for t in (mapped, real))
