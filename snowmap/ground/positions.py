@@ -84,8 +84,9 @@ def _coordinates(table: Table, column: str, letters: str | None) -> Array:
     """`letters` are the hemispheres that a column of degrees may name. Metres have none."""
     if not letters:
         return numbers(table, column, remedy="Write coordinates as plain numbers.")
+    sides = " or ".join(letters.upper())
     remedy = (
-        f"Write it like 61.5, or like 61°30'00\" and then {' or '.join(letters.upper())}. "
+        f"Write a plain number, or degrees like 61°30'00\" followed by {sides}. "
         "Check that latitude and longitude are not swapped."
     )
     parse = partial(parse_degrees, letters=letters)
