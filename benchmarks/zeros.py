@@ -3,7 +3,6 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +86,7 @@ def _trials(
     yield f"Padding as 0, {length}: over 1% of pixels wrong", is_wrong
 
 
-def _open(codes: np.ndarray, days: list[date], folder: Path, **options: bool) -> np.ndarray | None:
+def _open(codes: np.ndarray, days: np.ndarray, folder: Path, **options: bool) -> np.ndarray | None:
     """What snowmap reads from a file for each day, or None if it refuses any."""
     shutil.rmtree(folder, ignore_errors=True)
     for day, values in zip(days, codes, strict=True):
@@ -98,7 +97,7 @@ def _open(codes: np.ndarray, days: list[date], folder: Path, **options: bool) ->
         return None
 
 
-def _fills(codes: np.ndarray, days: list[date]) -> bool:
+def _fills(codes: np.ndarray, days: np.ndarray) -> bool:
     cube = xr.DataArray(codes, {"time": pd.to_datetime(days)}, ("time", "y", "x"))
     try:
         snowmap.fill_gaps(cube, 40)

@@ -92,10 +92,21 @@ def is_absent(values: Array, nodata: float | None) -> Array:
     return absent
 
 
+def count_scales(values: Any, axes: tuple[int, ...] | None = None) -> tuple[Any, Any]:
+    """How many values fit NDSI from -1 to 1, and how many fit 0 to 100, for NumPy or Dask.
+
+    Those between count for neither, since flags divided by 100 reach 2.55.
+    """
+    size = abs(values)
+    masks = (size > 0) & (size < 1), (size >= 3) & (size <= 100)
+    fractions, high = (mask.sum(axes, keepdims=axes is not None) for mask in masks)
+    return fractions, high
+
+
 def is_unit_scale(values: Array) -> bool:
-    """Whether NDSI runs from -1 to 1. By majority, since flags divided by 100 reach 2.55."""
-    size = np.abs(values)
-    return bool(((size > 0) & (size < 1)).sum() > ((size >= 3) & (size <= 100)).sum())
+    """Whether NDSI runs from -1 to 1, by majority."""
+    fractions, high = count_scales(values)
+    return bool(fractions > high)
 
 
 def decode(values: Array, nodata: float | None = None, *, unit_scale: bool = False) -> Array:

@@ -254,6 +254,11 @@ class LabelSettings(Section):
         return next(fitting, None)
 
     @property
+    def stated_snow_from(self) -> float | str | None:
+        """As a calibration records it: by its class's name, if it has one."""
+        return self.snow_class or self.snow_from
+
+    @property
     def least_snow(self) -> float:
         """The least amount that counts as snow."""
         if self.snow_class:

@@ -107,10 +107,12 @@ def days_hiding_cloud(days: Sequence[Readings]) -> dict[int, str]:
     """The places of the days that store cloud as 0, or lie among such days, with the evidence."""
     found: dict[int, str] = {}
     for marks_cloud, numbered in groupby(enumerate(days), lambda pair: pair[1].mark_cloud):
+        if marks_cloud:
+            continue
         run = dict(numbered)
         is_long = len(run) >= _LONG_RUN and _dips_plainly(unmarked(run.values()))
         has_two = sum(day.hide_cloud or _dips_plainly(day) for day in run.values()) > 1
-        if not marks_cloud and (has_two or is_long):
+        if has_two or is_long:
             found |= dict.fromkeys(run, "it shows no cloud, and lies among days that do so")
     for place, day in enumerate(days):
         if day.hide_cloud:

@@ -12,7 +12,7 @@ import xarray as xr
 from affine import Affine
 
 from snowmap.bands import MAP, Band
-from snowmap.codes import FILL, Array, decode
+from snowmap.codes import FILL, Array, count_scales, decode
 from snowmap.config import check_threshold
 from snowmap.errors import ConfigError, InputError
 from snowmap.mapping.classify import classify_codes
@@ -47,9 +47,9 @@ def unit_scale_images(ndsi: Any) -> Any:
     """
     if ndsi.dtype.kind != "f":
         return np.False_
-    size, axes = abs(ndsi), tuple(range(ndsi.ndim))[-2:]
-    masks = (size > 0) & (size < 1), (size >= 3) & (size <= 100), size <= 100
-    fractions, high, known = (mask.sum(axes, keepdims=True) for mask in masks)
+    axes = tuple(range(ndsi.ndim))[-2:]
+    fractions, high = count_scales(ndsi, axes)
+    known = (abs(ndsi) <= 100).sum(axes, keepdims=True)
     # Resampling leaves a few fractions on a day with little snow.
     is_decisive = (ndsi.ndim <= 2) | (fractions >= DECISIVE_VALUES) | (20 * fractions >= known)
     return (fractions > high) & is_decisive

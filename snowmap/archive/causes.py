@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from snowmap.archive.days import Day, read_day
-from snowmap.archive.masks import at_pixels, read_mask
+from snowmap.archive.masks import read_mask
 from snowmap.archive.plan import Plan
 from snowmap.archive.points import by_day
 from snowmap.archive.records import MAPS
@@ -17,6 +17,7 @@ from snowmap.codes import FILL, MASKED, Array
 from snowmap.ground.fixes import Fixes
 from snowmap.ground.reasons import Reasons
 from snowmap.mapping.fill import Filling
+from snowmap.rasters.bits import at_pixels
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
 from snowmap.years import Span

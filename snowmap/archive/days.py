@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from snowmap.archive.masks import read_mask, unpack
+from snowmap.archive.masks import read_mask
 from snowmap.archive.records import Input
 from snowmap.archive.sheets import Sheet
 from snowmap.codes import BARE, FILL, LAKE, MISSING, SNOW, Array
+from snowmap.rasters.bits import unpack
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic

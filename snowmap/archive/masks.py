@@ -7,7 +7,7 @@ from zlib_ng import zlib_ng
 
 from snowmap.build import Scratch
 from snowmap.codes import Array
-from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.grid import Grid
 
 
 class MaskWriter:
@@ -30,12 +30,3 @@ class MaskWriter:
 def read_mask(path: Path, grid: Grid) -> Array:
     """Still packed, eight pixels to a byte."""
     return np.frombuffer(zlib_ng.decompress(path.read_bytes()), np.uint8).reshape(grid.height, -1)
-
-
-def unpack(bits: Array, window: Window) -> Array:
-    rows, cols = window.slices
-    return np.unpackbits(bits[rows], axis=1)[:, cols].view(bool)
-
-
-def at_pixels(bits: Array, rows: Array, cols: Array) -> Array:
-    return np.asarray(bits[rows, cols >> 3] & (128 >> (cols & 7)) > 0)

@@ -57,10 +57,7 @@ class Fieldwork:
         labels, cameras, rasters = self._config.labels, self._config.cameras, self._config.rasters
         entries = [*(labels.path if labels else []), *(rasters.tables if rasters else [])]
         entries += [cameras.path] if cameras else []
-        # Excel keeps a lock file beside an open workbook.
-        return [
-            path for entry in entries for path in expand(entry) if not path.name.startswith("~$")
-        ]
+        return [path for entry in entries for path in _without_lock_files(entry)]
 
     @cached_property
     def package_files(self) -> list[Path]:
@@ -183,13 +180,16 @@ class Fieldwork:
         return readings.assign(camera=match_names(readings["camera"], known))
 
 
+def _without_lock_files(entry: Path) -> list[Path]:
+    """What a path or glob names. Excel keeps a lock file beside an open workbook."""
+    return [path for path in expand(entry) if not path.name.startswith("~$")]
+
+
 def _tables_in(entries: list[Path]) -> list[Path]:
     """The files that paths and globs name."""
     files = []
     for entry in entries:
-        # Excel keeps a lock file beside an open workbook.
-        matches = [path for path in expand(entry) if not path.name.startswith("~$")]
-        if not matches:
+        if not (matches := _without_lock_files(entry)):
             raise InputError(
                 f"{entry}: no such file.\n"
                 "Check the path. In a config, paths start at the config's folder."

@@ -43,10 +43,8 @@ def crs_of_each_row(table: Table, northing: Array, given: Any, where: str) -> Ar
             continue
         if re.search(_OF_A_CRS, plain(name)) and any(map(_is_projected, set(column[placed]))):
             return _from_codes(table, name, placed, given, where)
-        if given is None or _zone_of(given):
-            found = _from_zones(table, name, northing, given, where)
-            if found is not None:
-                return found
+        if (found := _from_zones(table, name, northing, given, where)) is not None:
+            return found
     return None
 
 
@@ -85,21 +83,24 @@ def _from_codes(table: Table, name: str, placed: Array, given: Any, where: str) 
 
 
 def _from_zones(table: Table, name: str, northing: Array, given: Any, where: str) -> Array | None:
-    """None if the column holds zones of some other kind, or only repeats the CRS."""
+    """None if the CRS is not UTM, or if the column holds other zones, or only repeats the CRS."""
+    given_zone = _zone_of(given)
+    if given is not None and not given_zone:
+        return None
     column, placed = table.cells[name], ~np.isnan(northing)
     index, texts = distinct_texts(column)
     words = pd.Series(map(folded, texts), dtype=object)
     parts = words.str.replace(_DATUM, "", regex=True).str.extract(_ZONE).iloc[index]
     number, letter = parts[0].to_numpy(float), parts[1].fillna("").to_numpy(str)
     is_zone, filled = (number >= 1) & (number <= 60), placed & (column != "").to_numpy()
-    own, is_band = abs(_zone_of(given)), _fits_band(letter, northing)
+    own, is_band = abs(given_zone), _fits_band(letter, northing)
     is_side = np.isin(letter, ["n", "s", "north", "south"])
     # S means south, or a band of latitude in the north.
     is_unsure = (letter == "") | (is_band & (letter == "s"))
     is_south = (letter < "n") | np.isin(letter, ["s", "south"])
-    is_south[is_unsure] = _zone_of(given) < 0
+    is_south[is_unsure] = given_zone < 0
     zones = np.where(is_south, -number, number)
-    if not is_zone[filled].any() or (zones == _zone_of(given))[filled].all():
+    if not is_zone[filled].any() or (zones == given_zone)[filled].all():
         return None
     if not (re.search(_OF_UTM, plain(name)) or words.str.contains("utm").any()):
         is_near = abs(number - own) <= _NEAR_ZONES if own else is_zone

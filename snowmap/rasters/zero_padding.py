@@ -14,6 +14,7 @@ from zlib_ng import zlib_ng
 
 from snowmap.codes import CLOUD, FILL, MISSING, Array
 from snowmap.files import fingerprint
+from snowmap.rasters import bits
 from snowmap.rasters.grid import Window
 
 Day = TypeVar("Day")  # a scene, or a step of a cube
@@ -107,9 +108,7 @@ def pack(padding: Array) -> bytes:
 
 
 def unpack(padding: bytes, height: int, window: Window) -> Array:
-    rows, cols = window.slices
-    bits = _inflated(padding).reshape(height, -1)[rows]
-    return np.unpackbits(bits, axis=1)[:, cols].view(bool)
+    return bits.unpack(_inflated(padding).reshape(height, -1), window)
 
 
 @lru_cache(maxsize=4)

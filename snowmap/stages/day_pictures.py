@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive import MapFacts, Plan
-from snowmap.archive.masks import at_pixels, read_mask
+from snowmap.archive.masks import read_mask
 from snowmap.bands import FILLED, MAP
 from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Runner, Scratch, Stage, Target
 from snowmap.build.state import FOLDER
 from snowmap.codes import MASKED, OUTSIDE, Array
 from snowmap.config import Config
 from snowmap.files import fingerprint
+from snowmap.rasters.bits import at_pixels
 from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.stored import read_coarsest
 from snowmap.report.pictures import Backdrop, Cover, day_png

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from snowmap.archive import MapFacts, Sheet
-from snowmap.archive.masks import read_mask, unpack
+from snowmap.archive.masks import read_mask
 from snowmap.build import Builder, Key, Kind, Made, Scratch
 from snowmap.files import fingerprint
+from snowmap.rasters.bits import unpack
 from snowmap.rasters.cog import deflate
 
 _DAYS_TO_TELL = 30

@@ -105,7 +105,7 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
             "used": len(joined.rows) - sum(joined.counts.values()),
             "dropped": joined.counts,
             "exclude": labels and list(labels.exclude),
-            "snow_from": labels and (labels.snow_class or labels.snow_from),
+            "snow_from": labels and labels.stated_snow_from,
             "unit": next(iter(fieldwork.labels.units), None),
             "classes": labels and labels.classes,
             "first": None if pairs.date is None else str(pairs.date.min()),

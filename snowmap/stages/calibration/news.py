@@ -46,8 +46,7 @@ def pairs_differ(document: Mapping[str, Any], pairing: Pairing) -> bool:
     except (InputError, ConfigError):
         return False  # whatever needs the labels will name the fault
     # An option of `calibrate` may have moved the line between the two labels.
-    snow_from = pairing.fieldwork.settings.snow_class or pairing.fieldwork.settings.snow_from
-    is_comparable = labels["snow_from"] == snow_from
+    is_comparable = labels["snow_from"] == pairing.fieldwork.settings.stated_snow_from
     now = Counter(zip(pairs["ndsi"], pairs["snow"] & is_comparable, strict=True))
     then = Counter[tuple[float, bool]]()
     for ndsi, bare, snow in zip(counts["ndsi"], counts["bare"], counts["snow"], strict=True):
