@@ -1,6 +1,7 @@
 """Classes of NumPy, Dask and xarray arrays, and what all the functions on arrays share."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -64,10 +65,17 @@ def refuse_unit_scale(is_unit_scale: Array) -> None:
         )
 
 
-def _classify(ndsi: Any, is_unit_scale: Array, nodata: float | None, threshold: float) -> Array:
-    refuse_unit_scale(is_unit_scale)
-    codes = as_codes(ndsi, nodata)
-    return classify_codes(np.atleast_1d(codes), threshold).reshape(codes.shape)
+def map_codes(function: Callable[[Array], Array], ndsi: Any, nodata: float | None) -> Any:
+    """Decode NumPy or Dask values, and apply a function that gives a byte for each code."""
+
+    def apply(values: Array, is_unit_scale: Array) -> Array:
+        refuse_unit_scale(is_unit_scale)
+        return function(np.atleast_1d(as_codes(values, nodata))).reshape(values.shape)
+
+    if not isinstance(ndsi, da.Array):
+        return apply(ndsi, unit_scale_images(ndsi))
+    meta = np.empty((0,) * ndsi.ndim, np.uint8)
+    return da.map_blocks(apply, ndsi, unit_scale_images(ndsi), meta=meta)  # type: ignore[no-untyped-call]
 
 
 def check_ndsi(ndsi: xr.DataArray) -> None:
@@ -131,11 +139,7 @@ def classify(ndsi: Data, threshold: float) -> Data:
     if isinstance(data, pd.Series | pd.DataFrame):
         data = data.to_numpy(float, na_value=np.nan)
     data = data if isinstance(data, da.Array) else np.asanyarray(data)
-    arguments = data, unit_scale_images(data), nodata_of(ndsi), threshold
-    if isinstance(data, da.Array):
-        snow = da.map_blocks(_classify, *arguments, meta=np.empty((0,) * data.ndim, np.uint8))  # type: ignore[no-untyped-call]
-    else:
-        snow = _classify(*arguments)
+    snow = map_codes(partial(classify_codes, threshold=threshold), data, nodata_of(ndsi))
     if isinstance(ndsi, xr.DataArray):
         check_ndsi(ndsi)
         return like(ndsi, snow, MAP, ndsi_threshold=threshold)

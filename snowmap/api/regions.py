@@ -12,7 +12,7 @@ import xarray as xr
 
 from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, nodata_of
 from snowmap.api.jobs import PathLike, Paths, RunOptions, config_job, is_config, job_for, result_of
-from snowmap.api.screening import screen
+from snowmap.api.screening import screen, screened_codes
 from snowmap.build import Wiring
 from snowmap.commands import regions
 from snowmap.commands.sample import WHOLE_COLUMNS, sample_table
@@ -101,10 +101,12 @@ def _from_cube(cube: xr.DataArray, cameras: Cameras, *, check_values: bool) -> p
     if problem := check_coverage(cameras, [grid]):
         log.warning("%s", problem)
     sites, rows, cols = grid.locate(cameras.sites["lon"], cameras.sites["lat"])
-    values = cube.isel(y=xr.DataArray(rows, dims="site"), x=xr.DataArray(cols, dims="site"))
-    codes = as_codes(values.to_numpy(), nodata_of(cube))
+    pixels = {"y": xr.DataArray(rows, dims="site"), "x": xr.DataArray(cols, dims="site")}
     if check_values:
+        codes = as_codes(cube.isel(pixels).to_numpy(), nodata_of(cube))
         codes = without_padding(codes, screen(cube)[rows, cols])
+    else:
+        codes = screened_codes(cube, check_values=False).isel(pixels).to_numpy()
     days = cube["time"].to_numpy().astype("datetime64[D]")
     day, place = np.nonzero([np.isin(sites, cameras.active(day)) for day in days])
     names = cameras.sites["camera"].to_numpy()[sites[place]]

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from snowmap import dips
-from snowmap.api.arrays import as_codes, nodata_of, refuse_unit_scale, unit_scale_images
+from snowmap.api.arrays import as_codes, map_codes, nodata_of, refuse_unit_scale, unit_scale_images
 from snowmap.codes import Array
 from snowmap.errors import IF_SOUND, InputError
 from snowmap.rasters import cloud_marks, zero_padding
@@ -70,12 +70,13 @@ def screen(cube: xr.DataArray, scheduler: str | None = None) -> Array:
 def screened_codes(cube: xr.DataArray, *, check_values: bool) -> xr.DataArray:
     """A daily cube's codes. A lazy cube stays lazy, and is screened when it is first computed."""
     data, nodata = cube.data, nodata_of(cube)
-    if check_values and isinstance(data, da.Array) and not _is_on_a_cluster(data):
+    if not check_values:
+        return cube.copy(data=map_codes(np.asarray, data, nodata))
+    if isinstance(data, da.Array) and not _is_on_a_cluster(data):
         decode = partial(_screened_chunk, _LazyCube(cube))
         codes = data.map_blocks(decode, meta=np.empty((0, 0, 0), np.uint8))
         return cube.copy(data=codes)
-    padding = screen(cube) if check_values else np.zeros(cube.shape[1:], bool)
-    decode, mask = partial(_codes, nodata=nodata), xr.DataArray(padding, dims=("y", "x"))
+    decode, mask = partial(_codes, nodata=nodata), xr.DataArray(screen(cube), dims=("y", "x"))
     codes = xr.apply_ufunc(decode, cube, mask, dask="parallelized", output_dtypes=[np.uint8])
     return cube.copy(data=codes.data)
 

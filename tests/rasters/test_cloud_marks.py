@@ -357,3 +357,14 @@ def test_padding_is_found_beside_other_kinds_of_no_data(region, kind):
     last = last.with_name(f"extra_{last.name}") if kind == "two names" else last
     write_tif(last, stored[-1], nodata=None if kind == "last day" else 255)
     assert np.array_equal(snowmap.open_ndsi(region.folder / "ndsi"), sound)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_cube_from_minus_1_to_1_is_refused_even_if_its_values_are_not_checked(lazy):
+    cube = as_cube(np.full_like(winter(3), 0.7, float))
+    cube = cube.chunk(y=7, x=11) if lazy else cube
+    with pytest.raises(snowmap.InputError, match="from -1 to 1"):
+        snowmap.fill_gaps(cube, 40, check_values=False).compute()
+    with pytest.raises(snowmap.InputError, match="from -1 to 1"):
+        snowmap.extract(cube, CAMERA, check_values=False)
+    assert (snowmap.fill_gaps(cube * 100, 40, check_values=False)["snow"] == 1).all()
