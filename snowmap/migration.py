@@ -19,7 +19,7 @@ from msgspec import convert, msgpack
 
 from snowmap.archive import Input, MapFacts
 from snowmap.archive.listing import FileFacts, identity
-from snowmap.archive.records import packed
+from snowmap.archive.records import SceneReadings, packed
 from snowmap.bands import SEASON
 from snowmap.build import Builder, File, Key
 from snowmap.build.moves import Move
@@ -34,8 +34,7 @@ from snowmap.rasters.describe import Description, UsefulLayer
 from snowmap.rasters.grid import Grid
 from snowmap.report.overview import AreaDay, HiddenScores, Overview
 from snowmap.request import Request
-from snowmap.stages.calibration import settings_fingerprint
-from snowmap.stages.readings import SceneReadings
+from snowmap.steps.calibrate import settings_fingerprint
 
 JOURNAL, CACHE = f"{FOLDER}/journal.jsonl", f"{FOLDER}/cache"
 _SIGNPOST = '{"format_version":2}\n'  # makes 0.1.0 say that a newer snowmap wrote the folder

@@ -1,21 +1,55 @@
-"""What a command was asked to do, beyond its config."""
+"""What a command was asked to do."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from snowmap.config import Config
-from snowmap.errors import ConfigError
+from snowmap.config import Config, make_config, read_config
+from snowmap.errors import ConfigError, some
+from snowmap.progress import Progress, logged
 from snowmap.years import Span
+
+Changes = Mapping[str, Mapping[str, Any]]  # keys that options set, by section
 
 
 @dataclass(frozen=True)
 class Request:
+    """A command, a region's settings, and the options of the command line."""
+
     command: str
-    source: str  # the config file or the inputs, for messages
-    span: Span = field(default_factory=Span)
+    config: Config
+    source: str = "the settings"  # the config file or the inputs, for messages
     as_written: Config | None = None  # the config file, without the options
-    seasons: bool = False  # whether it makes them
-    covariates: bool = False  # likewise, the tables under cameras/
-    summaries: bool = False
+    span: Span = field(default_factory=Span)
+    workers: int | None = None
+    scheduler: str | None = None
+    force: bool = False
+    dry_run: bool = False  # make nothing
+    read_only: bool = False  # make what is needed, and store none of it
+    progress: Progress = logged
+
+    def __post_init__(self) -> None:
+        start, end = self.span.start, self.span.end
+        if start and end and start > end:
+            raise ConfigError(f"--start {start} is after --end {end}.\nSwap them.")
+
+    @classmethod
+    def with_config(
+        cls, command: str, path: Path, changes: Changes | None = None, **options: Any
+    ) -> "Request":
+        config = read_config(path, changes)
+        as_written = read_config(path) if changes and any(changes.values()) else config
+        return cls(command, config, str(path), as_written, **options)
+
+    @classmethod
+    def without_config(
+        cls, command: str, inputs: Sequence[Path], out: Path, sections: Changes, **options: Any
+    ) -> "Request":
+        """The inputs are tables for `calibrate`, and otherwise rasters."""
+        section, key = ("labels", "path") if command == "calibrate" else ("rasters", "paths")
+        raw = {**sections, "output": out, section: {**sections.get(section, {}), key: list(inputs)}}
+        return cls(command, make_config(raw, source="the options"), some(inputs), **options)
 
     @property
     def has_config(self) -> bool:

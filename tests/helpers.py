@@ -217,8 +217,8 @@ _KILLED = """
 import os, signal, sys
 from snowmap.build import builder
 from snowmap.cli import main
-from snowmap.stages import figures
-figures._Figures.targets = lambda _: ()
+from snowmap.steps import figures
+figures._update = lambda *_, **__: None
 builder.COMMIT_SECONDS = builder.WORK_PER_COMMIT = 0
 steps = int(sys.argv.pop(1))
 def hook(event, arguments):

@@ -13,9 +13,8 @@ import nbformat
 import pytest
 
 import snowmap
-from snowmap import stages
 from snowmap.config import read_config, sections
-from tests.helpers import ROOT, SHARED, cli, plain_map, read, refusal, scene
+from tests.helpers import ROOT, SHARED, read, refusal
 
 README = (ROOT / "README.md").read_text()
 
@@ -108,18 +107,6 @@ def test_public_functions_give_their_parameters_result_and_an_example():
             headings = " ".join(re.findall(r"^    (\S.*)", described, re.MULTILINE))
             assert set(inspect.signature(value).parameters) <= set(re.findall(r"\w+", headings))
             assert ">>>" in value.__doc__
-
-
-def test_the_architectures_example_is_a_whole_new_output(region, tmp_path, monkeypatch):
-    [example] = blocks((ROOT / "docs/architecture.md").read_text(), "python")
-    (tmp_path / "times_snowy.py").write_text(example)
-    monkeypatch.setattr(stages, "__path__", [*stages.__path__, str(tmp_path)])
-    path, config = region.out / "counts/times_snowy.tif", region.add(0).settings()
-    for days in (2, 3):
-        cli("run", region.add(days - 1).config)
-        assert (read(path) == sum(plain_map(scene(n), 40) == 1 for n in range(days))).all()
-    path.unlink()
-    assert cli("run", config, "--dry-run")["times_snowy_to_make"] == 1
 
 
 def test_links_lead_somewhere():

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, result_of
-from snowmap.commands import regions
+from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, request_for, result_of
+from snowmap.commands import carry_out
 from snowmap.config import CalibrationSettings
 from snowmap.errors import ConfigError
-from snowmap.ground.fieldwork import InMemory
 from snowmap.ground.point_tables import points_in
 from snowmap.ground.positions import flatten
 from snowmap.ground.tables import Table
 from snowmap.mapping.thresholds import Thresholds
+from snowmap.pipeline import calibrate_region
 from snowmap.report import wording
 from snowmap.summary import Summary
 
@@ -158,9 +158,9 @@ def calibrate(
             raise ConfigError("ndsi is a DataFrame.\nPass extract(rasters, cameras).")
         table = Table.of(ndsi, "the NDSI DataFrame")
         points, _ = points_in([table], {}, cloud_masked=True, check_values=False)
-    job = job_for("calibrate", source, out, sections, options)
-    unstored = job.unstored or (is_config(source) and ndsi is not None)
-    in_memory = InMemory(labels=labels, points=points)
-    done = regions.calibrate(replace(job, in_memory=in_memory, unstored=unstored))
+    request = request_for("calibrate", source, out, sections, options)
+    if is_config(source) and ndsi is not None:
+        request = replace(request, read_only=True)
+    done = carry_out(request, calibrate_region, labels=labels, points=points)
     result = result_of(done, despite_failures=True)
     return Calibration(result.document, result.pairs, result.dropped, result.roc, done.summary)

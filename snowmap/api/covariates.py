@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from snowmap.api.jobs import PathLike, config_job, result_of
-from snowmap.commands import regions
+from snowmap.api.jobs import PathLike, RunOptions, config_request, result_of
+from snowmap.commands import carry_out
+from snowmap.ground.fieldwork import Fieldwork
+from snowmap.pipeline import snow_at_cameras
+from snowmap.run_context import Run
 from snowmap.summary import Summary
 
 
@@ -55,6 +58,11 @@ def covariates(
     >>> list(snowmap.covariates("demo/demo.toml").days)[:6]
     ['camera', 'date', 'ndsi', 'snow', 'snow_probability', 'age_days']
     """
-    job = config_job(config, {"workers": workers, "scheduler": scheduler, "force": force})
-    done = regions.camera_tables(job)
+
+    def read_tables(run: Run, fieldwork: Fieldwork) -> dict[str, pd.DataFrame]:
+        snow = snow_at_cameras(run, fieldwork)
+        return snow.tables if snow else {}
+
+    options: RunOptions = {"workers": workers, "scheduler": scheduler, "force": force}
+    done = carry_out(config_request("covariates", config, options), read_tables)
     return Covariates(**result_of(done, despite_failures=True), summary=done.summary)

@@ -15,25 +15,27 @@ import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 
 from snowmap.api.arrays import band_attributes
-from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, job_for, nowhere, result_of
-from snowmap.archive import Plan
+from snowmap.api.jobs import PathLike, Paths, RunOptions, nowhere, request_for, result_of
+from snowmap.api.opening import Opened, open_outputs
+from snowmap.archive import MAPS, find_scenes, plan_maps
 from snowmap.bands import DAILY, MAP, NDSI, SEASON, Band
-from snowmap.build import File, StageClass
+from snowmap.build import File
 from snowmap.codes import FILL, Array
-from snowmap.commands.opening import Opened, current_outputs, with_ndsi
-from snowmap.commands.session import Job
-from snowmap.config import check_threshold, make_config
+from snowmap.commands import carry_out
+from snowmap.config import check_threshold
 from snowmap.errors import ConfigError, InputError, OutputError
 from snowmap.files import Stamp, sha256, stamp
+from snowmap.ground.fieldwork import Fieldwork
+from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 from snowmap.rasters.stored import read_window
-from snowmap.stages.filled import Filled
-from snowmap.stages.maps import Maps
-from snowmap.stages.seasons import Seasons
+from snowmap.run_context import Run
+from snowmap.steps.fill import FILLED_MAPS
+from snowmap.steps.seasons import SEASONS
 
 _CHUNK_PIXELS, _CHUNK_ROWS, _CHUNK_SIDE = 4_000_000, 512, 2560
 
@@ -78,21 +80,22 @@ def open_ndsi(
     {'time': 31, 'y': 120, 'x': 170}
     """
     settings = {"cloud_masked": cloud_masked, "check_values": check_values}
-    job = job_for("map", source, None, {"rasters": settings}, options)
-    job = replace(job, config=job.config.model_copy(update={"output": nowhere()}))
+    request = request_for("open", source, None, {"rasters": settings}, options)
+    config = request.config.model_copy(update={"output": nowhere()})
 
-    def lazy_cube(plan: Plan) -> xr.DataArray:
+    def lazy_cube(run: Run, _: Fieldwork) -> xr.DataArray:
+        plan = plan_maps(run, find_scenes(run), Thresholds(1))  # which threshold does not matter
         steps = defaultdict(list)
         for series in (s for name, s in plan.series.items() if tile in (None, name)):
             grid = series.sheet.grid
             exclusions = series.sheet.exclusions(grid.whole)
-            for day in (day for day in series.days.values() if day.date in job.span):
+            for day in (day for day in series.days.values() if day.date in request.span):
                 stamps = {scene.path: stamp(scene.path) for scene in day.scenes}
                 read = partial(_read_scenes, day.scenes, stamps, grid, exclusions)
                 steps[day.date].append(_Tile(grid, read))
         if not steps:
             raise InputError(
-                f"{job.source}: no raster has that tile or those dates.\nAsk for others."
+                f"{request.source}: no raster has that tile or those dates.\nAsk for others."
             )
         scenes = [
             s for one in plan.series.values() for day in one.days.values() for s in day.scenes
@@ -102,7 +105,7 @@ def open_ndsi(
         cube = _cube(steps, "time", NDSI, rows, max(scene.depth for scene in scenes))
         return cube.assign_attrs(simulated=1) if plan.simulated else cube
 
-    return result_of(with_ndsi(job, lazy_cube))
+    return result_of(carry_out(replace(request, config=config, read_only=True), lazy_cube))
 
 
 def open_maps(
@@ -142,7 +145,7 @@ def open_maps(
     if layer not in DAILY:
         names = ", ".join(f'"{name}"' for name in DAILY)
         raise ConfigError(f'There is no layer "{layer}".\nAsk for one of {names}.')
-    opened = open_outputs(source, Maps if layer == MAP.name else Filled, tile)
+    opened = open_outputs(source, MAPS if layer == MAP.name else FILLED_MAPS, tile)
     if any(layer not in output.record.files for output in opened.outputs):
         raise OutputError(
             f"{source}: there are no rasters of {layer} here.\n"
@@ -174,7 +177,7 @@ def open_seasons(source: PathLike, *, tile: str | None = None, masked: bool = Fa
     >>> snowmap.open_seasons("demo/demo.toml")["snow_year"].values.tolist()
     [2021]
     """
-    opened = open_outputs(source, Seasons, tile)
+    opened = open_outputs(source, SEASONS, tile)
     layers = {
         name: stored_cube(opened, "snow_year", band, masked=masked) for name, band in SEASON.items()
     }
@@ -182,11 +185,6 @@ def open_seasons(source: PathLike, *, tile: str | None = None, masked: bool = Fa
     result = xr.Dataset(layers, attrs=attributes_of(opened) | {"snow_year_start": start})
     unfinished = [output.key.period for output in opened.outputs if output.facts.is_partial]
     return result.assign_coords(partial=result["snow_year"].isin(unfinished))
-
-
-def open_outputs(source: PathLike, stage: StageClass, tile: str | None) -> Opened:
-    job = Job.of(Path(source)) if is_config(source) else Job(make_config({"output": source}))
-    return result_of(current_outputs(job, stage, tile), despite_failures=True)
 
 
 def attributes_of(opened: Opened) -> dict[str, Any]:

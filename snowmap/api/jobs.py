@@ -1,4 +1,4 @@
-"""The API's arguments, as the jobs that the command line runs too."""
+"""The API's arguments, as the requests that the command line makes too."""
 
 import os
 import tempfile
@@ -8,8 +8,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
-from snowmap.commands.session import Changes, Done, Job
+from snowmap.commands import Done
 from snowmap.errors import ConfigError, UnreadableError
+from snowmap.request import Changes, Request
 from snowmap.years import Span
 
 T = TypeVar("T")
@@ -36,13 +37,13 @@ def nowhere() -> Path:
     return Path(tempfile.gettempdir(), f"snowmap-{uuid.uuid4().hex}")
 
 
-def job_for(
+def request_for(
     command: str,
     source: Any,
     out: PathLike | None,
     sections: Changes,
     options: RunOptions,
-) -> Job:
+) -> Request:
     """From a config, or from files. With neither a config nor `out`, nothing is written."""
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise ConfigError(f"There is no option {', '.join(sorted(unknown))}.\nSee docs/python.md.")
@@ -52,17 +53,17 @@ def job_for(
     if is_config(source):
         if out:
             raise ConfigError(f"{source}: a config names its own output.\nLeave out `out`.")
-        return Job.of(Path(source), changes, **given)
+        return Request.with_config(command, Path(source), changes, **given)
     paths = [Path(p) for p in ([source] if isinstance(source, str | os.PathLike) else source)]
-    return Job.without_config(
-        command, paths, Path(out or nowhere()), changes, unstored=not out, **given
+    return Request.without_config(
+        command, paths, Path(out or nowhere()), changes, read_only=not out, **given
     )
 
 
-def config_job(config: PathLike, options: RunOptions) -> Job:
+def config_request(command: str, config: PathLike, options: RunOptions) -> Request:
     if not is_config(config):
         raise ConfigError(f"{config}: this is not a .toml config.\nGive the region's config file.")
-    return job_for("", config, None, {}, options)
+    return request_for(command, config, None, {}, options)
 
 
 def _day(value: date | str | None) -> date | None:

@@ -1,7 +1,6 @@
 """The commands that read rasters, from Python."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,20 +9,28 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from snowmap import commands, pipeline
 from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, nodata_of
-from snowmap.api.jobs import PathLike, Paths, RunOptions, config_job, is_config, job_for, result_of
+from snowmap.api.jobs import (
+    PathLike,
+    Paths,
+    RunOptions,
+    config_request,
+    is_config,
+    request_for,
+    result_of,
+)
 from snowmap.api.screening import screen, screened_codes
-from snowmap.build import Wiring
-from snowmap.commands import regions
-from snowmap.commands.sample import WHOLE_COLUMNS, sample_table
-from snowmap.commands.session import Session, carry_out
 from snowmap.config import CameraSettings
 from snowmap.errors import ConfigError, InputError
 from snowmap.ground.cameras import Cameras, cameras_of, read_cameras
-from snowmap.ground.fieldwork import InMemory
+from snowmap.ground.fieldwork import Fieldwork
 from snowmap.ground.fixes import PointSettings, points_of
 from snowmap.rasters.zero_padding import without_padding
-from snowmap.stages.extracted import COLUMNS, Extraction, check_coverage
+from snowmap.run_context import Run
+from snowmap.steps.extract import COLUMNS
+from snowmap.steps.readings import check_coverage
+from snowmap.steps.sample import WHOLE_COLUMNS, points_in
 from snowmap.summary import Summary, log
 
 
@@ -65,25 +72,20 @@ def extract(
         raise ConfigError("extract takes a config alone, or rasters with cameras.")
     sites = None if cameras is None else _cameras(cameras, crs)
     if isinstance(rasters, xr.DataArray) and sites:
-        job = job_for("map", "the cube", None, {}, options)
+        request = request_for("extract", "the cube", None, {}, options)
         readings = _from_cube(rasters, sites, check_values=check_values is not False)
     else:
         settings = {"cloud_masked": cloud_masked, "check_values": check_values}
-        job = job_for("map", rasters, None, {"rasters": settings}, options)
-        job = replace(job, in_memory=InMemory(cameras=sites))
-        readings = result_of(carry_out(job, "extract", _from_files))
-    wanted = [day for day in readings["date"].unique() if day.date() in job.span]
+        request = request_for("extract", rasters, None, {"rasters": settings}, options)
+        readings = result_of(commands.carry_out(request, _from_files, cameras=sites))
+    wanted = [day for day in readings["date"].unique() if day.date() in request.span]
     readings = readings.loc[readings["date"].isin(wanted), COLUMNS]
     return readings.astype({"camera": str}).reset_index(drop=True)
 
 
-def _from_files(session: Session) -> pd.DataFrame:
-    def read(wiring: Wiring) -> pd.DataFrame:
-        regions.extract_in(session, wiring)
-        fieldwork = session.fieldwork
-        return fieldwork.point_readings if fieldwork.has_points else wiring.get(Extraction).frame()
-
-    return session.build(read)
+def _from_files(run: Run, fieldwork: Fieldwork) -> pd.DataFrame:
+    readings = pipeline.extract_region(run, fieldwork)
+    return fieldwork.point_readings if fieldwork.has_points else readings.frame()
 
 
 def _cameras(cameras: PathLike | pd.DataFrame, crs: str | None) -> Cameras:
@@ -153,7 +155,7 @@ def make_maps(
         "rasters": {"cloud_masked": cloud_masked, "check_values": check_values},
         "calibration": {"threshold": threshold},
     }
-    return regions.make_maps(job_for("map", source, out, sections, options))
+    return commands.update(request_for("map", source, out, sections, options))
 
 
 def run(config: PathLike, **options: Unpack[RunOptions]) -> Summary:
@@ -176,7 +178,7 @@ def run(config: PathLike, **options: Unpack[RunOptions]) -> Summary:
     >>> snowmap.run("demo/demo.toml").facts["seasons"]
     ['2021-partial']
     """
-    return regions.run(config_job(config, options))
+    return commands.run(config_request("run", config, options))
 
 
 def sample(
@@ -229,7 +231,8 @@ def sample(
             "The points are a DataFrame or a GeoDataFrame.\nFor a file, read it first."
         )
     settings = PointSettings(columns or {}, crs, date_format, timezone, utc)
-    work = partial(sample_table, *points_of(points, settings, "the DataFrame"))
-    added = result_of(carry_out(config_job(config, options), "sample", work))
+    request = config_request("sample", config, options)
+    fixes = points_in(*points_of(points, settings, "the DataFrame"), request.config)
+    added = result_of(commands.carry_out(request, partial(pipeline.sample_points, fixes)))
     whole = {name: pd.array(added[name], "Int16") for name in WHOLE_COLUMNS}
     return points.assign(**(added | whole))

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 import xarray as xr
 
-from snowmap.api.cubes import attributes_of, open_outputs, stored_cube
-from snowmap.api.jobs import PathLike, config_job
+from snowmap import commands
+from snowmap.api.cubes import attributes_of, stored_cube
+from snowmap.api.jobs import PathLike, RunOptions, config_request
+from snowmap.api.opening import open_outputs
 from snowmap.bands import FREQUENCY, NORMAL
-from snowmap.commands import regions
-from snowmap.stages.normals import Normals
-from snowmap.stages.snow_frequency import SnowFrequency
+from snowmap.steps.normals import NORMALS
+from snowmap.steps.snow_frequency import SNOW_FREQUENCY
 from snowmap.summary import Summary
 
 
@@ -63,9 +64,10 @@ def summaries(
     >>> snowmap.summaries("demo/demo.toml").frequency.sizes["time"]
     11
     """
-    job = config_job(config, {"workers": workers, "scheduler": scheduler, "force": force})
-    summary, folder = regions.summaries(job), job.config.output
-    months, years = (open_outputs(folder, stage, tile) for stage in (SnowFrequency, Normals))
+    options: RunOptions = {"workers": workers, "scheduler": scheduler, "force": force}
+    request = config_request("summaries", config, options)
+    summary, folder = commands.update(request), request.config.output
+    months, years = open_outputs(folder, SNOW_FREQUENCY, tile), open_outputs(folder, NORMALS, tile)
     frequency = stored_cube(months, "month", FREQUENCY, masked=True).rename(month="time")
     frequency["time"] = pd.to_datetime(frequency["time"].to_numpy().astype(str), format="%Y%m")
     normals = {

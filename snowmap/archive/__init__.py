@@ -1,9 +1,13 @@
 """A region's days of NDSI, wherever they lie. A frozen map is one more source."""
 
 from snowmap.archive.days import Day, read_day
-from snowmap.archive.inventory import Inventory
-from snowmap.archive.plan import Plan, Series
+from snowmap.archive.inventory import Inventory, find_scenes
+from snowmap.archive.plan import Plan, Series, plan_maps
 from snowmap.archive.records import MAPS, Input, MapFacts
 from snowmap.archive.sheets import Sheet
 
-__all__ = ["MAPS", "Day", "Input", "Inventory", "MapFacts", "Plan", "Series", "Sheet", "read_day"]
+# fmt: off
+__all__ = [
+    "MAPS", "Day", "Input", "Inventory", "MapFacts", "Plan", "Series", "Sheet", "find_scenes",
+    "plan_maps", "read_day",
+]

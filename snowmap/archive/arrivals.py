@@ -1,7 +1,6 @@
 """Whether every satellite and tile of a region still arrives."""
 
 import math
-from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from snowmap.archive.plan import Plan
 from snowmap.errors import count
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.grid import Grid, Window
-from snowmap.summary import Summary
+from snowmap.run_context import Run
 from snowmap.years import days_from
 
 _NIGHT_ZENITH = 85  # degrees. With the sun lower than this, MODIS and VIIRS report night.
@@ -33,14 +32,17 @@ class _Source(NamedTuple):
         return bool(place and place.overlap(middle))
 
 
-def check_arrivals(plan: Plan, limit: int | None, ended: Sequence[str], summary: Summary) -> None:
+def check_arrivals(run: Run, plan: Plan) -> None:
+    summary, schedule = run.summary, run.config.schedule
+    # With --end, the fetch was not meant to reach today.
+    limit = schedule.stale_after_days if run.request.span.end else run.config.stale_after_days
     today, newest = date.today(), plan.calendar[-1]
     summary.facts |= {"newest": str(newest), "age_days": (today - newest).days}
     if limit is None:
         return
     for source in _sources(plan):
         words = f"{satellite_at(source.rank)} {source.name}".casefold()
-        has_ended = any(word.casefold() in words for word in ended)
+        has_ended = any(word.casefold() in words for word in schedule.ended)
         if _days_of_light(source, today) <= limit or (has_ended and source.newest < newest):
             continue
         summary.stale, age = True, count((today - source.newest).days, "day")

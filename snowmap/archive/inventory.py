@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from snowmap.archive import screening
-from snowmap.archive.listing import FILES, Describe, identity, list_rasters, path_of
-from snowmap.archive.records import MAPS, Input
+from snowmap.archive.listing import FILES, describe_files, identity, key_of, list_rasters, path_of
+from snowmap.archive.records import MAPS, READINGS, Input
 from snowmap.archive.vanished import check_reachable, remember_mounts
 from snowmap.build import Builder, Key
 from snowmap.config import Config
@@ -24,7 +24,16 @@ from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import date_in
 from snowmap.rasters.scenes import Scene
 from snowmap.request import Request
+from snowmap.run_context import Run
 from snowmap.summary import Summary
+
+
+def find_scenes(run: Run) -> "Inventory":
+    """Check the region's rasters, and list their scenes."""
+    inventory = Inventory(run.config, run.request, run.builder, run.summary)
+    if not (inventory.scenes or len(run.outputs(MAPS)) or len(run.outputs(READINGS))):
+        raise inventory.nothing_found()
+    return inventory
 
 
 class Inventory:
@@ -51,9 +60,9 @@ class Inventory:
         self._carried = set() if request.has_config else self._earlier_files()
         self._paths += sorted(self._carried)
         remember_mounts(self._paths, builder)
-        describing = Describe(builder, self._paths, self.settings)
-        self._files = self._describe(describing)
-        self._withdrawn = self._no_longer_listed(describing.listed)
+        listed = {key_of(path, self._root): path for path in self._paths}
+        self._files = self._describe(listed)
+        self._withdrawn = self._no_longer_listed(listed)
         self._reject(_misdated(self._files.values()))
         self.scenes = self._assemble()
         if self.settings.check_values:
@@ -84,14 +93,13 @@ class Inventory:
         ]
         return set(filter(os.path.exists, paths)) - set(self._paths)
 
-    def _describe(self, stage: Describe) -> dict[str, RasterFile]:
-        while self._builder.build(stage):
-            pass  # again, without the files that failed
+    def _describe(self, listed: dict[Key, str]) -> dict[str, RasterFile]:
+        describe_files(self._builder, listed, self.settings)
         self._unusable |= self._builder.failed
         files, grids = {}, dict[Grid, Grid]()  # equal grids become one object, which is quicker
-        for key, path in stage.listed.items():
+        for key, path in listed.items():
             if path not in self._unusable:
-                facts = stage.known[key].facts
+                facts = self._builder.outputs(FILES)[key].facts
                 if grid := facts.description.grid:
                     grid = grids.setdefault(grid, grid)
                     files[path] = RasterFile(path, facts.edition, grid, facts.description)

@@ -3,14 +3,14 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Stage, Target
+from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Target
 from snowmap.build.state import FOLDER
 from snowmap.config import POINT_TABLES, Config, RasterSettings
 from snowmap.errors import UnreadableError
@@ -36,7 +36,7 @@ class FileFacts:
     dropped: frozenset[date] = frozenset()  # days that a stack has had, and has no longer
 
 
-FILES = Kind("files", FileFacts, memo=True)
+FILES = Kind("files", FileFacts, memo=True, activity="Checking rasters")
 
 
 def identity(path: str, edition: Edition) -> str:
@@ -91,54 +91,42 @@ class _Job(NamedTuple):
     stand_in: str | None  # for the hash of its content
 
 
-class Describe(Stage[FileFacts]):
-    kind = FILES
-    noun = "raster"
-    activity = "Checking rasters"
+def describe_files(builder: Builder, listed: Mapping[Key, str], settings: RasterSettings) -> None:
+    """Record what each file holds, or put it among the builder's failures."""
+    known, root, stamps = builder.outputs(FILES), builder.store.root, dict[Key, Stamp]()
+    for key, path in listed.items():
+        try:
+            stamps[key] = stamp(path)
+        except OSError as error:
+            builder.failed[path] = f"cannot be read ({error.strerror})."
 
-    def __init__(self, builder: Builder, paths: Sequence[str], settings: RasterSettings) -> None:
-        self.builder, self.settings, self.known = builder, settings, builder.outputs(FILES)
-        self.listed = {key_of(path, builder.store.root): path for path in paths}
-        self.stamps: dict[Key, Stamp] = {}
-        for key, path in self.listed.items():
-            try:
-                self.stamps[key] = stamp(path)
-            except OSError as error:
-                builder.failed[path] = f"cannot be read ({error.strerror})."
-
-    def targets(self) -> Iterator[Target]:
-        options = self.settings.product, self.settings.date_pattern
-        readable = {key for key in self.stamps if self.listed[key] not in self.builder.failed}
-        for key in sorted(readable):
-            yield Target(key, f"{tuple(self.stamps[key])}{options}{_READER}")
-        # A file that is there but not used keeps its record, to tell it from a deleted one.
-        for key in self.known.keys() - readable:
-            path = path_of(key, self.builder.store.root)
-            if os.path.lexists(path) and self.known[key].record.version == FILES.version:
-                yield Target(key, self.known[key].record.made_from, lacks=frozenset([path]))
-
-    def _job(self, key: Key) -> _Job:
+    def job(key: Key) -> _Job:
         # Hashing reads every byte, which is for nothing if no record is compared or kept. A VRT's
         # pixels are in other files, which its stamp covers.
-        is_vrt = key.part.lower().endswith(".vrt")
-        needless = is_vrt or (self.builder.store.read_only and not self.known)
-        stand_in = fingerprint(key.part, self.stamps[key]) if needless else None
-        return _Job(self.listed[key], self.stamps[key], self.settings, stand_in)
+        needless = key.part.lower().endswith(".vrt") or (builder.store.read_only and not known)
+        stand_in = fingerprint(key.part, stamps[key]) if needless else None
+        return _Job(listed[key], stamps[key], settings, stand_in)
 
-    def batches(self, due: Sequence[Target]) -> Iterator[Batch[FileFacts]]:
-        recognise = _Recogniser(self.known, self.builder.store.root)
-
-        def batch(targets: Sequence[Target], crashed: UnreadableError | None) -> Batch[FileFacts]:
-            jobs = [self._job(target.key) for target in targets]
-            return Batch(targets, _describe, jobs, bool(crashed), crashed, then=recognise)
-
+    def batches(due: Sequence[Target]) -> Iterator[Batch[FileFacts]]:
+        recognise = _Recogniser(known, root)
         for target in due:
             if needs_process(target.key.part):
-                yield batch([target], UnreadableError(self.listed[target.key], _CRASHED))
+                crashed = UnreadableError(listed[target.key], _CRASHED)
+                yield Batch([target], _describe, [job(target.key)], True, crashed, then=recognise)
         safe = [target for target in due if not needs_process(target.key.part)]
-        small = sum(self.stamps[target.key].size for target in due) < _SMALL_FILE * len(due)
-        for targets in self.builder.runner.batches(safe, 64 if small else 8):
-            yield batch(targets, None)
+        small = sum(stamps[target.key].size for target in due) < _SMALL_FILE * len(due)
+        for targets in builder.runner.batches(safe, 64 if small else 8):
+            yield Batch(targets, _describe, [job(t.key) for t in targets], then=recognise)
+
+    options = settings.product, settings.date_pattern
+    while True:  # again, without any files that failed
+        readable = {key for key in stamps if listed[key] not in builder.failed}
+        targets = [Target(k, f"{tuple(stamps[k])}{options}{_READER}") for k in sorted(readable)]
+        # A file that is there but not used keeps its record, to tell it from a deleted one.
+        unused = [key for key in known.keys() - readable if os.path.lexists(path_of(key, root))]
+        _, failures = builder.build(FILES, targets, batches=batches, keep=unused)
+        if not failures:
+            return
 
 
 def _describe(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[FileFacts]]:

@@ -20,6 +20,7 @@ from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.assemble import one_instrument
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.scenes import Scene
+from snowmap.run_context import Run
 from snowmap.summary import Summary
 from snowmap.years import days_from
 
@@ -32,6 +33,11 @@ class Series:
 
     sheet: Sheet
     days: dict[date, Day]
+
+
+def plan_maps(run: Run, inventory: Inventory, thresholds: Thresholds) -> "Plan":
+    region = Region(run.config, run.request, run.builder)
+    return Plan(thresholds, inventory, region, run.builder, run.summary)
 
 
 class Plan:

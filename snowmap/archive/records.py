@@ -1,4 +1,4 @@
-"""What is stored of a day's inputs and of its map. A frozen day is known by these alone."""
+"""What is stored of a day's inputs, map and readings. A frozen day is known by these alone."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -50,7 +50,24 @@ class MapFacts:
         return min(self.whole.snow, self.whole.bare)
 
 
-MAPS = Kind("maps", MapFacts)
+MAPS = Kind(
+    "maps", MapFacts, noun="map", activity="Mapping", patterns=("maps/**/snow_????-??-??.tif",)
+)
+
+
+class SceneReadings(NamedTuple):
+    input: Input
+    sites: str  # the name of a list of `Sites.names`
+    codes: bytes  # one for each of those
+    named_on: Grid | None = None  # if that is not the input's grid
+
+
+@dataclass(frozen=True)
+class DayReadings:
+    scenes: list[SceneReadings]  # in the order that they are used
+
+
+READINGS = Kind("readings", DayReadings, memo=True, activity="Extracting")
 
 
 def packed(by_zone: Array) -> bytes:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Stage, Target
+from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Target
 from snowmap.codes import FILL, Array
 from snowmap.dips import CLOUDY, Readings
 from snowmap.errors import SKIP_CHECKS, UnreadableError
@@ -24,6 +24,9 @@ from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 
 SOUND_SERIES = Kind("sound series", list[str], memo=True)
+DIPS = Kind("dips by day", list[Readings], memo=True, activity="Looking for cloud")
+ZERO_PADDING = Kind("zero padding", bytes, memo=True)
+TWINS = Kind("twins", bool, memo=True, activity="Comparing overlaps")
 _BATCH = 64
 
 
@@ -31,11 +34,7 @@ def hidden_cloud(
     builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene], *, vouched: bool
 ) -> dict[str, str]:
     """Refuse a series that may store cloud as 0. Return the single files that do, with why."""
-    stage = _CountDips(builder, scenes)
-    builder.build(stage)
-    counted: dict[Scene, Readings] = {}
-    for key, of_file in stage.scenes.items():
-        counted.update(zip(of_file, stage.counted[key].facts, strict=True))
+    counted = _count_dips(builder, scenes)
     series = defaultdict(list)
     for scene in scenes:
         file, readings = files[scene.path], CLOUDY if scene.shows_cloud else counted[scene]
@@ -58,38 +57,28 @@ class _Surroundings(NamedTuple):
     after: Sequence[Scene]
 
 
-class _CountDips(Stage[list[Readings]]):
+def _count_dips(builder: Builder, scenes: Sequence[Scene]) -> dict[Scene, Readings]:
     """For each file, on those of its days that are not known to show cloud."""
+    around, by_file, stored = _surroundings(scenes), defaultdict(list), builder.outputs(DIPS)
+    for scene in scenes:
+        if not scene.shows_cloud:
+            by_file[scene.path].append(scene)
+    files = {Key(_ids(of_file)): of_file for of_file in by_file.values()}
 
-    kind = Kind("dips by day", list[Readings], memo=True)
-    noun = "test for cloud"
-    activity = "Looking for cloud"
+    def target(key: Key) -> Target:
+        # A verdict stands when the rasters around it are deleted.
+        if key in stored and all(day.mark_cloud or day.hide_cloud for day in stored[key].facts):
+            return Target(key, stored[key].record.made_from)
+        days = map(around, files[key])
+        return Target(key, _ids([scene for day in days for scene in (*day.before, *day.after)]))
 
-    def __init__(self, builder: Builder, scenes: Sequence[Scene]) -> None:
-        self.builder, self.counted = builder, builder.outputs(self.kind)
-        self.around, by_file = _surroundings(scenes), defaultdict(list)
-        for scene in scenes:
-            if not scene.shows_cloud:
-                by_file[scene.path].append(scene)
-        self.scenes = {Key(_ids(of_file)): of_file for of_file in by_file.values()}
-        self.isolate = bool(by_file) and any(needs_process(scene.path) for scene in scenes)
+    def batches(due: Sequence[Target]) -> Iterator[Batch[list[Readings]]]:
+        isolate = any(needs_process(scene.path) for scene in scenes)
+        for some in builder.runner.batches(due, _BATCH):
+            yield Batch(some, _count, [list(map(around, files[t.key])) for t in some], isolate)
 
-    def _days(self, key: Key) -> list[_Surroundings]:
-        return list(map(self.around, self.scenes[key]))
-
-    def targets(self) -> Iterator[Target]:
-        for key in self.scenes:
-            old = self.counted.get(key)
-            # A verdict stands when the rasters around it are deleted.
-            if old and all(day.mark_cloud or day.hide_cloud for day in old.facts):
-                yield Target(key, old.record.made_from)
-            else:
-                around = [scene for day in self._days(key) for scene in (*day.before, *day.after)]
-                yield Target(key, _ids(around))
-
-    def batches(self, due: Sequence[Target]) -> Iterator[Batch[list[Readings]]]:
-        for targets in self.builder.runner.batches(due, _BATCH):
-            yield Batch(targets, _count, [self._days(t.key) for t in targets], self.isolate)
+    builder.build(DIPS, map(target, files), batches=batches)
+    return dict(pair for key in files for pair in zip(files[key], stored[key].facts, strict=True))
 
 
 def _ids(scenes: Sequence[Scene]) -> str:
@@ -107,7 +96,7 @@ def _count(files: Sequence[Sequence[_Surroundings]], _: Scratch) -> Iterator[Mad
 def _codes_or_blank(reader: Reader, scene: Scene, window: Window) -> Array:
     try:
         return reader.codes(scene, window)
-    except UnreadableError:  # the stage that needs the file will name it
+    except UnreadableError:  # the step that needs the file will name it
         return np.full((window.height, window.width), FILL, np.uint8)
 
 
@@ -130,15 +119,30 @@ def with_zero_padding(
     builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene]
 ) -> list[Scene]:
     """The scenes, each with the mask of any padding that its series stores as 0."""
-    stage = _FindZeroPadding(builder, files, scenes)
-    builder.build(stage)
+    by_grid, key_of = defaultdict(list), cache(_key_of)
+    for scene in scenes:
+        if files[scene.path].survey.pixels:  # NASA's own granules are not surveyed
+            by_grid[key_of(scene.grid)].append(scene)
+    earlier = {key: output.facts for key, output in builder.outputs(ZERO_PADDING).items()}
+    samples = {key: _samples(series) for key, series in by_grid.items()}
+
+    def batches(due: Sequence[Target]) -> Iterator[Batch[bytes]]:
+        for target in due:
+            isolate = any(needs_process(scene.path) for scene in chain(*samples[target.key]))
+            yield Batch(
+                [target], _search, [(samples[target.key], earlier.get(target.key))], isolate
+            )
+
+    targets = [Target(key, _ids(list(chain(*days)))) for key, days in samples.items()]
+    # The next raster to arrive could not show a grid's padding by itself, so every grid's is kept.
+    builder.build(ZERO_PADDING, targets, batches=batches, keep=earlier)
     padded = {}
-    for key, series in stage.series.items():
-        if padding := stage.found[key].facts:
+    for key, series in by_grid.items():
+        if padding := builder.outputs(ZERO_PADDING)[key].facts:
             name = fingerprint_bytes(padding)
             for scene in series:
                 padded[scene] = replace(scene, id=fingerprint(scene.id, name), zero_padding=padding)
-            if padding != stage.earlier.get(key):
+            if padding != earlier.get(key):
                 builder.summary.note(
                     f"{series[0].path}: in this series, an area is 0 on every day, and every cloud "
                     f"stops at its edge. It is treated as padding, not as bare ground. "
@@ -147,42 +151,10 @@ def with_zero_padding(
     return [padded.get(scene, scene) for scene in scenes] if padded else list(scenes)
 
 
-class _FindZeroPadding(Stage[bytes]):
-    """For each grid. A few new files of zeros are then judged beside all the others."""
-
-    kind = Kind("zero padding", bytes, memo=True)
-    noun = "search for padding"
-
-    def __init__(
-        self, builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene]
-    ) -> None:
-        self.found = builder.outputs(self.kind)
-        self.earlier = {key: output.facts for key, output in self.found.items()}
-        self.series: dict[Key, list[Scene]] = defaultdict(list)
-        key_of = cache(self._key)
-        for scene in scenes:
-            if files[scene.path].survey.pixels:  # NASA's own granules are not surveyed
-                self.series[key_of(scene.grid)].append(scene)
-        self.searched = {key: _samples(series) for key, series in self.series.items()}
-
-    @staticmethod
-    def _key(grid: Grid) -> Key:
-        """Files differ in their last digits. The shift keeps half pixels from rounding apart."""
-        corner = [round(pixels + 1 / 6) for pixels in (grid.west / grid.dx, grid.north / grid.dy)]
-        return Key(fingerprint(grid.shape, corner))
-
-    def targets(self) -> Iterator[Target]:
-        for key, samples in self.searched.items():
-            yield Target(key, _ids(list(chain(*samples))))
-        # The next raster to arrive could not show the padding by itself.
-        for key in self.earlier.keys() - self.searched.keys():
-            yield Target(key, self.found[key].record.made_from, lacks=frozenset(["rasters"]))
-
-    def batches(self, due: Sequence[Target]) -> Iterator[Batch[bytes]]:
-        for target in due:
-            samples = self.searched[target.key]
-            isolate = any(needs_process(scene.path) for scene in chain(*samples))
-            yield Batch([target], _search, [(samples, self.earlier.get(target.key))], isolate)
+def _key_of(grid: Grid) -> Key:
+    """Files differ in their last digits. The shift keeps half pixels from rounding apart."""
+    corner = [round(pixels + 1 / 6) for pixels in (grid.west / grid.dx, grid.north / grid.dy)]
+    return Key(fingerprint(grid.shape, corner))
 
 
 def _samples(scenes: Sequence[Scene]) -> list[list[Scene]]:
@@ -213,30 +185,18 @@ def _search(
 
 def check_twins(builder: Builder, scenes: Sequence[Scene]) -> None:
     """Refuse two rasters of one day and place that disagree."""
-    stage = _CompareTwins(builder, scenes)
-    builder.build(stage)
-    for key, pair in stage.pairs.items():
-        if not builder.outputs(stage.kind)[key].facts:
+    pairs = {Key(_ids([pair.first, pair.second])): pair for pair in twins.find_twins(scenes)}
+
+    def batches(due: Sequence[Target]) -> Iterator[Batch[bool]]:
+        for targets in builder.runner.batches(due, _BATCH):
+            some = [pairs[target.key] for target in targets]
+            paths = [scene.path for pair in some for scene in (pair.first, pair.second)]
+            yield Batch(targets, _compare, some, any(map(needs_process, paths)))
+
+    builder.build(TWINS, [Target(key, "") for key in pairs], batches=batches)
+    for key, pair in pairs.items():
+        if not builder.outputs(TWINS)[key].facts:
             raise pair.error()
-
-
-class _CompareTwins(Stage[bool]):
-    kind = Kind("twins", bool, memo=True)
-    noun = "comparison"
-    activity = "Comparing overlaps"
-
-    def __init__(self, builder: Builder, scenes: Sequence[Scene]) -> None:
-        self.runner = builder.runner
-        self.pairs = {Key(_ids([p.first, p.second])): p for p in twins.find_twins(scenes)}
-
-    def targets(self) -> Iterator[Target]:
-        return (Target(key, "") for key in self.pairs)
-
-    def batches(self, due: Sequence[Target]) -> Iterator[Batch[bool]]:
-        for targets in self.runner.batches(due, _BATCH):
-            pairs = [self.pairs[target.key] for target in targets]
-            paths = [scene.path for pair in pairs for scene in (pair.first, pair.second)]
-            yield Batch(targets, _compare, pairs, any(map(needs_process, paths)))
 
 
 def _compare(pairs: Sequence[twins.Twins], _: Scratch) -> Iterator[Made[bool]]:

@@ -3,8 +3,7 @@
 import glob
 import os
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -13,9 +12,9 @@ from msgspec import msgpack
 
 from snowmap.build.outputs import Outputs
 from snowmap.build.scratch import Scratch
-from snowmap.build.stage import Batch, Facts, Kind, Made, Outcome, Stage, Target
 from snowmap.build.state import File, Key, Record
 from snowmap.build.store import Store
+from snowmap.build.targets import Batch, Comparison, Facts, Kind, Made, MakeOne, ShareOut, Target
 from snowmap.build.tasks import Runner, Task
 from snowmap.errors import UnreadableError, count, some
 from snowmap.summary import Summary
@@ -27,16 +26,16 @@ _MEMOS_ONLY: list[str] = []  # as the kinds to commit
 _EVERYTHING = None
 
 Result = Made[Any] | UnreadableError
+Results = list[tuple[Target, Result]]
 
 
 class Builder:
     def __init__(self, store: Store, runner: Runner, summary: Summary) -> None:
         self.store, self.runner, self.summary = store, runner, summary
         self.span = Span()
-        self.again: set[str] = set()  # kinds to make even if they are up to date
+        self._redo: set[tuple[str, Key]] = set()
         self.failed: dict[str, str] = {}  # inputs that could not be read, with the cause
         self._outputs: dict[str, Outputs[Any]] = {}
-        self._made: dict[str, set[Key]] = defaultdict(set)
         self.given_up: set[date] = set()  # days whose outputs can never be made again
         self._all_at_once = False
         self._next_commit = time.monotonic() + COMMIT_SECONDS
@@ -46,77 +45,85 @@ class Builder:
             self._outputs[kind.name] = Outputs(self.store, kind)
         return self._outputs[kind.name]
 
+    def redo(self, kind: Kind[Any], key: Key) -> None:
+        """Have an output made again, even if it is up to date."""
+        self._redo.add((kind.name, key))
+
     def holds_a_day_given_up(self, key: Key) -> bool:
         """Such an output is moved aside, not overwritten. One of no single day may hold any."""
         is_of_a_day = isinstance(key.period, date)
         return key.period in self.given_up if is_of_a_day else bool(self.given_up)
 
-    def compare(self, stage: Stage[Any]) -> Outcome:
-        """Set a stage's targets beside the store. A dry run stops here."""
-        kind, records = stage.kind, self.store.records(stage.kind.name)
-        targets = list(stage.targets())
-        outcome = Outcome(made=self._made[kind.name])
-        outcome.leaving = list(records.keys() - {target.key for target in targets})
+    def compare(
+        self, kind: Kind[Any], targets: Iterable[Target], keep: Collection[Key] = ()
+    ) -> Comparison:
+        """Set targets beside the store. A dry run stops here."""
+        targets, records = list(targets), self.store.records(kind.name)
+        found = Comparison(leaving=list(records.keys() - keep - {t.key for t in targets}))
         for target in targets:
             record = records.get(target.key)
-            current = self._is_current(kind, target, record, stage.optional_files)
-            if current and not self._is_forced(stage, target):
+            current = self._is_current(kind, target, record)
+            if current and not self._is_forced(kind, target):
                 continue
             if self._is_asked_for(target) or (record and record.version != kind.version):
-                outcome.due.append(target)
+                found.due.append(target)
             elif record and not current:
-                can_stay = record.basis == target.basis and self._is_intact(record)
-                (outcome.behind if can_stay else outcome.leaving).append(target.key)
+                can_stay = record.basis == target.basis and self._is_intact(kind, record)
+                (found.behind if can_stay else found.leaving).append(target.key)
         bases = {(kind.version, target.basis) for target in targets}
         if not kind.memo and any((r.version, r.basis) not in bases for r in records.values()):
             self._all_at_once = True
-        names = [name for target in outcome.due for name in target.files.values()]
+        names = [name for target in found.due for name in target.files.values()]
         if any(os.path.isabs(name) or ".." in name.split("/") for name in names):  # noqa: PTH117
-            raise ValueError(f"{type(stage).__name__} names a file outside the output folder")
+            raise ValueError(f'"{kind.name}" names a file outside the output folder')
         self.store.claim(names)
-        return outcome
+        return found
 
-    def _is_current(
-        self,
-        kind: Kind[Any],
-        target: Target,
-        record: Record | None,
-        optional_files: Sequence[str] = (),
-    ) -> bool:
+    def _is_current(self, kind: Kind[Any], target: Target, record: Record | None) -> bool:
         return (
             record is not None
             and (record.made_from, record.version) == (target.made_from, kind.version)
             and record.lacked <= target.lacks
-            and self._is_intact(record, optional_files)
+            and self._is_intact(kind, record)
         )
 
-    def _is_intact(self, record: Record, optional_files: Sequence[str] = ()) -> bool:
-        files = (file for role, file in record.files.items() if role not in optional_files)
+    def _is_intact(self, kind: Kind[Any], record: Record) -> bool:
+        files = (file for role, file in record.files.items() if role not in kind.optional_files)
         has_files = all(map(self.store.has_file, files))
         return has_files and all(map(self.store.has_array, record.arrays))
 
-    def _is_forced(self, stage: Stage[Any], target: Target) -> bool:
-        if target.key in self._made[stage.kind.name]:
+    def _is_forced(self, kind: Kind[Any], target: Target) -> bool:
+        if target.key in self.outputs(kind).made:
             return False
-        by_force = self.store.force and stage.obeys_force and not target.lacks
-        return by_force or stage.kind.name in self.again
+        by_force = self.store.force and kind.obeys_force and not target.lacks
+        return by_force or (kind.name, target.key) in self._redo
 
     def _is_asked_for(self, target: Target) -> bool:
         period = target.key.period
         return target.always or not isinstance(period, date) or period in self.span
 
-    def build(self, stage: Stage[Any]) -> list[UnreadableError]:
-        """Bring a stage's outputs up to date, and return the inputs that failed.
+    def build(
+        self,
+        kind: Kind[Facts],
+        targets: Iterable[Target],
+        *,
+        make: MakeOne[Facts] | None = None,
+        batches: ShareOut[Facts] | None = None,
+        keep: Collection[Key] = (),
+    ) -> tuple[Comparison, list[UnreadableError]]:
+        """Make the targets that are out of date, and return any inputs that failed as well.
 
-        After a failure nothing is removed, because the targets will change without that input.
+        The kind's other outputs are removed, except those to `keep`. After a failure none is,
+        because the targets will change without that input.
         """
-        kind, outcome, failures = stage.kind, self.compare(stage), []
-        self._note_new_method(stage)
+        found, failures = self.compare(kind, targets, keep), []
+        self._note_new_method(kind)
         # Other kinds are committed only before the work starts, since it may read their files.
-        may_commit = len(outcome.due) > 1
+        may_commit = len(found.due) > 1
         if may_commit:
             self._commit_if_time(_MEMOS_ONLY if kind.memo else _EVERYTHING)
-        for results in self._make(stage, outcome.due):
+        work = list(batches(found.due)) if batches and found.due else []
+        for results in _in_turn(make, found.due) if make else self._in_parallel(kind, work):
             for target, result in results:
                 if isinstance(result, UnreadableError):
                     failures.append(result)
@@ -126,13 +133,11 @@ class Builder:
                 self._commit_if_time([kind.name])
         self.failed |= {failure.path: failure.reason for failure in failures}
         if not failures:
-            for key in outcome.leaving:
+            for key in found.leaving:
                 self.remove(kind, key)
-            if outcome.due or self.store.force:
-                self._deal_with_strays(stage)
-            outcome.total = len(self.store.records(kind.name))
-            stage.finish(outcome)
-        return failures
+            if found.due or self.store.force:
+                self._deal_with_strays(kind)
+        return found, failures
 
     def remember(
         self, kind: Kind[Facts], key: Key, made_from: str, make: Callable[[], Made[Facts]]
@@ -146,20 +151,9 @@ class Builder:
     def remove(self, kind: Kind[Any], key: Key) -> None:
         self.store.put(kind.name, key, None, at_once=kind.memo, keep_old=not kind.disposable)
 
-    def _make(
-        self, stage: Stage[Any], due: Sequence[Target]
-    ) -> Iterator[Iterable[tuple[Target, Result]]]:
-        batches, scratch = stage.batches(due) if due else [], self.store.scratch
-        if batches is None:
-            for target in due:
-                try:
-                    yield [(target, stage.make(target, scratch))]
-                except UnreadableError as error:
-                    yield [(target, error)]
-            return
-        batches = list(batches)
-        tasks = [_task(batch, scratch) for batch in batches]
-        for number, results in self.runner.run(stage.activity, tasks):
+    def _in_parallel(self, kind: Kind[Any], batches: Sequence[Batch[Any]]) -> Iterator[Results]:
+        tasks = [_task(batch, self.store.scratch) for batch in batches]
+        for number, results in self.runner.run(kind.activity, tasks):
             batch = batches[number]
             pairs = zip(batch.targets, results, strict=True)
             yield [(target, _completed(batch, target, result)) for target, result in pairs]
@@ -184,7 +178,7 @@ class Builder:
             kind.name, target.key, record, staged,
             at_once=kind.memo, keep_old=keep_old and not kind.disposable,
         )  # fmt: skip
-        self._made[kind.name].add(target.key)
+        self.outputs(kind).made.add(target.key)
 
     def _commit_if_time(self, kinds: list[str] | None) -> None:
         started = time.monotonic()
@@ -193,17 +187,17 @@ class Builder:
             pause = WORK_PER_COMMIT * (time.monotonic() - started)
             self._next_commit = time.monotonic() + max(COMMIT_SECONDS, pause)
 
-    def _note_new_method(self, stage: Stage[Any]) -> None:
-        records = self.store.records(stage.kind.name).values()
-        older = sum(record.version != stage.kind.version for record in records)
-        if older and not (stage.kind.memo or stage.kind.disposable):
-            self.summary.note(f"This release has a new method for {count(older, stage.noun)}.")
+    def _note_new_method(self, kind: Kind[Any]) -> None:
+        records = self.store.records(kind.name).values()
+        older = sum(record.version != kind.version for record in records)
+        if older and not (kind.memo or kind.disposable):
+            self.summary.note(f"This release has a new method for {count(older, kind.noun)}.")
 
-    def _deal_with_strays(self, stage: Stage[Any]) -> None:
+    def _deal_with_strays(self, kind: Kind[Any]) -> None:
         """Files with an output's name and no record, as after the state was deleted."""
         found = {
             name.replace("\\", "/")
-            for pattern in stage.patterns
+            for pattern in kind.patterns
             for name in glob.glob(pattern, root_dir=self.store.root, recursive=True)  # noqa: PTH207
         }
         strays = sorted(found - self.store.names()) if found else []
@@ -214,6 +208,14 @@ class Builder:
                 f"snowmap has no record of {some(strays, 3)}, which may be of other settings. "
                 "Pass --force to move such files to superseded/."
             )
+
+
+def _in_turn(make: MakeOne[Any], targets: Sequence[Target]) -> Iterator[Results]:
+    for target in targets:
+        try:
+            yield [(target, make(target))]
+        except UnreadableError as error:
+            yield [(target, error)]
 
 
 def _completed(batch: Batch[Any], target: Target, result: Result) -> Result:

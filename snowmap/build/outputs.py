@@ -1,4 +1,4 @@
-"""Stored outputs as other stages read them."""
+"""Stored outputs as other steps read them."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Generic
 
 from msgspec import msgpack
 
-from snowmap.build.stage import Facts, Kind
 from snowmap.build.state import Key, Record
 from snowmap.build.store import Store
+from snowmap.build.targets import Facts, Kind
 from snowmap.files import fingerprint_bytes
 
 
@@ -42,6 +42,7 @@ class Outputs(Mapping[Key, Output[Facts]]):
         self._store, self._records = store, store.records(kind.name)
         self._decode = msgpack.Decoder(kind.facts).decode
         self._read: dict[Key, Output[Facts]] = {}
+        self.made: set[Key] = set()  # in this run
 
     def __getitem__(self, key: Key) -> Output[Facts]:
         record, output = self._records[key], self._read.get(key)

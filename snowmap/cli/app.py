@@ -1,6 +1,5 @@
 """The commands' arguments. Each command imports its work only when it runs."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,13 +9,12 @@ from typer import Argument, Exit, Option, Typer
 from snowmap.cli import options as o
 from snowmap.cli.console import console, show
 from snowmap.errors import ConfigError
-from snowmap.progress import Progress
 from snowmap.summary import Summary
 from snowmap.version import __version__
 from snowmap.years import Span
 
 if TYPE_CHECKING:
-    from snowmap.commands.session import Changes, Job
+    from snowmap.request import Changes, Request
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -36,52 +34,29 @@ def _snowmap(
     """Binary snow maps from MODIS and VIIRS NDSI, calibrated on camera traps."""
 
 
-@dataclass(frozen=True)
-class _How:
-    """The options that commands share."""
+def _request(
+    command: str,
+    inputs: list[Path],
+    start: datetime | None,
+    end: datetime | None,
+    changes: "Changes | None" = None,
+    out: Path | None = None,
+    **options: Any,
+) -> "Request":
+    """From a config or, for the commands that take `changes`, from files and an output folder."""
+    from snowmap.request import Request
 
-    progress: Progress
-    start: datetime | None
-    end: datetime | None
-    workers: int | None = None
-    scheduler: str | None = None
-    force: bool = False
-    dry_run: bool = False
-
-    def _options(self) -> dict[str, Any]:
-        start, end = (time.date() if time else None for time in (self.start, self.end))
-        return {
-            "span": Span(start, end),
-            "workers": self.workers,
-            "scheduler": self.scheduler,
-            "force": self.force,
-            "dry_run": self.dry_run,
-            "progress": self.progress,
-        }
-
-    def on_config(self, config: Path, changes: "Changes | None" = None) -> "Job":
-        from snowmap.commands.session import Job
-
-        return Job.of(config, changes, **self._options())
-
-    def on_inputs(
-        self, name: str, inputs: list[Path], out: Path | None, changes: "Changes"
-    ) -> "Job":
-        """From a config, or from files and an output folder."""
-        from snowmap.commands.session import Job
-
-        if inputs[0].suffix.lower() == ".toml":
-            if out or len(inputs) > 1:
-                raise ConfigError(
-                    f"{inputs[0]}: a config names its own files and output.\nGive it alone."
-                )
-            return self.on_config(inputs[0], changes)
-        if not out or (name == "map" and "threshold" not in changes["calibration"]):
-            needed = "--threshold N and --out DIR" if name == "map" else "--out DIR"
+    options["span"] = Span(start.date() if start else None, end.date() if end else None)
+    if changes is None or inputs[0].suffix.lower() == ".toml":
+        if out or len(inputs) > 1:
             raise ConfigError(
-                f"{inputs[0]}: this is not a .toml config.\nWithout one, pass {needed}."
+                f"{inputs[0]}: a config names its own files and output.\nGive it alone."
             )
-        return Job.without_config(name, inputs, out, changes, **self._options())
+        return Request.with_config(command, inputs[0], changes, **options)
+    if not out or (command == "map" and "threshold" not in changes["calibration"]):
+        needed = "--threshold N and --out DIR" if command == "map" else "--out DIR"
+        raise ConfigError(f"{inputs[0]}: this is not a .toml config.\nWithout one, pass {needed}.")
+    return Request.without_config(command, inputs, out, changes, **options)
 
 
 # fmt: off
@@ -109,10 +84,11 @@ def fetch(
 ) -> None:
     """Download what the region lacks, from Earthdata or Planetary Computer."""
     with console("fetch", json, quiet) as progress:
-        from snowmap.commands import regions
+        from snowmap import commands
 
-        how = _How(progress, start, end, force=force, dry_run=dry_run)
-        summary = regions.fetch(how.on_config(config))
+        summary = commands.fetch(_request(
+            "fetch", [config], start, end, force=force, dry_run=dry_run, progress=progress,
+        ))
     show(summary, json, quiet)
 
 
@@ -124,10 +100,12 @@ def extract(
 ) -> None:
     """Write NDSI at every camera on every day. Needs no labels."""
     with console("extract", json, quiet) as progress:
-        from snowmap.commands import regions
+        from snowmap import commands
 
-        how = _How(progress, start, end, workers, scheduler, force)
-        summary = regions.extract(how.on_config(config))
+        summary = commands.extract(_request(
+            "extract", [config], start, end,
+            workers=workers, scheduler=scheduler, force=force, progress=progress,
+        ))
     show(summary, json, quiet)
 
 
@@ -165,10 +143,12 @@ def calibrate(
         ),
     }
     with console("calibrate", json, quiet) as progress:
-        from snowmap.commands import regions
+        from snowmap import commands
 
-        how = _How(progress, start, end, workers, scheduler, force)
-        summary = regions.calibrate(how.on_inputs("calibrate", inputs, out, changes)).summary
+        summary = commands.calibrate(_request(
+            "calibrate", inputs, start, end, changes, out,
+            workers=workers, scheduler=scheduler, force=force, progress=progress,
+        ))
     show(summary, json, quiet)
 
 
@@ -195,71 +175,47 @@ def make_maps(
         "calibration": o.given(threshold=threshold),
     }
     with console("map", json, quiet) as progress:
-        from snowmap.commands import regions
+        from snowmap import commands
 
-        how = _How(progress, start, end, workers, scheduler, force, dry_run)
-        summary = regions.make_maps(how.on_inputs("map", inputs, out, changes))
+        summary = commands.update(_request(
+            "map", inputs, start, end, changes, out,
+            workers=workers, scheduler=scheduler, force=force, dry_run=dry_run, progress=progress,
+        ))
     show(summary, json, quiet)
 
 
-@app.command()
-def season(
-    config: o.ConfigFile, start: o.Start = None, end: o.End = None, force: o.Force = False,
-    dry_run: o.DryRun = False, workers: o.Workers = None, scheduler: o.Scheduler = None,
-    json: o.Json = False, quiet: o.Quiet = False,
-) -> None:
-    """Make maps where needed, then snow-on, snow-off and snow days."""
-    with console("season", json, quiet) as progress:
-        from snowmap.commands import regions
+def _add_update_command(name: str, purpose: str, *, takes_dates: bool = True) -> None:
+    @app.command(name, help=purpose)
+    def update(
+        config: o.ConfigFile,
+        start: Annotated[datetime | None, o.date_option("First", hidden=not takes_dates)] = None,
+        end: Annotated[datetime | None, o.date_option("Last", hidden=not takes_dates)] = None,
+        force: o.Force = False, dry_run: o.DryRun = False,
+        workers: o.Workers = None, scheduler: o.Scheduler = None,
+        json: o.Json = False, quiet: o.Quiet = False,
+    ) -> None:
+        with console(name, json, quiet) as progress:
+            from snowmap import commands
 
-        how = _How(progress, start, end, workers, scheduler, force, dry_run)
-        summary = regions.season(how.on_config(config))
-    show(summary, json, quiet)
-
-
-@app.command()
-def summaries(
-    config: o.ConfigFile, force: o.Force = False, dry_run: o.DryRun = False,
-    workers: o.Workers = None, scheduler: o.Scheduler = None,
-    json: o.Json = False, quiet: o.Quiet = False,
-) -> None:
-    """Make seasons where needed, then monthly snow frequency, normals and anomalies."""
-    with console("summaries", json, quiet) as progress:
-        from snowmap.commands import regions
-
-        how = _How(progress, None, None, workers, scheduler, force, dry_run)
-        summary = regions.summaries(how.on_config(config))
-    show(summary, json, quiet)
+            if (start or end) and not takes_dates:
+                raise ConfigError(f"{name} always takes every day.\nLeave out --start and --end.")
+            summary = commands.update(_request(
+                name, [config], start, end, workers=workers, scheduler=scheduler,
+                force=force, dry_run=dry_run, progress=progress,
+            ))
+        show(summary, json, quiet)
 
 
-@app.command()
-def covariates(
-    config: o.ConfigFile, force: o.Force = False, dry_run: o.DryRun = False,
-    workers: o.Workers = None, scheduler: o.Scheduler = None,
-    json: o.Json = False, quiet: o.Quiet = False,
-) -> None:
-    """Write snow at each camera by day, occasion and winter. A point table is enough."""
-    with console("covariates", json, quiet) as progress:
-        from snowmap.commands import regions
-
-        how = _How(progress, None, None, workers, scheduler, force, dry_run)
-        summary = regions.covariates(how.on_config(config))
-    show(summary, json, quiet)
-
-
-@app.command()
-def run(
-    config: o.ConfigFile, start: o.Start = None, end: o.End = None, force: o.Force = False,
-    dry_run: o.DryRun = False, workers: o.Workers = None, scheduler: o.Scheduler = None,
-    json: o.Json = False, quiet: o.Quiet = False,
-) -> None:
-    """Bring everything that the config asks for up to date. Made for a scheduler."""
-    with console("run", json, quiet) as progress:
-        from snowmap.commands import regions
-
-        how = _How(progress, start, end, workers, scheduler, force, dry_run)
-        summary = regions.run(how.on_config(config))
-    show(summary, json, quiet)
+_add_update_command("season", "Make maps where needed, then snow-on, snow-off and snow days.")
+_add_update_command(
+    "summaries", "Make seasons where needed, then monthly snow frequency, normals and anomalies.",
+    takes_dates=False,
+)
+_add_update_command(
+    "covariates", "Write snow at each camera by day, occasion and winter. A point table is enough.",
+    takes_dates=False,
+)
+_add_update_command("run", "Bring all that the config asks for up to date. Made for a scheduler.")
 
 
 @app.command()
@@ -278,11 +234,13 @@ def sample(
     """Add snow, its age and days since snow-off to a table of dated points."""
     names = o.columns(column)
     with console("sample", json, quiet) as progress:
-        from snowmap.commands.sample import sample_file
+        from snowmap import commands
         from snowmap.ground.fixes import PointSettings
 
-        job = _How(progress, start, end, workers, scheduler).on_config(config)
+        request = _request(
+            "sample", [config], start, end, workers=workers, scheduler=scheduler, progress=progress,
+        )
         settings = PointSettings(names, crs, date_format, timezone, utc)
-        summary = sample_file(points, out, settings, job)
+        summary = commands.sample(request, points, out, settings)
     show(summary, json, quiet)
 # fmt: on

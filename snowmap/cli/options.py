@@ -11,9 +11,13 @@ def _option(text: str, metavar: str | None = None, *names: str, **more: Any) -> 
     return Option(*names, help=text, metavar=metavar, show_default=False, **more)
 
 
+def date_option(which: str, *, hidden: bool = False) -> Any:
+    return _option(f"{which} day, inclusive.", "DATE", formats=["%Y-%m-%d"], hidden=hidden)
+
+
 ConfigFile = Annotated[Path, Argument(help="The region's .toml file.", show_default=False)]
-Start = Annotated[datetime | None, _option("First day, inclusive.", "DATE", formats=["%Y-%m-%d"])]
-End = Annotated[datetime | None, _option("Last day, inclusive.", "DATE", formats=["%Y-%m-%d"])]
+Start = Annotated[datetime | None, date_option("First")]
+End = Annotated[datetime | None, date_option("Last")]
 Workers = Annotated[int | None, _option("Tasks at once. Default: all cores.", "N", min=1)]
 Scheduler = Annotated[str | None, _option("Run the tasks on this Dask scheduler.", "ADDRESS")]
 Json = Annotated[bool, _option("Print the summary as one JSON object.", None, "--json")]

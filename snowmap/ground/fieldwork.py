@@ -4,12 +4,11 @@ The readers are imported late, so that a run with nothing new never loads pandas
 """
 
 import uuid
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from snowmap.config import CameraSettings, Config, LabelSettings
+from snowmap.config import CameraSettings, LabelSettings
 from snowmap.errors import InputError, some
 from snowmap.files import expand, fingerprint, sha256, stamp
 from snowmap.ground.packages import package_of
@@ -28,33 +27,31 @@ if TYPE_CHECKING:
 _READER = 2  # raise it when the same tables would be read in another way
 
 
-@dataclass(frozen=True)
-class InMemory:
-    """What a Python caller has, in place of a config's files."""
-
-    cameras: "Cameras | None" = None
-    labels: "Table | None" = None
-    points: "pd.DataFrame | None" = None
-
-
 class Fieldwork:
+    """A Python caller may give any of the tables, in place of a config's files."""
+
     def __init__(
-        self, config: Config, request: Request, summary: Summary, in_memory: InMemory
+        self,
+        request: Request,
+        summary: Summary,
+        cameras: "Cameras | None" = None,
+        labels: "Table | None" = None,
+        points: "pd.DataFrame | None" = None,
     ) -> None:
-        self._config, self._request, self._summary = config, request, summary
-        self._in_memory = in_memory
+        self.config, self.request, self._summary = request.config, request, summary
+        self._given_cameras, self._given_labels, self._given_points = cameras, labels, points
         self.products: dict[Product, str] = {}  # of the tables read so far, with a file each
 
     @property
     def settings(self) -> LabelSettings:
-        if not self._config.labels:
-            raise self._request.missing("a [labels] section", "calibration")
-        return self._config.labels
+        if not self.config.labels:
+            raise self.request.missing("a [labels] section", "calibration")
+        return self.config.labels
 
     @cached_property
     def files(self) -> list[Path]:
         """The tables and packages that the config names."""
-        labels, cameras, rasters = self._config.labels, self._config.cameras, self._config.rasters
+        labels, cameras, rasters = self.config.labels, self.config.cameras, self.config.rasters
         entries = [*(labels.path if labels else []), *(rasters.tables if rasters else [])]
         entries += [cameras.path] if cameras else []
         return [path for entry in entries for path in _without_lock_files(entry)]
@@ -69,8 +66,8 @@ class Fieldwork:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any of the tables or their settings. No table is read for it."""
-        config = self._config
-        if any(table is not None for table in vars(self._in_memory).values()):
+        config = self.config
+        if self._given_cameras or self._given_labels or self._given_points is not None:
             return uuid.uuid4().hex
         return fingerprint(
             [part and part.portable() for part in (config.labels, config.cameras, config.rasters)],
@@ -82,12 +79,12 @@ class Fieldwork:
     def label_files(self) -> list[Path]:
         from snowmap.ground.camtrap import package_labels
 
-        if self._in_memory.labels:
+        if self._given_labels:
             return []
         files = [package_labels(path) for path in _tables_in(self.settings.path)]
         if self.settings.sha256 and sha256(files[0]) != self.settings.sha256.lower():
             raise InputError(
-                f"{files[0]}: its SHA-256 is not the one in {self._request.source}, so it is "
+                f"{files[0]}: its SHA-256 is not the one in {self.request.source}, so it is "
                 "another table.\nDelete it to download it again, or remove sha256 and url."
             )
         return files
@@ -98,12 +95,12 @@ class Fieldwork:
         from snowmap.ground.cameras import read_cameras
         from snowmap.ground.camtrap import deployments_beside
 
-        settings, labels = self._config.cameras, self._config.labels
+        settings, labels = self.config.cameras, self.config.labels
         if labels and not settings:
             deployments = filter(None, map(deployments_beside, self.label_files))
             settings = next((CameraSettings(path=path) for path in deployments), None)
         if not settings:
-            return self._in_memory.cameras
+            return self._given_cameras
         cameras = read_cameras(settings, labels.timezone if labels else None)
         if cameras.unplaced:
             self._summary.note(
@@ -115,25 +112,38 @@ class Fieldwork:
     def cameras(self) -> "Cameras":
         from snowmap.ground.cameras import cameras_from_labels
 
-        if not (self.camera_table or self._config.labels):
+        if not (self.camera_table or self.config.labels):
             needed = "a [cameras] section, or labels with coordinates"
-            raise self._request.missing(needed, "extraction")
+            raise self.request.missing(needed, "extraction")
         return self.camera_table or cameras_from_labels(self.labels.rows)
 
     @property
     def has_points(self) -> bool:
         """Whether NDSI comes from point tables, which then take the place of rasters."""
-        rasters = self._config.rasters
-        return self._in_memory.points is not None or bool(rasters and rasters.tables)
+        rasters = self.config.rasters
+        return self._given_points is not None or bool(rasters and rasters.tables)
+
+    @property
+    def ndsi_from(self) -> Literal["labels", "point table", "rasters"]:
+        """Where the NDSI that is paired with the labels comes from."""
+        if self.config.labels and self.labels.has_ndsi:
+            return "labels"
+        if not (self.config.rasters or self.has_points):
+            raise InputError(
+                f"{some(self.labels.rows['file'].unique())}: no NDSI column was found, and there "
+                "are no rasters to take it from.\n"
+                'Name it with --column ndsi="...", or use a config with a [rasters] section.'
+            )
+        return "point table" if self.has_points else "rasters"
 
     @cached_property
     def points(self) -> "pd.DataFrame":
         from snowmap.ground.point_tables import points_in
         from snowmap.ground.tables import read_table
 
-        rasters = self._config.rasters
-        if self._in_memory.points is not None or not rasters:
-            return self._in_memory.points
+        rasters = self.config.rasters
+        if self._given_points is not None or not rasters:
+            return self._given_points
         columns = {str(role): name for role, name in rasters.columns.items()}
         points, products = points_in(
             [
@@ -160,8 +170,8 @@ class Fieldwork:
         tables = [
             read_table(p, settings.columns.values(), settings.sheet) for p in self.label_files
         ]
-        tables += filter(None, [self._in_memory.labels])
-        keep = self._config.calibration.breakdowns
+        tables += filter(None, [self._given_labels])
+        keep = self.config.calibration.breakdowns
         labels = labels_in(tables, settings, self.camera_table, known=known, keep=keep)
         self.products |= labels.products
         for note in labels.notes:
@@ -174,7 +184,7 @@ class Fieldwork:
         from snowmap.ground.cameras import match_names
         from snowmap.ground.point_tables import one_a_day
 
-        known = list(self.labels.rows["camera"].unique()) if self._config.labels else []
+        known = list(self.labels.rows["camera"].unique()) if self.config.labels else []
         known += self.camera_table.names if self.camera_table else []
         readings = one_a_day(self.points, list(dict.fromkeys(known)))
         return readings.assign(camera=match_names(readings["camera"], known))

@@ -1,9 +1,9 @@
-"""A stage that knows no snow."""
+"""A step that knows no snow."""
 
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from snowmap.build import Batch, Builder, Key, Kind, Made, Runner, Stage, Target
+from snowmap.build import Batch, Builder, Key, Kind, Made, Runner, Target
 from snowmap.build.store import open_store
 from snowmap.errors import UnreadableError
 from snowmap.summary import Summary
@@ -12,12 +12,10 @@ from tests.helpers import DAY, day
 
 
 @dataclass
-class Diary(Stage[int]):
+class Diary:
     """A text file for each day. A day whose text starts with "bad" cannot be read."""
 
-    kind = Kind("diary", int)
-    noun = "page"
-    patterns = ("pages/*.txt",)
+    kind = Kind("diary", int, noun="page", patterns=("pages/*.txt",))
 
     texts: dict[int, str]
     ink: str = "blue"
@@ -27,6 +25,9 @@ class Diary(Stage[int]):
         for number, text in self.texts.items():
             files = {"page": f"pages/{number}.txt"}
             yield Target(Key(period=day(number)), text + self.ink, files, self.ink, self.lacks)
+
+    def update(self, builder):
+        return builder.build(self.kind, self.targets(), batches=self.batches)
 
     def batches(self, due):
         for start in range(0, len(due), 3):
@@ -57,8 +58,8 @@ def build(root, stage, span=None, **options):
     """The numbers of the days that were made."""
     with building(root, **options) as builder:
         builder.span = span or Span()
-        builder.build(stage)
-        return sorted((key.day - DAY).days for key in builder.compare(stage).made)
+        stage.update(builder)
+        return sorted((key.day - DAY).days for key in builder.outputs(stage.kind).made)
 
 
 def pages(root, folder="pages"):

@@ -51,9 +51,8 @@ def test_force_spares_what_lacks_an_input_and_the_inputs_return_renews_it(tmp_pa
 def test_a_bad_input_fails_alone_and_nothing_is_removed(tmp_path):
     build(tmp_path, Diary({9: "old"}))
     with building(tmp_path) as builder:
-        failures = builder.build(
-            Diary({0: "bad 1", 1: "b", 2: "bad 2", 3: "bad 3", 4: "bad 4", 5: "f"})
-        )
+        texts = {0: "bad 1", 1: "b", 2: "bad 2", 3: "bad 3", 4: "bad 4", 5: "f"}
+        _, failures = Diary(texts).update(builder)
     assert len({failure.path for failure in failures}) == 4
     assert sorted(pages(tmp_path)) == [1, 5, 9]
 
@@ -74,7 +73,7 @@ def test_a_comparison_is_what_a_run_then_does(tmp_path):
     build(tmp_path, Diary(ABC))
     before, stage = snapshot(tmp_path), Diary({0: "a", 1: "x"})
     with building(tmp_path, read_only=True) as builder:
-        outcome = builder.compare(stage)
+        outcome = builder.compare(stage.kind, stage.targets())
     assert snapshot(tmp_path) == before and outcome.leaving == [Key(period=day(2))]
     assert [target.key.day for target in outcome.due] == list(map(day, build(tmp_path, stage)))
 
@@ -83,7 +82,7 @@ def test_a_file_with_no_record_is_named_and_moves_only_by_force(tmp_path):
     (tmp_path / "pages").mkdir()
     (tmp_path / "pages/7.txt").write_text("stray")
     with building(tmp_path) as builder:
-        builder.build(Diary(ABC))
+        Diary(ABC).update(builder)
     assert "pages/7.txt" in builder.summary.notes[0] and 7 in pages(tmp_path)
     build(tmp_path, Diary(ABC), force=True)
     assert pages(tmp_path, ATTIC) == {7: "stray"}

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,9 @@ import pytest
 from pytest import approx
 
 import snowmap
-from snowmap.stages.filled import Filled
-from snowmap.stages.maps import Maps
-from snowmap.stages.readings import Readings
-from snowmap.stages.seasons import Seasons
+from snowmap.archive.records import MAPS, READINGS
+from snowmap.steps.fill import FILLED_MAPS
+from snowmap.steps.seasons import SEASONS
 from tests.helpers import (
     ALL,
     Region,
@@ -113,8 +111,8 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
                 region.settings(ground + more, random.choice([None, 30, 55]))
                 assert any_run("run", region.config, "--force") in (0, 1)
             case 12:
-                stage = random.choice([Maps, Filled, Seasons, Readings])
-                monkeypatch.setattr(stage, "kind", replace(stage.kind, version=100 + step))
+                kind = random.choice([MAPS, FILLED_MAPS, SEASONS, READINGS])
+                monkeypatch.setitem(vars(kind), "version", 100 + step)
         match random.integers(5):
             case 0:
                 start, end = day(random.integers(6)), day(random.integers(6, 12))

@@ -252,7 +252,7 @@ def test_without_its_state_a_forced_folder_holds_one_threshold(region):
 def test_running_out_of_memory_is_a_refusal(region, monkeypatch):
     cli("run", region.add(0).settings())
     before = snapshot(region.out)
-    monkeypatch.setattr("snowmap.stages.maps.classify_codes", lambda *_: np.empty(2**60, "u1"))
+    monkeypatch.setattr("snowmap.steps.maps.classify_codes", lambda *_: np.empty(2**60, "u1"))
     assert "not enough memory" in refusal("run", region.settings(threshold=60))
     assert snapshot(region.out) == before
 

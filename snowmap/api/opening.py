@@ -1,0 +1,90 @@
+"""Open a folder's outputs, unless they are out of date."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from snowmap.api.jobs import PathLike, is_config, result_of
+from snowmap.archive import MAPS, MapFacts, find_scenes, plan_maps
+from snowmap.build import Kind, Output
+from snowmap.commands import carry_out
+from snowmap.config import make_config
+from snowmap.errors import OutputError, some
+from snowmap.ground.fieldwork import Fieldwork
+from snowmap.rasters.grid import Grid
+from snowmap.report.overview import Page
+from snowmap.request import Request
+from snowmap.run_context import Run
+from snowmap.steps.calibrate import CALIBRATION, choose_thresholds, is_due
+from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
+from snowmap.steps.maps import make_maps
+from snowmap.steps.overview import OVERVIEW
+from snowmap.steps.seasons import SEASONS, find_seasons
+
+
+@dataclass(frozen=True)
+class Opened:
+    outputs: list[Output[Any]]
+    grids: dict[str, Grid]  # by tile
+    a_map: MapFacts  # for the threshold, which all share
+    simulated: bool
+
+
+def open_outputs(source: PathLike, kind: Kind[Any], tile: str | None) -> Opened:
+    if is_config(source):
+        request = Request.with_config("open", Path(source), dry_run=True)
+    else:
+        request = Request("open", make_config({"output": source}), dry_run=True)
+    return result_of(carry_out(request, partial(_open, kind, tile)), despite_failures=True)
+
+
+def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
+    outputs, maps, root = list(run.outputs(kind).values()), run.outputs(MAPS), run.config.output
+    if not (outputs and maps):
+        raise OutputError(f"{root}: there are no {kind.noun}s here.\nMake them with snowmap run.")
+    chosen = [output for output in outputs if tile in (None, output.key.part)]
+    if not chosen:
+        tiles = some(sorted({output.key.part for output in outputs} - {""})) or "none"
+        raise OutputError(f'{root}: there is no tile "{tile}".\nThere are: {tiles}.')
+    files = [file for output in chosen for file in output.record.files.values()]
+    if damaged := [file.name for file in files if not run.store.has_file(file)]:
+        raise OutputError(f"{root}: {some(damaged)} changed or went missing.\nRun snowmap run.")
+    overview, stored = run.outputs(OVERVIEW).single, run.outputs(CALIBRATION).single
+    grids = {key.part: output.facts.grid for key, output in maps.items()}
+    a_map, calibration = next(iter(maps.values())).facts, stored.document if stored else None
+    if run.request.has_config:
+        outdated = _has_other_inputs(run, kind, calibration if run.config.labels else None)
+    else:
+        page = Page("", calibration, overview)
+        filling_is_outdated = kind is not MAPS and page.filling_is_outdated
+        outdated = bool(calibration) and (page.maps_are_outdated or filling_is_outdated)
+    if outdated:
+        raise OutputError(
+            f"{root}: these outputs were made with another threshold, other settings or other "
+            "rasters.\nRun snowmap map to renew them."
+        )
+    return Opened(chosen, grids, a_map, bool(overview and overview.simulated))
+
+
+def _has_other_inputs(run: Run, kind: Kind[Any], calibration: dict[str, Any] | None) -> bool:
+    """Whether a run would change these outputs, or those that they are made from."""
+    if not run.config.calibration.threshold and (is_due(run) or not calibration):
+        return True
+    scenes = find_scenes(run)
+    thresholds = choose_thresholds(run, calibration, scenes)
+    fillings = choose_fillings(run.config, calibration, thresholds)
+    plan = plan_maps(run, scenes, thresholds)
+    maps = make_maps(run, plan, scenes)
+    if kind is not MAPS:
+        fill_gaps(run, plan, fillings.published)
+    if kind is SEASONS:
+        find_seasons(run, plan, maps, fill_for_seasons(run, plan, fillings))
+    for compared, found in run.compared.items():
+        existing = run.outputs(compared)
+        for target in (target for target in found.due if target.key in existing):
+            # An output that only awaits a newer method is still what it says it is.
+            record = existing[target.key].record
+            if record.version == compared.version or record.basis != target.basis:
+                return True
+    return any(found.leaving for found in run.compared.values())

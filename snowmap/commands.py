@@ -1,0 +1,130 @@
+"""The commands. The command line and the Python library both call these."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from snowmap import pipeline
+from snowmap.build import Builder, Runner
+from snowmap.build.store import open_store
+from snowmap.errors import OutputError, SnowmapError, VanishedError, count
+from snowmap.ground.fieldwork import Fieldwork
+from snowmap.ground.privacy import without_positions
+from snowmap.migration import adopt_calibration, drop_withdrawn, migrate
+from snowmap.request import Request
+from snowmap.run_context import InputFailed, Run
+from snowmap.summary import Summary
+from snowmap.version import __version__
+
+if TYPE_CHECKING:
+    from snowmap.ground.fixes import PointSettings
+
+T = TypeVar("T")
+Work = Callable[[Run, Fieldwork], T]
+LOG_VERSION = 1
+
+
+def fetch(request: Request) -> Summary:
+    return carry_out(request, pipeline.fetch).summary
+
+
+def extract(request: Request) -> Summary:
+    return carry_out(request, pipeline.extract_region).summary
+
+
+def calibrate(request: Request) -> Summary:
+    return carry_out(request, pipeline.calibrate_region).summary
+
+
+def update(request: Request) -> Summary:
+    """`map`, `season`, `summaries`, `covariates` and `run`, which differ in what they start."""
+    if request.command == "run":
+        return run(request)
+    if request.command == "covariates":
+        return carry_out(request, pipeline.snow_at_cameras).summary
+    return carry_out(request, pipeline.map_region).summary
+
+
+def sample(request: Request, points: Path, out: Path, settings: "PointSettings") -> Summary:
+    from snowmap.steps.sample import read_fixes
+
+    fixes = read_fixes(points, out, settings, request.config)
+    return carry_out(request, partial(pipeline.sample_to_file, fixes, out)).summary
+
+
+def run(request: Request) -> Summary:
+    """All that the config asks for. The outcome is appended to runs.jsonl."""
+    started, clock = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
+    outcome: dict[str, Any] = {"command": "run", "status": None, "error": "stopped before the end"}
+    try:
+        summary = carry_out(request, pipeline.run_all).summary
+        outcome = summary.to_dict()
+        return summary
+    except SnowmapError as error:
+        outcome |= {"status": error.exit_status, "error": str(error)}
+        raise
+    finally:
+        timing = {"started": started, "seconds": round(time.monotonic() - clock, 2)}
+        line = {"format_version": LOG_VERSION, "snowmap": __version__, **timing}
+        line |= without_positions(outcome)  # people share this log when they ask for help
+        if not request.dry_run:
+            path = request.config.output / "runs.jsonl"
+            with suppress(OSError), path.open("a", encoding="utf-8") as log:
+                log.write(json.dumps(line) + "\n")
+
+
+@dataclass(frozen=True)
+class Done(Generic[T]):
+    summary: Summary
+    result: T | None  # None if the rasters were out of reach
+
+
+def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
+    """Hold the output folder for some work, and change it when that ends without an error.
+
+    `tables` are any that a Python caller has in memory, as `Fieldwork` takes them.
+    """
+    root, read_only = request.config.output, request.dry_run or request.read_only
+    summary, interrupted = Summary(request.command, str(root)), True
+    runner = Runner(request.workers, request.scheduler, request.progress)
+    try:
+        with open_store(root, migrate, read_only=read_only, force=request.force) as store:
+            run = Run(request, Builder(store, runner, summary))
+            adopt_calibration(request, run.builder)
+            drop_withdrawn(run.builder)
+            result = _without_failed_inputs(work, run, Fieldwork(request, summary, **tables))
+        interrupted = False
+    except VanishedError as error:
+        summary.fail(error.path, error.reason)
+        return Done(summary, None)
+    except MemoryError:
+        raise SnowmapError(
+            f"{request.source}: there is not enough memory.\n"
+            "Run again with fewer --workers, or a smaller [region]. Earlier outputs are whole."
+        ) from None
+    except OSError as error:
+        raise OutputError(
+            f"{error.filename or root}: {error.strerror or error}.\n"
+            "Check its drive, free space and permissions. Earlier outputs are whole."
+        ) from None
+    finally:
+        runner.close(interrupted=interrupted)
+    if store.moved_aside:
+        moved = count(store.moved_aside, "outdated or edited file")
+        summary.note(f"{moved} moved to {root / store.attic}.")
+    if request.config.simulated or summary.facts.get("simulated"):
+        summary.say("simulated", "All of this is from simulated data.", simulated=True)
+    return Done(summary, result)
+
+
+def _without_failed_inputs(work: Work[T], run: Run, fieldwork: Fieldwork) -> T:
+    """When an input fails, the work starts again without it. What was already made stands."""
+    while True:
+        with suppress(InputFailed):
+            return work(run, fieldwork)

@@ -1,1 +1,0 @@
-"""The commands. The command line and the Python API both call these."""

@@ -1,0 +1,190 @@
+"""The order of the work. Each call brings one kind of output up to date, and returns it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from snowmap.archive import MAPS, Plan, find_scenes, plan_maps
+from snowmap.archive.arrivals import check_arrivals
+from snowmap.archive.listing import list_rasters
+from snowmap.ground.fieldwork import Fieldwork
+from snowmap.run_context import Run
+from snowmap.steps.calibrate import (
+    calibrate,
+    calibrate_if_due,
+    check_has_threshold,
+    choose_thresholds,
+    is_due,
+)
+from snowmap.steps.camera_snow import CameraSnow
+from snowmap.steps.camera_tables import write_camera_tables
+from snowmap.steps.catalogue import write_catalogue
+from snowmap.steps.dry_run import say_what_would_change, say_would_calibrate
+from snowmap.steps.extract import extract, extract_if_needed
+from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
+from snowmap.steps.join import join
+from snowmap.steps.maps import check_threshold_can_change, make_maps
+from snowmap.steps.normals import find_normals
+from snowmap.steps.overview import MapInputs
+from snowmap.steps.readings import Readings
+from snowmap.steps.report import write_report
+from snowmap.steps.season_by_zone import write_season_by_zone
+from snowmap.steps.seasons import find_seasons
+from snowmap.steps.snow_area import write_snow_area
+from snowmap.steps.snow_frequency import find_snow_frequency
+from snowmap.steps.wanted import choose_outputs, withdraw_others
+
+if TYPE_CHECKING:
+    from snowmap.mapping.fill import Filling
+    from snowmap.steps.calibration_document import Calibrated
+    from snowmap.steps.sample import NewColumns, Points
+
+
+class Mapped(NamedTuple):
+    plan: Plan
+    filling: "Filling | None"
+    at_cameras: CameraSnow | None
+
+
+def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
+    """From rasters and labels to the maps, and all that follows from them."""
+    get_labels(run)
+    wanted = choose_outputs(run)
+    scenes = find_scenes(run)
+    check_has_threshold(run, "mapping")
+    if is_due(run) and run.dry_run:
+        say_would_calibrate(run, scenes)
+        return None
+
+    readings = extract_if_needed(run, fieldwork, scenes, for_covariates=wanted.covariates)
+    pairing = join(fieldwork, readings)
+    calibration = calibrate_if_due(run, pairing, scenes)
+    thresholds = choose_thresholds(run, calibration, scenes)
+    fillings = choose_fillings(run.config, calibration, thresholds)
+
+    plan = plan_maps(run, scenes, thresholds)
+    check_arrivals(run, plan)
+    withdraw_others(run, wanted)
+    maps = make_maps(run, plan, scenes)
+    filled = fill_gaps(run, plan, fillings.published)
+    write_snow_area(run, plan, maps, filled)
+    write_catalogue(run, plan, maps, filled)
+
+    at_cameras = None
+    if wanted.covariates:
+        at_cameras = write_camera_tables(run, pairing, thresholds, fillings, plan)
+    if wanted.seasons:
+        two_sided = fill_for_seasons(run, plan, fillings)
+        seasons = find_seasons(run, plan, maps, two_sided)
+        if wanted.summaries:
+            find_snow_frequency(run, plan, filled if fillings.published else two_sided)
+            write_season_by_zone(run, plan, seasons, find_normals(run, plan, seasons))
+
+    write_report(run, calibration, MapInputs(plan, fillings, pairing))
+    if run.dry_run:
+        say_what_would_change(run, thresholds)
+    return Mapped(plan, fillings.published, at_cameras)
+
+
+def extract_region(run: Run, fieldwork: Fieldwork) -> Readings:
+    get_labels(run)
+    scenes = None if fieldwork.has_points else find_scenes(run)
+    return extract(run, fieldwork, scenes)
+
+
+def calibrate_region(run: Run, fieldwork: Fieldwork) -> "Calibrated":
+    """Choose the threshold afresh, from the labels as they are now."""
+    get_labels(run)
+    needs_rasters = fieldwork.ndsi_from == "rasters" or run.config.calibration.class_raster
+    readings = extract_if_needed(run, fieldwork, find_scenes(run) if needs_rasters else None)
+    result = calibrate(run, join(fieldwork, readings))
+    if not run.request.read_only:
+        check_threshold_can_change(run, result.thresholds)
+        write_report(run, result.document)
+    return result
+
+
+def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
+    """For a study whose NDSI is in tables, and not in rasters."""
+    get_labels(run)
+    wanted = choose_outputs(run)
+    check_has_threshold(run, "covariates")
+    if is_due(run) and run.dry_run:
+        say_would_calibrate(run, None)
+        return None
+
+    pairing = join(fieldwork, extract_if_needed(run, fieldwork, None))
+    calibration = calibrate_if_due(run, pairing, None)
+    thresholds = choose_thresholds(run, calibration, None)
+    withdraw_others(run, wanted)
+    at_cameras = None
+    if wanted.covariates:
+        fillings = choose_fillings(run.config, calibration, thresholds)
+        at_cameras = write_camera_tables(run, pairing, thresholds, fillings, None)
+    write_report(run, calibration)
+    if run.dry_run:
+        say_what_would_change(run, thresholds)
+    return at_cameras
+
+
+def snow_at_cameras(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
+    if not run.config.rasters:
+        needed = "a [rasters] section, with rasters or a point table of daily NDSI"
+        raise run.request.missing(needed, "covariates")
+    if not run.config.has_images:
+        return update_tables(run, fieldwork)
+    mapped = map_region(run, fieldwork)
+    return mapped.at_cameras if mapped else None
+
+
+def sample_points(points: "Points", run: Run, fieldwork: Fieldwork) -> "NewColumns":
+    from snowmap.steps.sample import snow_at_points
+
+    mapped = map_region(run, fieldwork)
+    assert mapped, "sample has no dry run"
+    return snow_at_points(run, points, mapped.plan, mapped.filling)
+
+
+def sample_to_file(points: "Points", out: Path, run: Run, fieldwork: Fieldwork) -> None:
+    from snowmap.steps.sample import refuse_to_overwrite, write_sample
+
+    refuse_to_overwrite(run, out)
+    write_sample(run, points, sample_points(points, run, fieldwork), out)
+
+
+def run_all(run: Run, fieldwork: Fieldwork) -> None:
+    """Every step whose section the config has."""
+    config, summary = run.config, run.summary
+    if config.fetch and not run.builder.failed:  # a run that starts again has fetched already
+        get_labels(run)  # they may say where the cameras are
+        fetch(run, fieldwork)
+        nothing_to_map = not (run.outputs(MAPS) or list_rasters(config))
+        if (summary.failed and nothing_to_map) or summary.facts.get("granules_to_fetch"):
+            return
+    if config.has_images and (config.labels or config.calibration.threshold):
+        map_region(run, fieldwork)
+    elif config.covariates:
+        snow_at_cameras(run, fieldwork)
+    elif run.dry_run:
+        summary.say("maps", "Would make no maps: they need rasters, and labels or a threshold.")
+    elif config.labels or (config.calibration.threshold and config.rasters):
+        update_tables(run, fieldwork)
+    elif config.cameras:
+        extract_region(run, fieldwork)
+    elif not config.fetch:
+        needed = "[labels], or a threshold under [calibration] with rasters or [covariates]"
+        raise run.request.missing(needed, "a run")
+
+
+def fetch(run: Run, fieldwork: Fieldwork) -> None:
+    from snowmap.steps.fetch import fetch_granules  # requests is slow to import
+
+    fetch_granules(run, fieldwork)
+
+
+def get_labels(run: Run) -> None:
+    """Download the labels, if the config says from where and they are not here."""
+    labels = run.config.labels
+    if labels and labels.url and labels.sha256 and not (labels.path[0].exists() or run.dry_run):
+        from snowmap.fetching.download import download_table
+
+        download_table(labels.url, labels.path[0], labels.sha256)

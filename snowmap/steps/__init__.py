@@ -1,0 +1,1 @@
+"""One module for each output. pipeline.py calls them in order."""

@@ -1,0 +1,210 @@
+"""calibration.json and its tables: when to calibrate, and which threshold the maps get."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from pathlib import Path
+from shutil import copyfile
+from typing import TYPE_CHECKING, Any
+
+from snowmap.archive import Inventory
+from snowmap.build import Builder, Key, Kind, Made, Output, Target
+from snowmap.config import Config
+from snowmap.errors import CalibrationError, InputError, OutputError, count, some
+from snowmap.files import content_hash, fingerprint, sha256, stamp
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.products import UNNAMED, satellite_at
+from snowmap.report.filling import filling_headline
+from snowmap.report.wording import caution, headline, warning
+from snowmap.run_context import Run
+from snowmap.steps.calibration_checks import note_reasons_to_calibrate, remember_pairs
+from snowmap.steps.join import Pairing
+from snowmap.summary import Summary
+from snowmap.years import Span
+
+if TYPE_CHECKING:
+    from snowmap.steps.calibration_document import Calibrated
+
+_TABLES, _JSON = ("pairs.csv", "dropped.csv", "roc.csv"), "calibration.json"
+_HEADLINE = "threshold threshold_ci confusion accuracy sensitivity specificity auc simulated"
+
+
+@dataclass(frozen=True)
+class CalibrationFacts:
+    document: dict[str, Any]  # calibration.json
+    days_without_rasters: list[date]  # that have labels
+
+
+CALIBRATION = Kind(
+    "calibration",
+    CalibrationFacts,
+    noun="calibration",
+    patterns=(*_TABLES, _JSON),
+    obeys_force=False,  # that would take in newer labels, and move a running series' threshold
+    optional_files=_TABLES,
+)
+HASHES = Kind("class raster hash", str, memo=True)
+
+
+def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
+    """Choose the threshold from the labels as they are now, and store the calibration."""
+    from snowmap.steps.calibration_document import calibrate_joined
+
+    request, old = run.request, run.outputs(CALIBRATION).single
+    is_asked_for = request.command == "calibrate"
+    if old and old.document["name"] and not request.has_config:
+        raise OutputError(
+            f"{run.store.root}: this folder holds the calibration of {old.document['name']}, "
+            "which only its config may change.\nGive another output folder."
+        )
+    joined = pairing.joined(request.span if is_asked_for else Span())
+    result = calibrate_joined(joined, run.config, pairing)
+    unseen = joined.dropped.query("reason == 'no raster that day'")["date"]
+    days = sorted(unseen.dt.date.unique()) if pairing.from_rasters else []
+    made = Made(CalibrationFacts(result.document, days), result.stage(run.scratch))
+    # The options of `calibrate` do not count as settings, so that later runs keep its threshold.
+    settings = (request.as_written if is_asked_for else None) or run.config
+    made_from = settings_fingerprint(settings, run.builder)
+    target = Target(Key(), made_from, {name: name for name in made.files}, basis=made_from)
+    run.builder.redo(CALIBRATION, target.key)
+    run.update(CALIBRATION, [target], make=lambda _: made)
+    announce(run.summary, run.config, result.document)
+    if old and (was := Thresholds.of(old.document)) != (now := result.thresholds):
+        line = f"The threshold changed from {was} to {now}."
+        run.summary.say("change", line, previous_threshold=was.regional)
+        if not is_asked_for:
+            run.summary.note(
+                f"The settings changed, and with them the threshold: from {was} to {now}."
+            )
+    remember_pairs(run, result.document, pairing)
+    return result
+
+
+def is_due(run: Run) -> bool:
+    """Whether this run has to calibrate. Newer labels alone never move a series' threshold."""
+    old, configs = run.outputs(CALIBRATION).get(Key()), (run.request.as_written, run.config)
+    if run.request.command == "calibrate" or not (old and run.config.labels):
+        return bool(run.config.labels)
+    fingerprints = (settings_fingerprint(config, run.builder) for config in configs if config)
+    return old.record.made_from not in fingerprints
+
+
+def calibrate_if_due(run: Run, pairing: Pairing, scenes: Inventory | None) -> dict[str, Any] | None:
+    """Calibrate if there is no calibration of these settings, and otherwise keep the stored one."""
+    config, stored = run.config, run.outputs(CALIBRATION)
+    if not config.labels:
+        if run.request.has_config:  # without one, a command only adds to the folder
+            run.update(CALIBRATION, [])
+        return stored.single.document if stored.single else None
+    if old := stored.get(Key()):
+        _refuse_an_edited_file(run, old)
+    if old and not is_due(run):
+        _restore_a_deleted_file(run, old)
+        if not run.dry_run:
+            _warn_if_poor(run.summary, old.facts.document)
+            awaited = old.facts.days_without_rasters
+            have_arrived = bool(scenes and scenes.by_date.keys() & awaited)
+            note_reasons_to_calibrate(run, old.facts.document, pairing, new_rasters=have_arrived)
+        return old.facts.document
+    try:
+        return calibrate(run, pairing).document
+    except CalibrationError as error:
+        if not (config.calibration.threshold and config.rasters):
+            raise
+        run.summary.note(f"The fixed threshold could not be evaluated. {error}")
+        run.builder.remove(CALIBRATION, Key())
+        return None
+
+
+def settings_fingerprint(config: Config, builder: Builder) -> str:
+    """Changes when `map` has to calibrate again. New labels and a moved project leave it be."""
+    sections = config.labels, config.cameras, config.rasters, config.calibration
+    path, classes = config.calibration.class_raster, None
+    if path and path.exists():
+        digest = content_hash if path.suffix.lower() == ".vrt" else sha256  # with its sources
+        classes = builder.remember(HASHES, Key(), str(stamp(path)), lambda: Made(digest(path)))
+    return fingerprint([part and part.portable() for part in sections], classes, config.year_start)
+
+
+def _refuse_an_edited_file(run: Run, old: Output[CalibrationFacts]) -> None:
+    if Path(old.path(_JSON)).exists() and not run.store.has_file(old.record.files[_JSON]):
+        raise OutputError(
+            f"{old.path(_JSON)}: the file was changed after snowmap wrote it.\n"
+            "To use a threshold of your own, set it under [calibration]. To restore the file, run "
+            "snowmap calibrate."
+        )
+
+
+def _restore_a_deleted_file(run: Run, old: Output[CalibrationFacts]) -> None:
+    """calibration.json can be written again from the record, but its tables cannot."""
+    record = old.record
+    tables = [n for n in _TABLES if n in record.files and run.store.has_file(record.files[n])]
+
+    def make(_: Target) -> Made[CalibrationFacts]:
+        from snowmap.steps.calibration_document import as_json
+
+        files = {name: run.scratch.stage(partial(copyfile, old.path(name))) for name in tables}
+        return Made(old.facts, files | {_JSON: run.scratch.text(as_json(old.facts.document))})
+
+    names = {name: name for name in (*tables, _JSON)}
+    run.update(CALIBRATION, [Target(Key(), record.made_from, names, record.made_from)], make=make)
+
+
+def announce(summary: Summary, config: Config, document: dict[str, Any]) -> None:
+    labels, pairs = document["labels"], document["n"]
+    dropped = ", ".join(f"{n:,} {reason}" for reason, n in labels["dropped"].items()) or "none"
+    rows = labels["rows"]
+    line = f"{count(rows, 'label row')} gave {count(pairs, 'pair')}. Dropped: {dropped}."
+    summary.say("pairs", line, label_rows=rows, n=pairs, dropped=labels["dropped"])
+    facts = {name: document[name] for name in _HEADLINE.split()}
+    held_out = document["held_out"]["accuracy"]
+    summary.say("threshold", headline(document), **facts, held_out_accuracy=held_out)
+    if doubt := caution(document):
+        summary.say("caution", doubt)
+    named = {name.casefold() for name in config.calibration.breakdowns}
+    for by, groups in document["breakdowns"].items():
+        if len(groups) == 1 and by.casefold() in named:
+            summary.note(
+                f'There is no breakdown by "{by}", because all the pairs fall in one group. '
+                "Only days on which the ground was seen give pairs."
+            )
+    if document["filling"]:
+        gaps = config.filling
+        line = filling_headline(document, gaps.fill, gaps.max_days)
+        summary.say("filling", line, weights=document["filling"][gaps.fill]["used"])
+    _warn_if_poor(summary, document)
+
+
+def _warn_if_poor(summary: Summary, document: dict[str, Any]) -> None:
+    if faults := warning(document):
+        summary.note(f"The calibration is poor. {faults}")
+
+
+def check_has_threshold(run: Run, purpose: str) -> None:
+    if not (run.config.labels or run.config.calibration.threshold):
+        needed = "[labels] to calibrate on, or a threshold under [calibration]"
+        raise run.request.missing(needed, purpose)
+
+
+def choose_thresholds(
+    run: Run, document: dict[str, Any] | None, scenes: Inventory | None
+) -> Thresholds:
+    """A threshold that the settings fix, or else the calibration's."""
+    fixed = run.config.calibration.threshold
+    if document and scenes and fixed in (None, document["threshold"]):
+        _check_satellites(document, scenes, run.summary)
+    return Thresholds(fixed) if fixed else Thresholds.of(document or {})
+
+
+def _check_satellites(document: dict[str, Any], inventory: Inventory, summary: Summary) -> None:
+    calibrated_on = document["instrument"]
+    for scene in inventory.scenes if calibrated_on else ():
+        if scene.instrument not in (None, calibrated_on):
+            raise InputError(
+                f"{scene.path}: this is {scene.instrument}, and the threshold was calibrated on "
+                f"{calibrated_on}.\n"
+                f"Calibrate on {scene.instrument} data, in an output folder of its own."
+            )
+    used = {satellite_at(rank) for rank in {scene.rank for scene in inventory.scenes} - {UNNAMED}}
+    if document["satellites"] and (new := sorted(used - set(document["satellites"]))):
+        summary.note(f"The maps use {some(new)}, which gave none of the calibration's pairs.")

@@ -1,0 +1,218 @@
+"""From joined pairs to the calibration document and its tables."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from snowmap.build import Scratch, Staged
+from snowmap.calibration.assess import Method, assess, plain, thresholds_used
+from snowmap.calibration.breakdowns import disagreeing
+from snowmap.calibration.criteria import Criterion
+from snowmap.calibration.pairs import Pairs
+from snowmap.codes import Array
+from snowmap.config import CRITERION_LIMITS, Config
+from snowmap.errors import CalibrationError, some
+from snowmap.files import expand, sha256, write_csv
+from snowmap.ground.cameras import Cameras
+from snowmap.ground.export import csv_rows
+from snowmap.ground.join import Joined
+from snowmap.ground.labels import PAIRS_COLUMNS
+from snowmap.ground.privacy import holds_position
+from snowmap.mapping.seasons import year_to_suit
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.products import UNNAMED, satellite_at
+from snowmap.rasters.overlays import class_name
+from snowmap.steps.groupings import (
+    column_groups,
+    public_names,
+    text_groups,
+    users_column,
+)
+from snowmap.steps.join import Pairing
+from snowmap.steps.learn_weights import filling_of
+from snowmap.version import __version__
+from snowmap.years import SnowYear
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    document: dict[str, Any]  # calibration.json
+    pairs: pd.DataFrame
+    dropped: pd.DataFrame
+    roc: pd.DataFrame
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds.of(self.document)
+
+    def stage(self, scratch: Scratch) -> dict[str, Staged]:
+        roc = self.roc.assign(simulated=1) if self.document["simulated"] else self.roc
+        tables = {"pairs.csv": self.pairs, "dropped.csv": self.dropped, "roc.csv": roc}
+        files = {
+            name: scratch.stage(partial(write_csv, header=list(frame), rows=csv_rows(frame)))
+            for name, frame in tables.items()
+        }
+        self.document["provenance"]["pairs_sha256"] = files["pairs.csv"].sha256
+        return files | {"calibration.json": scratch.text(as_json(self.document))}
+
+
+def as_json(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibrated:
+    fieldwork, class_raster = pairing.fieldwork, config.calibration.class_raster
+    if class_raster and not (pairing.from_rasters or fieldwork.camera_table):
+        raise fieldwork.request.missing("a [cameras] section", 'vary = "class"')
+    cameras = fieldwork.cameras if pairing.from_rasters else fieldwork.camera_table
+    frame, source = joined.pairs, some(joined.rows["file"].unique())
+    if frame.empty:
+        raise CalibrationError(f"{source}: {_no_pairs(joined, cameras)}")
+    classes = pairing.site_classes if class_raster else None
+    pairs = _pairs(joined, config, pairing.pixel_groups(frame), cameras, classes)
+    method = _method(config)
+    if method.vary == "season" and pairs.date is None:
+        raise CalibrationError(f'{source}: vary = "season" needs dates.\nName the date column.')
+    try:
+        result, roc = assess(pairs, method)
+    except CalibrationError as error:
+        raise CalibrationError(f"{source}: {error}") from None
+    camera, names = pd.factorize(frame["camera"])
+    for row in result.get("varying", {}).get("classes", ()):
+        row["name"] = class_name(row["class"], config.calibration.class_breaks)
+    labels, mapped = config.labels, pairs.ndsi >= thresholds_used(pairs, result)
+    worst_cameras = disagreeing(pairs, mapped, camera, public_names(list(names), camera))
+    simulated = pairing.simulated or all(name.startswith("simulated") for name in names)
+    files = [*fieldwork.label_files, *([Path(cameras.source)] if cameras else [])]
+    for entry in config.rasters.tables if config.rasters else ():
+        files += expand(entry)
+    names_of_files = short_names(path for path in files if path.is_file())
+    document = {
+        "format_version": FORMAT_VERSION,
+        "name": config.name,
+        "simulated": simulated or config.simulated,
+        **result,
+        "filling": filling_of(joined, pairs, method, Thresholds.of(result), pairing),
+        "cameras": len(names),
+        "ndsi_from": fieldwork.ndsi_from,
+        "disagreeing_cameras": worst_cameras if len(names) > 1 else [],
+        "labels": {
+            "rows": len(joined.rows),
+            "used": len(joined.rows) - sum(joined.counts.values()),
+            "dropped": joined.counts,
+            "exclude": labels and list(labels.exclude),
+            "snow_from": labels and labels.stated_snow_from,
+            "unit": next(iter(fieldwork.labels.units), None),
+            "classes": labels and labels.classes,
+            "first": None if pairs.date is None else str(pairs.date.min()),
+            "last": None if pairs.date is None else str(pairs.date.max()),
+            "months": [] if pairs.date is None else np.unique(pairs.month),
+        },
+        "instrument": pairing.instrument,
+        "products": [product._asdict() for product in sorted(pairing.products, key=str)],
+        "satellites": [
+            satellite_at(int(rank)) for rank in np.unique(frame["rank"]) if rank != UNNAMED
+        ],
+        "provenance": {
+            "inputs": {
+                f"table {number}" if holds_position(name) else name: sha256(path)
+                for number, (path, name) in enumerate(names_of_files.items(), 1)
+            },
+            "max_qa": config.rasters.max_qa
+            if config.rasters and not fieldwork.labels.has_ndsi
+            else None,
+            "versions": {"snowmap": __version__, "python": python_version()}
+            | {name: version(name) for name in ("numpy", "scipy", "pandas", "rasterio")},
+        },
+    }
+    dropped = joined.dropped.assign(
+        file=lambda rows: rows["file"].map(short_names(rows["file"].unique()))
+    )
+    return Calibrated(
+        plain(document),
+        _pairs_table(frame, cameras, config.calibration.breakdowns),
+        dropped.reset_index(drop=True),
+        pd.DataFrame(roc),
+    )
+
+
+def _pairs_table(frame: pd.DataFrame, cameras: Cameras | None, kept: list[str]) -> pd.DataFrame:
+    table = frame[PAIRS_COLUMNS].astype({"snow": int, "ndsi": int}).reset_index(drop=True)
+    for name in kept:
+        if name.casefold() not in table.columns.str.casefold():
+            table[name] = users_column(name, frame, cameras).to_numpy(object)
+    return table
+
+
+def short_names(files: Iterable[Any]) -> dict[Any, str]:
+    """Files by name alone, with as many folders as it takes to tell them apart."""
+    paths, depth = list(files), 1
+    while len({Path(path).parts[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return {path: "/".join(Path(path).parts[-depth:]) for path in paths}
+
+
+def _no_pairs(joined: Joined, cameras: Cameras | None) -> str:
+    counts = ", ".join(f"{n:,} {reason}" for reason, n in joined.counts.items())
+    remedy = "Check that the labels' cameras and dates are those of the NDSI."
+    if cameras and "unknown camera" in joined.counts:
+        unknown = joined.dropped.query("reason == 'unknown camera'")["camera"].unique()
+        remedy = (
+            f"The labels have {some(unknown, 3)}, and the cameras {some(cameras.names, 3)}. "
+            "Spell them alike."
+        )
+    if "imprecise position" in joined.counts:
+        remedy = "Ask the package's publisher for the positions before they were rounded."
+    return f"no pair is left. Dropped: {counts}.\n{remedy}"
+
+
+def _method(config: Config) -> Method:
+    settings, labels = config.calibration, config.labels
+    limits = settings.model_dump(include=set(CRITERION_LIMITS), exclude_none=True)
+    criterion = Criterion(settings.criterion, **limits)
+    snow_from = labels.least_snow if labels and labels.snow_from is not None else None
+    return Method(
+        criterion, settings.threshold, settings.vary, snow_from, settings.draws, settings.seed
+    )
+
+
+def _pairs(
+    joined: Joined, config: Config, pixels: Array, cameras: Cameras | None, classes: Array | None
+) -> Pairs:
+    frame = joined.pairs
+    lon, lat, site = (frame[name].to_numpy() for name in ("lon", "lat", "site"))
+    breakdowns = {
+        name: column_groups(name, frame, cameras, pixels) for name in config.calibration.breakdowns
+    }
+    if (frame["rank"] != UNNAMED).any():
+        sensors = text_groups(frame["rank"].astype(int).map(satellite_at))
+        breakdowns = {"sensor": sensors} | breakdowns
+    return Pairs(
+        frame["ndsi"].to_numpy(float),
+        frame["snow"].to_numpy(bool),
+        pixels,
+        None if frame["date"].isna().all() else frame["date"].to_numpy("datetime64[D]"),
+        lon,
+        lat,
+        None if classes is None else np.r_[classes, np.nan][site],
+        frame[["low", "high"]].to_numpy(),
+        breakdowns,
+        _snow_year(frame, config.year_start),
+    )
+
+
+def _snow_year(pairs: pd.DataFrame, start: str | None) -> SnowYear:
+    if start or pairs["lat"].notna().any():
+        return SnowYear.choose(start, pairs["lat"].median())
+    snow = pairs["snow"].to_numpy(bool)
+    return year_to_suit(pairs["date"].to_numpy(), snow, np.ones_like(snow))

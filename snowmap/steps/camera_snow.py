@@ -1,0 +1,199 @@
+"""The filling and the seasons, at each camera."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from snowmap.archive import Plan
+from snowmap.build import Outputs
+from snowmap.codes import FILL, SNOW, UNKNOWN, Array, is_water
+from snowmap.config import Config, CovariateSettings
+from snowmap.errors import ConfigError, some
+from snowmap.files import fingerprint, stamp
+from snowmap.mapping.fill import Filling, fill_places
+from snowmap.mapping.seasons import FilledDay, water_near, year_to_suit
+from snowmap.mapping.thresholds import Thresholds
+from snowmap.mapping.views import evidence
+from snowmap.products import Product
+from snowmap.steps.around_cameras import AtCameras, Pixels
+from snowmap.steps.fill import Fillings
+from snowmap.steps.join import Pairing
+from snowmap.steps.seasons import season_rule
+from snowmap.summary import Summary
+from snowmap.years import SnowYear
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass
+class CameraSnow:
+    """As the filled maps have it where and when those reach, and else from its own series."""
+
+    config: Config
+    thresholds: Thresholds
+    fillings: Fillings
+    pairing: Pairing
+    plan: Plan | None
+    on_maps: Mapping[str, Outputs[AtCameras]]  # by the name of the filling
+    summary: Summary
+
+    @property
+    def filling(self) -> Filling:
+        return self.fillings.at_cameras
+
+    @property
+    def occasion_settings(self) -> CovariateSettings:
+        return self.config.covariates or CovariateSettings()
+
+    @property
+    def fingerprint(self) -> str:
+        """No table is read for it."""
+        fieldwork, both = self.pairing.fieldwork, (self.filling, self.fillings.for_seasons)
+        readings = [] if fieldwork.has_points else self.pairing.extracted.stored.digests()
+        on_maps = [
+            [(key, output.record.made_from, output.digest) for key, output in outputs.items()]
+            for outputs in self.on_maps.values()
+        ]
+        rule = season_rule(self.config)
+        occasions = self.occasion_settings.portable()
+        settings = rule.values, occasions, self.config.year_start, self.config.simulated
+        method = self.thresholds.values, [filling.values for filling in both]
+        days = self.plan.calendar if self.plan else []
+        mask = self.config.rasters.mask if self.config.rasters else None
+        overlays = [path and stamp(path) for path in (mask, self.config.calibration.class_raster)]
+        inputs = fieldwork.fingerprint, readings, on_maps, days[:1], len(days), overlays
+        return fingerprint(inputs, settings, method)
+
+    @property
+    def products(self) -> list[Product]:
+        return sorted(self.pairing.reading_products, key=str)
+
+    @cached_property
+    def calendar(self) -> Array:
+        days = self.pairing.readings["date"].unique().to_numpy("datetime64[D]").tolist()
+        days += self.plan.calendar if self.plan else []
+        return np.arange(np.datetime64(min(days)), np.datetime64(max(days)) + 1)
+
+    @cached_property
+    def _place(self) -> Array:
+        """As (day, camera)."""
+        places = self.pairing.places
+        return places.on(np.arange(len(places.names)), self.calendar[:, None])
+
+    def _by_camera(self, by_place: Array) -> Array:
+        return by_place[..., np.arange(len(self.calendar))[:, None], self._place]
+
+    @cached_property
+    def _codes(self) -> Array:
+        return self.pairing.places.series(self.pairing.readings, "ndsi", self.calendar, FILL)
+
+    def _filled(self, filling: Filling) -> Array:
+        """As (layer, day, camera)."""
+        start, length = self.calendar[0].item(), len(self.calendar)
+        cut = self.thresholds.at_places(start, length, self.pairing.place_classes)
+        layers = fill_places(evidence(self._codes, cut), start, slice(0, length), filling)
+        if self.plan:
+            self._follow_maps(layers, self.plan, self.on_maps[filling.name])
+        layers[..., self._left_out] = UNKNOWN
+        return self._by_camera(layers)
+
+    @cached_property
+    def _two_sided(self) -> Array:
+        return self._filled(self.fillings.for_seasons)
+
+    def _follow_maps(self, layers: Array, plan: Plan, outputs: Outputs[AtCameras]) -> None:
+        """Of overlapping tiles, the first that knows gives the value."""
+        places, start = self.pairing.places, self.calendar[0].item()
+        held = {
+            tile: Pixels.of(series.sheet, places.lon, places.lat).places
+            for tile, series in plan.series.items()
+        }
+        is_settled = np.zeros(layers.shape[1:], bool)
+        for key, output in outputs.items():
+            found, day, here = output.facts.layers, (key.day - start).days, held[key.part]
+            layers[:, day, here] = np.where(is_settled[day, here], layers[:, day, here], found)
+            is_settled[day, here] |= found[0] != UNKNOWN
+
+    @cached_property
+    def _left_out(self) -> Array:
+        """The places that a calibration would leave out too."""
+        pairing, cameras = self.pairing, self.pairing.cameras
+        imprecise = cameras.imprecise(pairing.pixel_metres) if cameras else np.zeros(0, int)
+        if cameras and len(imprecise):
+            names = cameras.sites["camera"].iloc[imprecise].unique()
+            self.summary.note(f"Left empty where the position is imprecise: {some(names)}.")
+        return np.isin(pairing.places.first_site, [*imprecise, *pairing.masked_sites])
+
+    @cached_property
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        from snowmap.mapping.camera_tables import days_table
+
+        names, codes = self.pairing.places.names, self._by_camera(self._codes)
+        filled = self._two_sided if self.filling.two_sided else self._filled(self.filling)
+        snow, age, _ = self._two_sided
+        tables = {
+            "days": days_table(names, self.calendar, codes, *filled),
+            "occasions": self._occasions(*filled[:2]),
+            "seasons": self._seasons(codes, snow, age),
+        }
+        if len(blank := names[(snow == UNKNOWN).all(0)]):
+            self.summary.note(
+                f"No day has an estimate at {some(blank)}. Check that the NDSI has those ids or "
+                "positions, and that they are not masked or on water."
+            )
+        is_simulated = self.plan.simulated if self.plan else self.config.simulated
+        return {n: t.assign(simulated=1) for n, t in tables.items()} if is_simulated else tables
+
+    def _occasions(self, snow: Array, age: Array) -> "pd.DataFrame":
+        from snowmap.mapping.camera_tables import occasions_table
+
+        places, calendar, settings = self.pairing.places, self.calendar, self.occasion_settings
+        start, last = settings.start or calendar[0].item(), calendar[-1].item()
+        if start > last:
+            raise ConfigError(
+                f"start under [covariates] is {start}, and the NDSI ends on {last}.\n"
+                "Give the first day of occasion 1."
+            )
+        is_deployed = places.is_deployed(np.arange(len(places.names)), calendar[:, None])
+        if len(idle := places.names[~is_deployed[calendar >= np.datetime64(start)].any(0)]):
+            self.summary.note(f"Not deployed in any occasion: {some(idle)}. Check their dates.")
+        return occasions_table(
+            places.names, calendar, snow, age, is_deployed, start, settings.occasion_days
+        )
+
+    def _seasons(self, codes: Array, snow: Array, age: Array) -> "pd.DataFrame":
+        from snowmap.mapping.camera_tables import seasons_table
+
+        spot = self.pairing.places.spot[self._place]
+        has_moved = np.diff(spot, axis=0, prepend=spot[:1]) != 0
+        # A move is no snowfall or melt. Like open water, its day gives no date, and is no hole.
+        is_jump = has_moved & (snow != np.roll(snow, 1, axis=0))
+        snow = np.where(is_jump, np.uint8(UNKNOWN), snow)
+        water_seen, max_days = is_water(codes), self.config.filling.max_days
+        filled = [
+            FilledDay(
+                snow[day], age[day] == 0, is_jump[day] | water_near(water_seen, day, max_days)
+            )
+            for day in range(len(snow))
+        ]
+        names, rule = self.pairing.places.names, season_rule(self.config)
+        return seasons_table(names, self.calendar, filled, has_moved, self.years, rule)
+
+    @cached_property
+    def years(self) -> SnowYear:
+        start, latitudes = self.config.year_start, self.pairing.places.lat
+        if np.isfinite(latitudes).any():
+            return SnowYear.choose(start, np.nanmedian(latitudes))
+        if start:
+            return SnowYear.choose(start, None)
+        snow = self._two_sided[0]
+        years = year_to_suit(self.calendar, (snow == SNOW).sum(1), (snow != UNKNOWN).sum(1))
+        self.summary.note(
+            f"No [cameras] section gives the hemisphere, so snow years start on {years}, to suit "
+            "the snow. Set start under [season] to choose the day."
+        )
+        return years

@@ -1,0 +1,218 @@
+"""Read NDSI at every camera from each scene, and write extracted.csv."""
+
+import csv
+import io
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from snowmap.archive import Input, Inventory
+from snowmap.archive.inventory import beside
+from snowmap.archive.records import READINGS, DayReadings, SceneReadings
+from snowmap.build import Batch, Key, Kind, Made, Scratch, Target
+from snowmap.codes import Array
+from snowmap.errors import count, some
+from snowmap.files import as_text, fingerprint, fingerprint_bytes, write_csv
+from snowmap.ground.fieldwork import Fieldwork
+from snowmap.rasters.formats import needs_process
+from snowmap.rasters.read import Reader, days_a_task
+from snowmap.rasters.scenes import Scene
+from snowmap.run_context import Run
+from snowmap.steps.calibrate import is_due
+from snowmap.steps.readings import Readings, Sites, check_coverage
+
+COLUMNS = ["camera", "date", "ndsi"]
+
+
+@dataclass(frozen=True)
+class ExtractedFacts:
+    rows: int
+    cameras: int
+
+
+@dataclass(frozen=True)
+class Deployments:
+    """The days on which the cameras in use change, and fingerprints of those cameras."""
+
+    changes: list[date]
+    fingerprints: list[str]
+
+    def on(self, day: date) -> str:
+        return self.fingerprints[bisect_right(self.changes, day) - 1]
+
+
+EXTRACTED = Kind("extracted", ExtractedFacts, noun="table of NDSI at the cameras")
+DEPLOYMENTS = Kind("deployments", Deployments, memo=True)
+
+
+def extract(
+    run: Run, fieldwork: Fieldwork, scenes: Inventory | None, *, every_day: bool = False
+) -> Readings:
+    """From point tables if there are any, and otherwise from the scenes."""
+    readings, digests = Readings(fieldwork, scenes, run.builder), []
+    if scenes and not fieldwork.has_points:
+        _read_scenes(run, readings, scenes, every_day=every_day)
+        digests = readings.stored.digests()
+    target = Target(Key(), fingerprint(fieldwork.fingerprint, digests), {"table": "extracted.csv"})
+    if facts := run.update(EXTRACTED, [target], make=partial(_table, run, readings)).single:
+        found = f"{count(facts.rows, 'value')} at {count(facts.cameras, 'camera')}"
+        line = f"{found}: {run.config.output / 'extracted.csv'}"
+        run.say("extracted", line, rows=facts.rows, cameras=facts.cameras)
+    return readings
+
+
+def extract_if_needed(
+    run: Run, fieldwork: Fieldwork, scenes: Inventory | None, *, for_covariates: bool = False
+) -> Readings:
+    """A calibration needs the readings. Other runs keep them up to date, for a later one."""
+    config = run.config
+    if is_due(run) and fieldwork.ndsi_from != "labels":
+        # Only `calibrate` leaves out the labels that lie outside --start and --end.
+        return extract(run, fieldwork, scenes, every_day=run.request.command != "calibrate")
+    has_sites = config.cameras or for_covariates or (config.labels and run.outputs(EXTRACTED))
+    if has_sites and scenes and not fieldwork.has_points:
+        problem = "NDSI was not read at the cameras, so keep the rasters until it is."
+        with run.failing_alone("extracted.csv", problem):
+            return extract(run, fieldwork, scenes)
+    return Readings(fieldwork, scenes, run.builder)
+
+
+class _SceneJob(NamedTuple):
+    scene: Scene
+    input: Input
+    sites: str
+    rows: Array
+    cols: Array
+
+
+class _DayJob(NamedTuple):
+    scenes: list[_SceneJob]
+    kept: list[SceneReadings]  # of the inputs that are lost
+
+
+def _read_pixels(jobs: Sequence[_DayJob], _: Scratch) -> Iterator[Made[DayReadings]]:
+    with Reader() as reader:
+        for job in jobs:
+            fresh = [
+                SceneReadings(source, sites, reader.pixels(scene, rows, cols).tobytes())
+                for scene, source, sites, rows, cols in job.scenes
+            ]
+            yield Made(DayReadings(sorted(fresh + job.kept, key=lambda one: one.input.rank)))
+
+
+def _read_scenes(run: Run, readings: Readings, inventory: Inventory, *, every_day: bool) -> None:
+    stored, fieldwork = readings.stored, readings.fieldwork
+    deployments = run.builder.remember(
+        DEPLOYMENTS, Key(), fieldwork.fingerprint, lambda: Made(_deployments(readings.sites))
+    )
+    targets, sources = [], {}
+    for key in sorted({*stored, *(Key(period=day) for day in inventory.by_date)}):
+        earlier = stored[key].facts.scenes if key in stored else []
+        lost = inventory.lost(key.day, [one.input for one in earlier])
+        scenes = beside(inventory.by_date.get(key.day, ()), lost)
+        sources[key] = scenes, [one for one in earlier if one.input in lost]
+        lacks = frozenset(source.id for source in lost)
+        if ids := sorted([*(scene.id for scene in scenes), *lacks]):
+            made_from = f"{deployments.on(key.day)} {' '.join(ids)}"
+            targets.append(Target(key, made_from, lacks=lacks, always=every_day))
+
+    def batches(due: Sequence[Target]) -> Iterator[Batch[DayReadings]]:
+        planner = _JobPlanner(readings.sites, deployments, inventory)
+        most = min((days_a_task(s.grid, s.depth) for s in inventory.scenes), default=1)
+        for targets in run.runner.batches(due, most):
+            jobs = [planner.day_job(target.key.day, *sources[target.key]) for target in targets]
+            isolate = any(needs_process(one.scene.path) for job in jobs for one in job.scenes)
+            yield Batch(targets, _read_pixels, jobs, isolate)
+        for note in planner.notes():
+            run.summary.note(note)
+
+    run.update(READINGS, targets, batches=batches)
+
+
+def _deployments(sites: Sites) -> Deployments:
+    start, end = (sites.cameras.sites[column].dt.date for column in ("start", "end"))
+    changes = sorted({date.min, *start, *(day + timedelta(1) for day in end)})
+    positions = zip(sites.camera, sites.lon, sites.lat, strict=True)
+    hashes = np.array([fingerprint(*site) for site in positions], bytes)
+    return Deployments(
+        changes, [fingerprint_bytes(hashes[sites.active(day)].tobytes()) for day in changes]
+    )
+
+
+class _JobPlanner:
+    """Finds the pixels to read in each scene, and the cameras that cannot be read."""
+
+    def __init__(self, sites: Sites, deployments: Deployments, inventory: Inventory) -> None:
+        self._sites, self._deployments, self._inventory = sites, deployments, inventory
+        self._on_grid: dict[object, tuple[str, Array, Array]] = {}
+        self._unfetched, self._unread = set[str](), set[str]()
+
+    def day_job(self, day: date, scenes: list[Scene], kept: list[SceneReadings]) -> _DayJob:
+        sites = self._sites
+        for old in kept:
+            expected = np.intersect1d(sites.locate(old.input.grid)[0], sites.active(day))
+            missing = sites.places(old.sites, old.input.grid, old.named_on)[expected] < 0
+            self._unread.update(sites.camera[expected[missing]])
+        return _DayJob(list(map(self._scene_job, scenes)), kept)
+
+    def _scene_job(self, scene: Scene) -> _SceneJob:
+        key, sites = (scene.grid, scene.parts, self._deployments.on(scene.date)), self._sites
+        if key not in self._on_grid:
+            found, rows, cols = sites.locate(scene.grid)
+            out = np.isin(found, sites.active(scene.date))
+            for block in (block for part in scene.parts for block in part.lacking):
+                self._unfetched.update(sites.camera[found[out & block.holds(rows, cols)]])
+                out &= ~block.holds(rows, cols)
+            self._on_grid[key] = sites.store_list(scene.grid, found[out]), rows[out], cols[out]
+        return _SceneJob(scene, self._inventory.as_input(scene), *self._on_grid[key])
+
+    def notes(self) -> Iterator[str]:
+        if self._unfetched:
+            yield (
+                f"On some days, no block has been fetched at {some(sorted(self._unfetched))}. Run "
+                "snowmap fetch, with a start that covers those days."
+            )
+        if self._unread:
+            yield (
+                "New, renamed or moved cameras have no NDSI on frozen days: "
+                f"{some(sorted(self._unread))}. The earlier readings are kept, and return with the "
+                "earlier names and positions."
+            )
+
+
+def _table(run: Run, readings: Readings, _: Target) -> Made[ExtractedFacts]:
+    fieldwork, rows = readings.fieldwork, list[int]()
+    if fieldwork.has_points:
+        from snowmap.ground.export import csv_rows
+
+        frame = fieldwork.point_readings[COLUMNS]
+        table = run.scratch.stage(lambda path: write_csv(path, COLUMNS, csv_rows(frame)))
+        return Made(ExtractedFacts(len(frame), frame["camera"].nunique()), {"table": table})
+    if problem := check_coverage(fieldwork.cameras, readings.grids):
+        run.summary.note(problem)
+    table = run.scratch.stage(lambda path: rows.append(_write(readings, path)))
+    return Made(ExtractedFacts(rows[0], len(fieldwork.cameras.names)), {"table": table})
+
+
+def _write(readings: Readings, path: Path) -> int:
+    """Write a day at a time, from ready-made pieces of text, and count the rows."""
+    names = np.array([_cell(name) for name in readings.sites.camera], object)
+    endings, rows = np.array([f",{code}\n" for code in range(256)], object), 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(COLUMNS) + "\n")
+        for day in readings.days():
+            file.write("".join(names[day.sites] + f",{day.date}" + endings[day.codes]))
+            rows += len(day.sites)
+    return rows
+
+
+def _cell(name: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow([as_text(name)])
+    return text.getvalue().removesuffix("\n")

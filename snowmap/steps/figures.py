@@ -1,0 +1,137 @@
+"""The report's figures, as PNG and SVG. Only those whose inputs have changed are drawn."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snowmap.archive import MAPS, MapFacts, Plan, read_day
+from snowmap.bands import MAP, NO_DATE, SEASON_MEASURES
+from snowmap.build import Key, Kind, Made, Output, Outputs, Target
+from snowmap.files import fingerprint
+from snowmap.mapping.areas import LEAST_SEEN
+from snowmap.rasters.cog import coarsest_step
+from snowmap.rasters.read import Reader
+from snowmap.rasters.stored import read_coarsest
+from snowmap.report.overview import Overview
+from snowmap.report.pictures import LEAST_DATED, Backdrop
+from snowmap.report.winters import Winters
+from snowmap.report.wording import figures_of
+from snowmap.run_context import Run
+from snowmap.steps.day_pictures import BACKDROP, Shown
+from snowmap.steps.seasons import SEASONS
+from snowmap.steps.snow_area import SNOW_AREA
+from snowmap.version import __version__
+from snowmap.years import SnowYear, Stretch
+
+_SEASONS_SHOWN = 4
+_FORMATS = ("png", "svg")
+
+
+def _kind(name: str, figures: str) -> Kind[object]:
+    patterns = tuple(f"figures/{one}.{suffix}" for one in figures.split() for suffix in _FORMATS)
+    return Kind(name, object, disposable=True, patterns=patterns)
+
+
+ACCURACY_FIGURES = _kind(
+    "accuracy figures",
+    "roc confusion distributions logistic months by_day label_classes reliability",
+)
+MAP_FIGURES = _kind("map figures", "snow_area winters example seasons season_dates")
+
+
+class _Figure(NamedTuple):
+    inputs: object  # what to fingerprint
+    arguments: Callable[[], tuple[Any, ...]]  # of the function that draws it
+
+
+def draw_accuracy(run: Run, calibration: dict[str, Any] | None) -> None:
+    names = figures_of(calibration) if calibration else []
+    figures = dict.fromkeys(names, _Figure(calibration, lambda: (calibration,)))
+    _update(
+        run, ACCURACY_FIGURES, figures, simulated=bool(calibration and calibration["simulated"])
+    )
+
+
+def draw_maps(run: Run, plan: Plan, shown: Shown, overview: Overview) -> None:
+    table, base = run.outputs(SNOW_AREA)[Key()], run.outputs(BACKDROP)[Key()]
+    areas, years, figures = table.facts, shown.years, {}
+    if len(areas.days) > 1 and overview.mean_seen:
+        figures["snow_area"] = _Figure(table.digest, lambda: (areas.days, LEAST_SEEN))
+    if winters := Winters.of(areas.days, areas.curves, years, filled=bool(overview.filling)):
+        figures["winters"] = _Figure((table.digest, str(years)), lambda: (winters,))
+    if example := _most_mixed(plan, run.outputs(MAPS), shown.tile):
+        inputs = example.record.made_from, base.digest
+        figures["example"] = _Figure(inputs, partial(_example, plan, example, base.facts))
+    if seasons := _seasons_shown(run.outputs(SEASONS).of_tile(shown.tile)):
+        digests = [year.digest for year in seasons], base.digest
+        figures["seasons"] = _Figure(digests, partial(_seasons, seasons, base.facts, years))
+    if dates := overview.season_dates:
+        figures["season_dates"] = _Figure(dates, lambda: (dates,))
+    _update(run, MAP_FIGURES, figures, simulated=overview.simulated)
+
+
+def _update(run: Run, kind: Kind[object], figures: dict[str, _Figure], *, simulated: bool) -> None:
+    def make(target: Target) -> Made[object]:
+        from snowmap.report.drawing import draw, save
+
+        name = target.key.part
+        figure = draw(name, *figures[name].arguments(), simulated=simulated)
+        return Made(None, {end: run.scratch.stage(partial(save, figure, end)) for end in _FORMATS})
+
+    targets = []
+    for name, figure in figures.items():
+        files = {suffix: f"figures/{name}.{suffix}" for suffix in _FORMATS}
+        targets.append(Target(Key(name), fingerprint(figure.inputs, simulated, __version__), files))
+    run.update(kind, targets, make=make)
+
+
+def _most_mixed(plan: Plan, maps: Outputs[MapFacts], tile: str) -> Output[MapFacts] | None:
+    """The map with the most of both snow and bare ground, among those that have their NDSI."""
+    candidates = []
+    for output in maps.of_tile(tile):
+        day, whole = plan.series[tile].days[output.key.day], output.facts.whole
+        if output.record.made_from == day.fingerprint and not day.lost and whole.snow + whole.bare:
+            candidates.append(((output.facts.mixture, whole.snow + whole.bare), output))
+    return max(candidates, key=lambda pair: pair[0])[1] if candidates else None
+
+
+def _example(plan: Plan, output: Output[MapFacts], backdrop: Backdrop) -> tuple[Any, ...]:
+    sheet, day = plan.sheet(output.key), plan.readable(output.key)
+    step, thresholds = coarsest_step(sheet.grid), sheet.thresholds
+    with Reader() as reader:
+        strips = [
+            read_day(reader, sheet, day, strip)[-strip.row % step :: step, ::step].copy()
+            for strip in sheet.grid.strips()
+        ]
+    rule = str(thresholds) if thresholds.by_class else f"{thresholds.on(day.date):g}"
+    snow = read_coarsest(output.path(MAP.name))
+    return np.vstack(strips), snow, backdrop, day.date, rule
+
+
+def _seasons_shown(years: list[Output[Stretch]]) -> list[Output[Stretch]]:
+    """The newest that have dates to show. If none has, the newest that has snow days."""
+    # A year's first weeks or its tail have odd dates, which would stretch the colour scales.
+    years = [y for y in years if y.facts.first_day < 183 and y.facts.length > 91] or years
+    with_dates, with_days = list[Output[Stretch]](), []
+    for year in reversed(years):
+        layers = (read_coarsest(year.path(name)) for name in SEASON_MEASURES)
+        on, off, days = (np.count_nonzero(layer != NO_DATE) for layer in layers)
+        if days:
+            with_days.append(year)
+        if max(on, off) > LEAST_DATED * days:
+            with_dates.insert(0, year)
+        if len(with_dates) == _SEASONS_SHOWN:
+            break
+    return with_dates or with_days[:1]
+
+
+def _seasons(
+    seasons: list[Output[Stretch]], backdrop: Backdrop, years: SnowYear
+) -> tuple[Any, ...]:
+    layers = {
+        year.facts: {name: read_coarsest(year.path(name)) for name in SEASON_MEASURES}
+        for year in seasons
+    }
+    return layers, backdrop, years

@@ -1,0 +1,109 @@
+"""What the report says of the maps. It is stored, so that `calibrate` can repeat it unread."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snowmap.archive import MAPS, MapFacts, Plan
+from snowmap.build import Key, Kind, Made, Outputs, Target
+from snowmap.files import fingerprint
+from snowmap.products import UNNAMED, Product, satellite_at
+from snowmap.rasters.ground_area import pixel_sides_km
+from snowmap.report.overview import Agreement, FillingOverview, HiddenScores, Overview
+from snowmap.run_context import Run
+from snowmap.steps.day_pictures import Shown
+from snowmap.steps.fill import Fillings
+from snowmap.steps.hidden_pixels import score_on_hidden_pixels
+from snowmap.steps.join import Pairing
+from snowmap.steps.season_dates import compare_filled, compare_season_dates
+from snowmap.steps.seasons import SEASONS, season_rule
+from snowmap.steps.snow_area import AreaFacts
+
+OVERVIEW = Kind("overview", Overview, disposable=True)
+
+
+class MapInputs(NamedTuple):
+    """What the report needs to describe the maps, beyond the outputs themselves."""
+
+    plan: Plan
+    fillings: Fillings
+    pairing: Pairing
+
+
+def describe_maps(run: Run, inputs: MapInputs, shown: Shown, areas: AreaFacts) -> Overview:
+    config, plan, maps = run.config, inputs.plan, run.outputs(MAPS)
+    mapped = {key.day for key in maps}
+    last, grid = max(mapped), plan.series[shown.tile].sheet.grid
+    ranks = {source.rank for output in maps.values() for source in output.facts.inputs}
+    rasters, days_of = config.rasters, _days_by_product(maps)
+    seen = [row.seen_fraction or 0 for row in areas.days if row.date in mapped]
+    same_date = [
+        row
+        for row in reversed(areas.days)
+        if row.date <= last and (row.date.month, row.date.day) == (last.month, last.day)
+    ]
+    overview = Overview(
+        thresholds=plan.thresholds.fingerprint,
+        rule=str(plan.thresholds),
+        fixed=bool(config.calibration.threshold),
+        simulated=plan.simulated,
+        maps=len(maps),
+        frozen=plan.frozen,
+        tiles=[tile for tile in plan.series if tile],
+        first=min(mapped),
+        last=last,
+        months=sorted({row.date.month for row in areas.days}),
+        satellites=[satellite_at(rank) for rank in sorted(ranks - {UNNAMED})],
+        mean_seen=float(np.mean(seen or 0)),
+        same_date=same_date,
+        seasons=sorted({season.facts.name for season in run.outputs(SEASONS).values()}),
+        season_rule=season_rule(config),
+        filling=_filling(run, inputs),
+        season_dates=compare_season_dates(run, plan, inputs.pairing),
+        season_weights=inputs.fillings.for_seasons.weights,
+        products=sorted(days_of, key=str),
+        product_dates={p.title: (min(days), max(days)) for p, days in days_of.items() if p.name},
+        years=shown.years,
+        max_days=config.filling.max_days,
+        max_qa=rasters.max_qa if rasters else None,
+        is_masked=bool(rasters and rasters.mask),
+        pixel_metres=1000 * geometric_mean(pixel_sides_km(grid)),
+        has_more_zones=areas.zones >= len(areas.curves),
+    )
+    target = Target(Key(), fingerprint(repr(overview)))
+    run.update(OVERVIEW, [target], make=lambda _: Made(overview))
+    if not overview.mean_seen:
+        run.summary.note("No ground was seen on any day: every map is wholly unknown.")
+    return overview
+
+
+def _days_by_product(maps: Outputs[MapFacts]) -> dict[Product, list[date]]:
+    days = defaultdict(list)
+    for key, output in maps.items():
+        for source in output.facts.inputs:
+            days[source.product].append(key.day)
+    return days
+
+
+def _filling(run: Run, inputs: MapInputs) -> FillingOverview | None:
+    filling = inputs.fillings.published
+    hidden = score_on_hidden_pixels(run, inputs.plan, filling)
+    agreement = compare_filled(run, inputs.plan, inputs.pairing)
+    if not filling:
+        return None
+    return FillingOverview(
+        filling.two_sided,
+        filling.max_days,
+        HiddenScores(*_added(hidden)),
+        sorted({f"{key.day:%Y-%m}" for key in hidden}),
+        Agreement(*_added(agreement)),
+        filling.weights,
+    )
+
+
+def _added(months: Outputs[Any]) -> Iterator[int]:
+    return map(sum, zip(*(month.facts for month in months.values()), strict=True))

@@ -1,0 +1,144 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import snowmap
+from snowmap.cli import app
+from snowmap.errors import OutputError
+from tests.helpers import cli, day, refusal, scene, snapshot, table, write_tif
+from tests.simulation import forest, point_study
+
+
+def test_only_calibrate_moves_a_running_threshold(region):
+    config = region.add(*range(8)).settings(region.ground(range(8)), None)
+    old = cli("run", config)["threshold"]
+    region.ground(range(8), cut=60)
+    summary = cli("run", config)
+    assert summary["threshold"] == old and "newer labels" in summary["notes"][0]
+    summary = cli("calibrate", config, "--criterion", "f1")
+    assert summary["previous_threshold"] == old and summary["threshold"] >= 60
+    assert "out of date" in (region.out / "report.html").read_text()
+    for source in (config, region.out):
+        with pytest.raises(OutputError, match="another threshold"):
+            snowmap.open_maps(source)
+    assert cli("map", config, "--end", day(1))["threshold"] == summary["threshold"]
+    assert len(snowmap.open_maps(config)) == 2
+    assert len(list(region.out.glob("superseded/*/maps/*"))) == 6
+
+
+def test_a_quiet_run_still_hears_of_a_new_threshold(region):
+    sections = region.add(*range(8)).ground(range(8)) + "[schedule]\nstale_after_days = 5\n"
+    cli("run", region.settings(sections, None), status=3)
+    region.ground(range(8), cut=65)
+    notes = " ".join(
+        cli("run", region.settings(sections + "[calibration]\nseed = 1", None), status=3)["notes"]
+    )
+    assert "with them the threshold" in notes
+
+
+def test_a_stored_calibration_of_the_first_release_opens_and_its_faults_are_named(
+    region, monkeypatch
+):
+    from snowmap.steps import calibration_document as document
+
+    def as_first_released(pairs, method, assess=document.assess):
+        result, roc = assess(pairs, method)
+        for held in (result["held_out"], *result["held_out_by"].values()):
+            del held["unit"], held["units"]
+        for row in (row for rows in result["breakdowns"].values() for row in rows):
+            del row["thresholds"]
+        result["varying"]["by_day"] = [10] * 31 + [41] * 335
+        result["breakdowns"]["winter"][0]["group"] = "61.2345 10.4321"
+        return result, roc
+
+    sections = region.add(*range(8)).ground(range(8))
+    config = region.settings(f"{sections}[calibration]\nvary = 'season'", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(document, "assess", as_first_released)
+        cli("run", config)
+    notes = " ".join(cli("run", config)["notes"])
+    assert "false snowfalls" in notes and "gives positions away" in notes
+    assert "over 12 cameras" in (region.out / "report.html").read_text()
+    cli("calibrate", config)
+    assert cli("run", config)["notes"] == []
+
+
+def test_inputs_in_memory_never_move_a_regions_threshold(region):
+    config = region.add(*range(8)).settings(region.ground(range(8)), None)
+    threshold = cli("run", config)["threshold"]
+    before, readings = snapshot(region.out), table(region.out / "extracted.csv")
+    halved = readings.assign(
+        ndsi=readings["ndsi"].mask(readings["ndsi"] <= 100, readings["ndsi"] // 2)
+    )
+    assert snowmap.calibrate(config, ndsi=halved).threshold == threshold // 2
+    with pytest.raises(OutputError, match="only its config"):
+        snowmap.calibrate(table(region.folder / "labels.csv"), ndsi=halved, out=region.out)
+    assert snapshot(region.out) == before
+    summary = cli("run", config)
+    assert (summary["threshold"], summary["maps_made"]) == (threshold, 0)
+
+
+def test_nothing_but_calibrate_takes_in_newer_labels(region):
+    config = region.add(*range(8)).settings(region.ground(range(8)), None)
+    threshold = cli("run", config)["threshold"]
+    region.ground(range(8), cut=60)
+    (region.out / "pairs.csv").unlink()
+    assert cli("map", config, "--threshold", 20)["threshold"] == 20
+    assert cli("run", config, "--force")["threshold"] == threshold
+    document = (region.out / "calibration.json").read_text()
+    (region.out / "calibration.json").unlink()
+    assert cli("run", config)["threshold"] == threshold
+    assert (region.out / "calibration.json").read_text() == document
+    (region.out / "calibration.json").write_text("{}")
+    assert "changed after snowmap wrote it" in refusal("run", config)
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_poor_calibration_says_so_on_every_run_even_when_quiet(tmp_path, hidden):
+    rows = forest(years=1)
+    rows["ndsi"] = np.where(
+        rows["ndsi"] > 100, 250, 70 * (rows["snow"] & (rows.index % 3 >= 2 * hidden))
+    )
+    config = point_study(tmp_path, rows, "[covariates]")
+    for _ in range(2):
+        result = CliRunner().invoke(app, ["run", str(config), "--quiet"])
+        assert (
+            bool(
+                re.search("is poor.*misses 6.% of the snow.*date alone does better", result.stderr)
+            )
+            == hidden
+        )
+    assert ("is poor" in (tmp_path / "out/runs.jsonl").read_text()) == hidden
+    assert ("is poor" in (tmp_path / "out/report.html").read_text()) == hidden
+
+
+@pytest.mark.parametrize("change", ["raster", "mask"])
+def test_pairs_that_have_changed_are_reported_and_the_threshold_is_kept(region, change):
+    mask = np.zeros((24, 30), "u1")
+    write_tif(region.folder / "mask.tif", mask, nodata=None)
+    config = region.settings(region.add(*range(8)).ground(range(8)), None, "mask = 'mask.tif'")
+    cli("calibrate", config, "--start", day(1))
+    threshold = cli("map", config)["threshold"]
+    corner = np.where(np.indices(mask.shape).sum(0) > 50, 11, scene(3)).astype("u1")
+    write_tif(region.add(8).raster(3), corner)  # neither touches a pair
+    assert not cli("map", config)["notes"]
+    if change == "raster":
+        region.add(3, seed=1)
+    else:
+        write_tif(region.folder / "mask.tif", mask + (np.arange(30) < 10), nodata=None)
+    for _ in range(2):
+        summary = cli("map", config)
+        assert summary["threshold"] == threshold and "have changed since" in summary["notes"][0]
+    cli("calibrate", config)
+    assert "have changed" not in str(cli("map", config)["notes"])
+
+
+def test_two_good_cameras_are_not_a_poor_calibration():
+    ndsi = np.tile([0, 0, 10, 20, 45, 50, 60, 70, 80, 90], 20)
+    rows = pd.DataFrame({"camera": np.repeat(["a", "b"], 100), "ndsi": ndsi, "snow": ndsi > 40})
+    rows.loc[[9, 19, 100], "snow"] ^= True
+    result = snowmap.calibrate(rows)
+    assert result.auc_ci[0] <= 0.5 and not any("is poor" in note for note in result.summary.notes)
