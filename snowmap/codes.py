@@ -1,11 +1,10 @@
 """What pixel values mean. Every reader returns NDSI in these codes, which are MODIS's own."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from snowmap.arrays import Array, BoolArray, Codes, FloatArray
 
 # In maps.
 BARE, SNOW, UNKNOWN = 0, 1, 255
@@ -40,12 +39,12 @@ _WORTH[[*range(101), LAKE, OCEAN]] = 3
 _WORTH[MISSING], _WORTH[FILL] = 1, 0
 
 
-def is_water(codes: Array) -> Array:
+def is_water(codes: Codes) -> BoolArray:
     water: Array = (codes | 2) == OCEAN  # the two codes differ in that one bit
     return water
 
 
-def look_up(table: Array, codes: Array) -> Array:
+def look_up(table: Array, codes: Codes) -> Array:
     """`table[codes]` for 256 bytes, but twice as quick: indexing widens each code to 64 bits."""
     found = codes.tobytes().translate(table.tobytes())
     return np.frombuffer(found, table.dtype).reshape(codes.shape)
@@ -57,13 +56,13 @@ def worth(codes: Array) -> Array:
     return ranks
 
 
-def says_more(new: Array, old: Array) -> Array:
+def says_more(new: Codes, old: Codes) -> BoolArray:
     """Where one reading of a pixel should take the place of another.
 
     >>> says_more(np.uint8([60, 60, 250]), np.uint8([30, 250, 255])).tolist()
     [False, True, True]
     """
-    better: Array = look_up(_WORTH, new) > look_up(_WORTH, old)
+    better: BoolArray = look_up(_WORTH, new) > look_up(_WORTH, old)
     return better
 
 
@@ -77,15 +76,15 @@ def with_flags(codes: Array, flags: Array) -> Array:
     return np.where(is_masked & (flags >= MISSING) & (flags < FILL), flags, codes)
 
 
-def whole_ndsi(values: Array) -> Array:
+def whole_ndsi(values: Array) -> FloatArray:
     """Round down, but allow for float32, in which 0.41 x 100 falls just short of 41."""
     whole: Array = np.floor(values.astype(np.float64) + 1e-4)
     return whole
 
 
-def is_absent(values: Array, nodata: float | None) -> Array:
+def is_absent(values: Array, nodata: float | None) -> BoolArray:
     """Where stored values mean that there is no data."""
-    absent: Array = np.isin(values, _SENTINELS) | ~(np.abs(values) < 1e30)
+    absent: BoolArray = np.isin(values, _SENTINELS) | ~(np.abs(values) < 1e30)
     # A nodata of 0 only gets this far once the user has vouched that 0 is bare ground.
     if nodata and nodata not in FLAGS:
         absent |= values == nodata
@@ -109,7 +108,7 @@ def is_unit_scale(values: Array) -> bool:
     return bool(fractions > high)
 
 
-def decode(values: Array, nodata: float | None = None, *, unit_scale: bool = False) -> Array:
+def decode(values: Array, nodata: float | None = None, *, unit_scale: bool = False) -> Codes:
     """Stored values as uint8 codes, whether they come from a raster, an array or a table.
 
     Fractions are rounded down. On the scale of 0 to 100, a negative value is a mark of some kind,
@@ -133,7 +132,7 @@ def decode(values: Array, nodata: float | None = None, *, unit_scale: bool = Fal
     return codes
 
 
-def _decode_unit_scale(values: Array, nodata: float | None) -> Array:
+def _decode_unit_scale(values: Array, nodata: float | None) -> Codes:
     absent = is_absent(values, nodata)
     if nodata == 0:  # bare ground is rarely exactly 0 on this scale, so the tag means what it says
         absent |= values == 0

@@ -11,7 +11,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from xxhash import xxh3_128
 
@@ -151,8 +151,12 @@ def as_text(cell: object) -> object:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write rows whose text has been through `as_text`."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(as_text, header))
-        writer.writerows(rows)
+        write_rows(file, header, rows)
+
+
+def write_rows(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write rows whose text has been through `as_text`."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(as_text, header))
+    writer.writerows(rows)

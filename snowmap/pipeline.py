@@ -11,6 +11,7 @@ from snowmap.run_context import Run
 from snowmap.steps.calibrate import (
     calibrate,
     calibrate_if_due,
+    calibrate_on,
     check_has_threshold,
     choose_thresholds,
     is_due,
@@ -32,6 +33,7 @@ from snowmap.steps.seasons import find_seasons
 from snowmap.steps.snow_area import write_snow_area
 from snowmap.steps.snow_frequency import find_snow_frequency
 from snowmap.steps.wanted import choose_outputs, withdraw_others
+from snowmap.summary import Summary
 
 if TYPE_CHECKING:
     from snowmap.mapping.fill import Filling
@@ -98,9 +100,14 @@ def calibrate_region(run: Run, fieldwork: Fieldwork) -> "Calibrated":
     readings = extract_if_needed(run, fieldwork, find_scenes(run) if needs_rasters else None)
     result = calibrate(run, join(fieldwork, readings))
     if not run.request.read_only:
-        check_threshold_can_change(run, result.thresholds)
-        write_report(run, result.document)
+        check_threshold_can_change(run, result.record.thresholds)
+        write_report(run, result.record)
     return result
+
+
+def calibrate_tables(fieldwork: Fieldwork, summary: Summary) -> "Calibrated":
+    """The same for NDSI that is in tables, with no output folder."""
+    return calibrate_on(join(fieldwork, None), fieldwork.request.span, summary)
 
 
 def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:

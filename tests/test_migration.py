@@ -10,18 +10,7 @@ import numpy as np
 import pytest
 
 import snowmap
-from tests.helpers import (
-    ROOT,
-    Region,
-    cli,
-    day,
-    killed_run,
-    read,
-    refusal,
-    scene,
-    table,
-    write_tif,
-)
+from tests.helpers import ROOT, Region, cli, day, killed_run, read, refusal, scene, table, write_tif
 
 JOURNAL, THRESHOLD = ".snowmap/journal.jsonl", 42
 

@@ -12,8 +12,9 @@ import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 from affine import Affine
 
+from snowmap.arrays import Array, BoolArray, Codes
 from snowmap.bands import MAP, Band
-from snowmap.codes import FILL, Array, count_scales, decode
+from snowmap.codes import FILL, count_scales, decode
 from snowmap.config import check_threshold
 from snowmap.errors import ConfigError, InputError
 from snowmap.mapping.classify import classify_codes
@@ -29,7 +30,7 @@ def one_threshold(threshold: Any) -> float:
     return check_threshold(threshold.item() if isinstance(threshold, np.number) else threshold)
 
 
-def as_codes(ndsi: Any, nodata: float | None) -> Array:
+def as_codes(ndsi: Any, nodata: float | None) -> Codes:
     codes = decode(np.ma.getdata(ndsi), nodata)
     return np.ma.filled(np.ma.array(codes, mask=np.ma.getmask(ndsi)), FILL)
 
@@ -56,7 +57,7 @@ def unit_scale_images(ndsi: Any) -> Any:
     return (fractions > high) & is_decisive
 
 
-def refuse_unit_scale(is_unit_scale: Array) -> None:
+def refuse_unit_scale(is_unit_scale: BoolArray) -> None:
     """Such data would all pass as bare ground."""
     if is_unit_scale.any():
         raise InputError(
@@ -68,7 +69,7 @@ def refuse_unit_scale(is_unit_scale: Array) -> None:
 def map_codes(function: Callable[[Array], Array], ndsi: Any, nodata: float | None) -> Any:
     """Decode NumPy or Dask values, and apply a function that gives a byte for each code."""
 
-    def apply(values: Array, is_unit_scale: Array) -> Array:
+    def apply(values: Array, is_unit_scale: BoolArray) -> Array:
         refuse_unit_scale(is_unit_scale)
         return function(np.atleast_1d(as_codes(values, nodata))).reshape(values.shape)
 

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, request_for, result_of
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
 from snowmap.config import CalibrationSettings
 from snowmap.errors import ConfigError
+from snowmap.ground.fieldwork import Fieldwork
 from snowmap.ground.point_tables import points_in
 from snowmap.ground.positions import flatten
 from snowmap.ground.tables import Table
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.pipeline import calibrate_region
+from snowmap.pipeline import calibrate_region, calibrate_tables
 from snowmap.report import wording
 from snowmap.summary import Summary
 
@@ -33,8 +35,10 @@ class Calibration:
     ('camera', ['September', 'October'])
     """
 
+    record: CalibrationRecord
+    """Everything in calibration.json, as a frozen record: `record.held_out.accuracy`."""
     document: dict[str, Any]
-    """Everything in calibration.json."""
+    """The same, as plain JSON values."""
     pairs: pd.DataFrame
     """What was calibrated on: camera, date, snow, ndsi, raw_label, and the `breakdowns`."""
     dropped: pd.DataFrame
@@ -53,16 +57,16 @@ class Calibration:
     @property
     def threshold(self) -> float:
         """NDSI from this to 100 is snow."""
-        return self.document["threshold"]  # type: ignore[no-any-return]
+        return self.record.threshold
 
     @property
     def auc(self) -> float:
         """The area under the ROC curve."""
-        return float(self.document["auc"])
+        return self.record.auc
 
     @property
     def thresholds(self) -> Thresholds:
-        return Thresholds.of(self.document)
+        return self.record.thresholds
 
     def breakdown(self, by: str) -> pd.DataFrame:
         """Accuracy by "month", "winter", "sensor", or a column named in `breakdowns`."""
@@ -74,18 +78,18 @@ class Calibration:
         """A figure of the report, such as "roc", "confusion", "months" or "reliability"."""
         from snowmap.report.drawing import draw
 
-        if figure not in (names := wording.figures_of(self.document)):
+        if figure not in (names := wording.figures_of(self.record)):
             raise ConfigError(f'There is no figure "{figure}".\nThere are: {", ".join(names)}.')
-        return draw(figure, self.document, simulated=self.document["simulated"])
+        return draw(figure, self.record, simulated=self.record.simulated)
 
     def __repr__(self) -> str:
-        headline = wording.headline(self.document)
+        headline = wording.headline(self.record)
         return f"{headline} Simulated data." if self.simulated else headline
 
     def _repr_html_(self) -> str:
         from snowmap.report.page import render_summary
 
-        return render_summary(self.document)
+        return render_summary(self.record)
 
 
 def calibrate(
@@ -159,8 +163,14 @@ def calibrate(
         table = Table.of(ndsi, "the NDSI DataFrame")
         points, _ = points_in([table], {}, cloud_masked=True, check_values=False)
     request = request_for("calibrate", source, out, sections, options)
-    if is_config(source) and ndsi is not None:
-        request = replace(request, read_only=True)
-    done = carry_out(request, calibrate_region, labels=labels, points=points)
-    result = result_of(done, despite_failures=True)
-    return Calibration(result.document, result.pairs, result.dropped, result.roc, done.summary)
+    if is_config(source) or out:
+        request = replace(request, read_only=is_config(source) and ndsi is not None)
+        done = carry_out(request, calibrate_region, labels=labels, points=points)
+        result, summary = result_of(done, despite_failures=True), done.summary
+    else:
+        summary = Summary("calibrate", "")
+        result = calibrate_tables(
+            Fieldwork(request, summary, labels=labels, points=points), summary
+        )
+    tables = result.pairs, result.dropped, result.roc
+    return Calibration(result.record, result.document, *tables, summary)

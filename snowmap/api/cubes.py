@@ -18,9 +18,10 @@ from snowmap.api.arrays import band_attributes
 from snowmap.api.jobs import PathLike, Paths, RunOptions, nowhere, request_for, result_of
 from snowmap.api.opening import Opened, open_outputs
 from snowmap.archive import MAPS, find_scenes, plan_maps
+from snowmap.arrays import Array, Codes
 from snowmap.bands import DAILY, MAP, NDSI, SEASON, Band
 from snowmap.build import File
-from snowmap.codes import FILL, Array
+from snowmap.codes import FILL
 from snowmap.commands import carry_out
 from snowmap.config import check_threshold
 from snowmap.errors import ConfigError, InputError, OutputError
@@ -224,10 +225,10 @@ def _read_scenes(
     scenes: Sequence[Scene],
     stamps: Mapping[str, Stamp],
     grid: Grid,
-    exclusions: Array | None,
+    exclusions: Codes | None,
     reader: Reader,
     window: Window,
-) -> Array:
+) -> Codes:
     for path, as_opened in stamps.items():
         if not Path(path).exists() or stamp(path) != as_opened:
             raise InputError(f"{path}: it has changed since it was opened.\nOpen the NDSI again.")

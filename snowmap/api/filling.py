@@ -7,17 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import xarray as xr
 
-from snowmap.api.arrays import (
-    check_ndsi,
-    daily_cube,
-    every_day,
-    like,
-    on_block,
-    one_threshold,
-)
+from snowmap.api.arrays import check_ndsi, daily_cube, every_day, like, on_block, one_threshold
 from snowmap.api.screening import screened_codes
+from snowmap.arrays import Array, Codes
 from snowmap.bands import AGE, MAP, PROBABILITY, WATER
-from snowmap.codes import Array
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.config import make_config
 from snowmap.errors import ConfigError
 from snowmap.mapping.blocks import Block, blocks
@@ -34,7 +28,7 @@ _DAYS, _ROWS, _COLS = 64, 256, 560  # of a lazy block
 
 
 def _fill_block(
-    codes: Array,
+    codes: Codes,
     start: date,
     thresholds: Thresholds,
     core: tuple[slice, slice, slice],
@@ -52,15 +46,15 @@ def _fill_block(
 
 
 def _method(threshold: "float | Calibration", fill: str) -> tuple[Thresholds, Weights]:
-    document = getattr(threshold, "document", None)
-    if document is None:
+    record = getattr(threshold, "record", None)
+    if not isinstance(record, CalibrationRecord):
         return Thresholds(one_threshold(threshold)), Weights()
-    if Thresholds.of(document).by_class:
+    if record.thresholds.by_class:
         raise ConfigError(
             "These thresholds vary by class, which an array does not show.\n"
             'Make the maps from the config, and use open_maps(config, "filled").'
         )
-    return Thresholds.of(document), Weights.of(document, fill)
+    return record.thresholds, record.weights(fill)
 
 
 def fill_gaps(

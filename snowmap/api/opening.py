@@ -8,6 +8,7 @@ from typing import Any
 from snowmap.api.jobs import PathLike, is_config, result_of
 from snowmap.archive import MAPS, MapFacts, find_scenes, plan_maps
 from snowmap.build import Kind, Output
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
 from snowmap.config import make_config
 from snowmap.errors import OutputError, some
@@ -52,7 +53,7 @@ def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
         raise OutputError(f"{root}: {some(damaged)} changed or went missing.\nRun snowmap run.")
     overview, stored = run.outputs(OVERVIEW).single, run.outputs(CALIBRATION).single
     grids = {key.part: output.facts.grid for key, output in maps.items()}
-    a_map, calibration = next(iter(maps.values())).facts, stored.document if stored else None
+    a_map, calibration = next(iter(maps.values())).facts, stored.record if stored else None
     if run.request.has_config:
         outdated = _has_other_inputs(run, kind, calibration if run.config.labels else None)
     else:
@@ -67,7 +68,7 @@ def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
     return Opened(chosen, grids, a_map, bool(overview and overview.simulated))
 
 
-def _has_other_inputs(run: Run, kind: Kind[Any], calibration: dict[str, Any] | None) -> bool:
+def _has_other_inputs(run: Run, kind: Kind[Any], calibration: CalibrationRecord | None) -> bool:
     """Whether a run would change these outputs, or those that they are made from."""
     if not run.config.calibration.threshold and (is_due(run) or not calibration):
         return True

@@ -13,7 +13,7 @@ import xarray as xr
 
 from snowmap import dips
 from snowmap.api.arrays import as_codes, map_codes, nodata_of, refuse_unit_scale, unit_scale_images
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, Codes
 from snowmap.errors import IF_SOUND, InputError
 from snowmap.rasters import cloud_marks, zero_padding
 from snowmap.rasters.cloud_marks import EXPORT_AGAIN, NEIGHBOURS, STRIP_PIXELS
@@ -31,7 +31,7 @@ class _CubeReader:
         self._days = min(getattr(data, "chunksize", [1])[0], _MOST_DAYS_AT_ONCE)
         self._read = lru_cache(maxsize=max(4, 4 * NEIGHBOURS // self._days))(self._read_days)
 
-    def _read_days(self, first: int, window: Window) -> Array:
+    def _read_days(self, first: int, window: Window) -> Codes:
         values = self._data[first : first + self._days, *window.slices]
         if isinstance(values, da.Array):
             values = values.compute(scheduler=self._scheduler)  # type: ignore[no-untyped-call]
@@ -42,7 +42,7 @@ class _CubeReader:
         return np.asarray(self._read(day - day % self._days, window)[day % self._days])
 
 
-def screen(cube: xr.DataArray, scheduler: str | None = None) -> Array:
+def screen(cube: xr.DataArray, scheduler: str | None = None) -> BoolArray:
     """Refuse a daily cube that stores cloud as 0, and return a mask of its padding of zeros."""
     read, (length, height, width) = _CubeReader(cube.data, nodata_of(cube), scheduler), cube.shape
     strips = list(Window(0, 0, height, width).strips(STRIP_PIXELS))
@@ -99,11 +99,11 @@ class _LazyCube:
 
 
 @lru_cache(maxsize=4)
-def _screened(lazy: _LazyCube) -> Array:
+def _screened(lazy: _LazyCube) -> BoolArray:
     return screen(lazy.cube, "synchronous")
 
 
-def _screened_chunk(lazy: _LazyCube, values: Array, block_info: Any = None) -> Array:
+def _screened_chunk(lazy: _LazyCube, values: Array, block_info: Any = None) -> Codes:
     # Chunks wait here, not in Dask's graph, where idle workers would load all the others meanwhile.
     with _ONE_AT_A_TIME:
         padding = _screened(lazy)
@@ -111,6 +111,6 @@ def _screened_chunk(lazy: _LazyCube, values: Array, block_info: Any = None) -> A
     return _codes(values, padding[slice(*rows), slice(*cols)], nodata_of(lazy.cube))
 
 
-def _codes(values: Array, padding: Array, nodata: float | None) -> Array:
+def _codes(values: Array, padding: BoolArray, nodata: float | None) -> Codes:
     codes = as_codes(values, nodata)
     return zero_padding.without_padding(codes, padding) if padding.any() else codes

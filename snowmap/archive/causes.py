@@ -12,8 +12,9 @@ from snowmap.archive.plan import Plan
 from snowmap.archive.points import by_day
 from snowmap.archive.records import MAPS
 from snowmap.archive.sheets import Sheet
+from snowmap.arrays import Array, BoolArray, Codes
 from snowmap.build import Builder, Task
-from snowmap.codes import FILL, MASKED, Array
+from snowmap.codes import FILL, MASKED
 from snowmap.ground.fixes import Fixes
 from snowmap.ground.reasons import Reasons
 from snowmap.mapping.fill import Filling
@@ -25,7 +26,7 @@ from snowmap.years import Span
 
 def why_unknown(
     fixes: Fixes,
-    is_unknown: Array,
+    is_unknown: BoolArray,
     span: Span,
     plan: Plan,
     filling: Filling | None,
@@ -60,7 +61,7 @@ def why_unknown(
     return reasons.column
 
 
-def _water_within_reach(fixes: Fixes, plan: Plan, filling: Filling, builder: Builder) -> Array:
+def _water_within_reach(fixes: Fixes, plan: Plan, filling: Filling, builder: Builder) -> BoolArray:
     """A pixel that has a cloud-free reading within reach is unfilled only if that is water."""
     is_water, (before, after) = np.zeros(len(fixes.days), bool), map(timedelta, filling.reach)
     for tile, series in plan.series.items():
@@ -75,7 +76,7 @@ def _water_within_reach(fixes: Fixes, plan: Plan, filling: Filling, builder: Bui
     return is_water
 
 
-def _codes(fixes: Fixes, plan: Plan, builder: Builder) -> Array:
+def _codes(fixes: Fixes, plan: Plan, builder: Builder) -> Codes:
     """Each point's flag, or 0 where there is no map."""
     lookups, runner = by_day(plan, builder.outputs(MAPS), *fixes), builder.runner
     jobs = [(plan.sheet(o.key), plan.readable(o.key), rows, cols) for o, _, rows, cols in lookups]

@@ -12,7 +12,8 @@ import numpy as np
 from snowmap.archive.masks import read_mask
 from snowmap.archive.records import Input
 from snowmap.archive.sheets import Sheet
-from snowmap.codes import BARE, FILL, LAKE, MISSING, SNOW, Array
+from snowmap.arrays import Array, Codes
+from snowmap.codes import BARE, FILL, LAKE, MISSING, SNOW
 from snowmap.rasters.bits import unpack
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid, Window
@@ -71,7 +72,7 @@ def overlap(first: Grid, second: Grid) -> bool:
 
 def read_day(
     reader: Reader, sheet: Sheet, day: Day, window: Window, origins: Array | None = None
-) -> Array:
+) -> Codes:
     """A window of the day's codes, with the sheet's exclusions.
 
     `origins` gets each pixel's place among the day's sources.
@@ -89,7 +90,7 @@ def read_day(
     return codes
 
 
-def _from_map(reader: Reader, grid: Grid, day: Day, lost: Input, window: Window) -> Array:
+def _from_map(reader: Reader, grid: Grid, day: Day, lost: Input, window: Window) -> Codes:
     """A window of a lost input's grid, as far as the map shows it."""
     frozen, place = day.frozen_map, grid.place(lost.grid)
     if not (frozen and place):

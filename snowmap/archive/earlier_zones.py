@@ -5,9 +5,9 @@ import numpy as np
 from snowmap.archive.layout import STRIP_PIXELS
 from snowmap.archive.sheets import Sheet
 from snowmap.archive.zones import ALL, read_runs
+from snowmap.arrays import Array
 from snowmap.build import Kind, Made, Scratch
 from snowmap.build.scratch import NAME_LENGTH
-from snowmap.codes import Array
 from snowmap.files import fingerprint, sha256
 from snowmap.mapping.surface import Runs
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from snowmap.archive.zones import ALL, UNZONED, ZoneWriter
+from snowmap.arrays import Array, BoolArray
 from snowmap.build import Kind, Scratch
-from snowmap.codes import MASKED, OUTSIDE, Array
+from snowmap.codes import MASKED, OUTSIDE
 from snowmap.config import Config, RegionSettings
 from snowmap.errors import InputError, some
 from snowmap.mapping.thresholds import Thresholds
@@ -104,7 +105,7 @@ def make_layout(
 
 
 def _raster_zones(
-    raster: overlays.Overlay, part: Grid, inside: Array, region: RegionSettings
+    raster: overlays.Overlay, part: Grid, inside: BoolArray, region: RegionSettings
 ) -> tuple[Array, dict[float, str]]:
     """Each pixel's class, and the classes' names. Land in no zone is the class infinity."""
     classes = raster.classes(part, region.zone_breaks, region.zone_nodata)

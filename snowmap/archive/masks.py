@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from zlib_ng import zlib_ng
 
+from snowmap.arrays import BoolArray, ByteArray
 from snowmap.build import Scratch
-from snowmap.codes import Array
 from snowmap.rasters.grid import Grid
 
 
@@ -18,7 +18,7 @@ class MaskWriter:
         self._parts: list[bytes] = []
         self.is_empty = True
 
-    def add(self, rows: Array) -> None:
+    def add(self, rows: BoolArray) -> None:
         bits = np.packbits(rows, axis=1)
         self.is_empty &= not bits.any()
         self._parts.append(self._stream.compress(bits.data))
@@ -27,6 +27,6 @@ class MaskWriter:
         return scratch.keep_bytes(b"".join([*self._parts, self._stream.flush()]))
 
 
-def read_mask(path: Path, grid: Grid) -> Array:
+def read_mask(path: Path, grid: Grid) -> ByteArray:
     """Still packed, eight pixels to a byte."""
     return np.frombuffer(zlib_ng.decompress(path.read_bytes()), np.uint8).reshape(grid.height, -1)

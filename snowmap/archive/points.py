@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive.plan import Plan
+from snowmap.arrays import Array, FloatArray, IntArray
 from snowmap.bands import Band
 from snowmap.build import Key, Output, Outputs, Runner, Task
-from snowmap.codes import Array
 from snowmap.rasters.stored import read_pixels
 
 
@@ -16,12 +16,14 @@ class Lookup(NamedTuple):
     """Some of the points, on one output's grid."""
 
     output: Output[Any]
-    points: Array
-    rows: Array
-    cols: Array
+    points: IntArray
+    rows: IntArray
+    cols: IntArray
 
 
-def by_day(plan: Plan, outputs: Outputs[Any], lon: Array, lat: Array, days: Array) -> list[Lookup]:
+def by_day(
+    plan: Plan, outputs: Outputs[Any], lon: FloatArray, lat: FloatArray, days: Array
+) -> list[Lookup]:
     """Each point on the outputs of its own day."""
     lookups = []
     for tile, series in plan.series.items():

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from zlib_ng import zlib_ng
 
+from snowmap.arrays import Array, FloatArray
 from snowmap.build import Kind
-from snowmap.codes import Array
 from snowmap.mapping.areas import ClassAreas
 from snowmap.products import Product
 from snowmap.rasters.grid import Grid
@@ -75,5 +75,5 @@ def packed(by_zone: Array) -> bytes:
     return zlib_ng.compress(by_zone.astype("<f8").tobytes(), 2)
 
 
-def unpacked(by_zone: bytes, zones: int) -> Array:
+def unpacked(by_zone: bytes, zones: int) -> FloatArray:
     return np.frombuffer(zlib_ng.decompress(by_zone), "<f8").reshape(zones, -1).copy()

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snowmap.arrays import Codes
 from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Target
-from snowmap.codes import FILL, Array
+from snowmap.codes import FILL
 from snowmap.dips import CLOUDY, Readings
 from snowmap.errors import SKIP_CHECKS, UnreadableError
 from snowmap.files import fingerprint, fingerprint_bytes
@@ -93,7 +94,7 @@ def _count(files: Sequence[Sequence[_Surroundings]], _: Scratch) -> Iterator[Mad
             yield Made([cloud_marks.count_readings(*day, strips, read) for day in days])
 
 
-def _codes_or_blank(reader: Reader, scene: Scene, window: Window) -> Array:
+def _codes_or_blank(reader: Reader, scene: Scene, window: Window) -> Codes:
     try:
         return reader.codes(scene, window)
     except UnreadableError:  # the step that needs the file will name it

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from snowmap.archive.zones import read_runs
-from snowmap.codes import OUTSIDE, Array
+from snowmap.arrays import Array, FloatArray, IntArray
+from snowmap.codes import OUTSIDE
 from snowmap.files import fingerprint
 from snowmap.mapping.surface import Surface
 from snowmap.mapping.thresholds import Thresholds
@@ -56,12 +57,12 @@ class Sheet:
         """OUTSIDE the region, MASKED, or 0."""
         return self._read(self.left_out, window)
 
-    def exclusions_at(self, rows: Array, cols: Array) -> Array:
+    def exclusions_at(self, rows: IntArray, cols: IntArray) -> Array:
         if not self.left_out:
             return np.zeros(np.broadcast(rows, cols).shape, np.uint8)
         return np.asarray(self._open(self.left_out)[rows, cols])
 
-    def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
+    def locate(self, lon: FloatArray, lat: FloatArray) -> tuple[Array, Array, Array]:
         """The points that lie in the region, masked or not, with their rows and columns."""
         points, rows, cols = self.grid.locate(lon, lat)
         inside = self.exclusions_at(rows, cols) != OUTSIDE

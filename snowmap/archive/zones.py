@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray
 from snowmap.mapping.surface import Runs
 from snowmap.rasters.grid import Window
 
@@ -22,7 +22,7 @@ class ZoneWriter:
         self._classes: dict[str, float] = {}  # of the zones that come from a raster
         self._runs = [np.zeros((0, 3), int)]
 
-    def add_feature(self, zone: str, inside: Array, place: Window) -> None:
+    def add_feature(self, zone: str, inside: BoolArray, place: Window) -> None:
         self._add(inside * self._numbers[zone], place)
 
     def add_classes(self, classes: Array, names: Mapping[float, str], place: Window) -> None:

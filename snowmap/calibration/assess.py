@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from snowmap.arrays import Array, FloatArray, IntArray
 from snowmap.calibration import breakdowns, roc
 from snowmap.calibration.counts import Scores
 from snowmap.calibration.criteria import Criterion
@@ -15,7 +16,6 @@ from snowmap.calibration.measures import Confusion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.validation import Validation
 from snowmap.calibration.varying import leap_days
-from snowmap.codes import Array
 from snowmap.errors import CalibrationError
 
 _LEAST_AUC = 0.55  # with enough pairs, even a useless AUC is "significant"
@@ -96,7 +96,7 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
     return plain(result), _roc_table(scores, fit)
 
 
-def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> Array:
+def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> FloatArray:
     """The threshold that the maps apply at each pair."""
     varying = result.get("varying", {})
     if "by_day" in varying:
@@ -107,7 +107,7 @@ def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> Array:
     return used
 
 
-def _check_signal(table: Array) -> None:
+def _check_signal(table: IntArray) -> None:
     bare, snow = table.sum(0)
     if not bare or not snow:
         raise CalibrationError(

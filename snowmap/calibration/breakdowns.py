@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
 from snowmap.calibration import roc
 from snowmap.calibration.counts import Groups, Scores, numbered, tally_confusion
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.measures import USUAL_MARK, Confusion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.varying import MONTH_OF_DAY
-from snowmap.codes import Array
 
 _MOST_CLASSES = 11
 _BOX = 5, 25, 50, 75, 95  # percentiles
@@ -56,7 +56,7 @@ def breakdowns(
 
 
 def disagreeing(
-    pairs: Pairs, mapped: Array, camera: Array, names: Sequence[str]
+    pairs: Pairs, mapped: BoolArray, camera: IntArray, names: Sequence[str]
 ) -> list[dict[str, Any]]:
     """The cameras that fall short of the usual mark, in order of the lower bound of their error."""
     table = tally_confusion(pairs.snow, mapped, Groups(camera, len(names)))
@@ -70,7 +70,7 @@ def disagreeing(
     return [{"camera": names[k], **_summary(table[k])} for k in worst]
 
 
-def _summary(table: Array) -> dict[str, Any]:
+def _summary(table: IntArray) -> dict[str, Any]:
     group = Confusion.of(table)
     return {
         "n": group.n,
@@ -82,7 +82,7 @@ def _summary(table: Array) -> dict[str, Any]:
 
 
 def by_snow_from(
-    ndsi: Array, amounts: Array, chosen: float, criterion: Criterion
+    ndsi: Array, amounts: FloatArray, chosen: float, criterion: Criterion
 ) -> list[dict[str, Any]]:
     """The threshold if other amounts counted as snow."""
     lower_median, upper_median = amounts.T
@@ -104,7 +104,7 @@ def by_snow_from(
     return rows
 
 
-def label_classes(ndsi: Array, amounts: Array, snow_from: float) -> dict[str, Any] | None:
+def label_classes(ndsi: Array, amounts: FloatArray, snow_from: float) -> dict[str, Any] | None:
     """How well NDSI tells each label class from the rest, and from the classes like it.
 
     The curves score a pair by how close it is to the class's mean NDSI. Bare ground alone makes
@@ -138,7 +138,7 @@ def label_classes(ndsi: Array, amounts: Array, snow_from: float) -> dict[str, An
     return {"each": classes, "mean_tpr_at_fpr": np.mean([c["tpr_at_fpr"] for c in classes], 0)}
 
 
-def _separation(score: Array, is_positive: Array) -> dict[str, Any] | None:
+def _separation(score: Array, is_positive: BoolArray) -> dict[str, Any] | None:
     if is_positive.all() or not is_positive.any():
         return None
     table = Scores.of(score, is_positive).table

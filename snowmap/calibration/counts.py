@@ -6,24 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, IntArray
 
 
 class Groups(NamedTuple):
     """Rows in numbered groups."""
 
-    of_row: Array
+    of_row: IntArray
     total: int  # of groups
 
 
-def tally(snow: Array, *axes: Groups) -> Array:
+def tally(snow: BoolArray, *axes: Groups) -> Array:
     """Count rows with an axis for each grouping, and a last axis of bare and snow."""
     shape = (*(axis.total for axis in axes), 2)
     cells = np.ravel_multi_index((*(axis.of_row for axis in axes), snow.astype(np.intp)), shape)
     return np.bincount(cells, minlength=int(np.prod(shape))).reshape(shape)
 
 
-def tally_confusion(snow: Array, mapped: Array, groups: Groups) -> Array:
+def tally_confusion(snow: BoolArray, mapped: BoolArray, groups: Groups) -> Array:
     """Counts as (groups, mapped bare or snow, labelled bare or snow)."""
     return tally(snow, groups, Groups(mapped.astype(np.intp), 2))
 
@@ -40,10 +40,10 @@ class Scores:
 
     thresholds: Array  # ascending
     place: Groups  # each row's place among those
-    snow: Array
+    snow: BoolArray
 
     @classmethod
-    def of(cls, score: Array, snow: Array) -> "Scores":
+    def of(cls, score: Array, snow: BoolArray) -> "Scores":
         thresholds, index = np.unique(score, return_inverse=True)
         return cls(thresholds, Groups(index, len(thresholds)), snow.astype(bool))
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowmap.arrays import Array, IntArray
 from snowmap.calibration.measures import ROUNDING, Confusion
-from snowmap.codes import Array
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Criterion:
                 return np.where(allowed, confusion.specificity, np.nan)
         return np.asarray(getattr(confusion, self.name))
 
-    def choose(self, thresholds: Array, table: Array) -> Array:
+    def choose(self, thresholds: Array, table: IntArray) -> Array:
         """The best observed value above 0, or NaN for none, from counts as (..., thresholds, 2).
 
         Among equally good ones, the lowest.

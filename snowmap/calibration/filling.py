@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from snowmap.arrays import Array, BoolArray, ByteArray, Codes, IntArray
 from snowmap.calibration import logistic
 from snowmap.calibration.counts import numbered, tally_confusion
 from snowmap.calibration.intervals import jackknife, mean_interval
 from snowmap.calibration.measures import Confusion
-from snowmap.codes import SNOW, UNKNOWN, Array
+from snowmap.codes import SNOW, UNKNOWN
 from snowmap.mapping.blocks import blocks
 from snowmap.mapping.chance import Terms, Weights, is_snow, log_odds, percent
 from snowmap.mapping.clues import clues_of
@@ -35,10 +36,10 @@ class LabelledSeries:
     """Every calendar day from `start`, at each place."""
 
     start: date
-    codes: Array  # (time, place)
+    codes: Codes  # (time, place)
     labels: Array  # likewise, with UNKNOWN where there is none
-    groups: Array  # by place: a number that cameras in one pixel share
-    folds: Array  # by place, from 0
+    groups: IntArray  # by place: a number that cameras in one pixel share
+    folds: IntArray  # by place, from 0
     classes: Array  # by place, for thresholds that vary by class
 
 
@@ -46,18 +47,18 @@ class _Days(NamedTuple):
     """The labelled days that have a view within reach, in one order whatever the threshold."""
 
     terms: Array  # (term, day)
-    settled: Array
-    nearest_is_snow: Array
-    age: Array
-    label: Array
-    place: Array
+    settled: BoolArray
+    nearest_is_snow: BoolArray
+    age: ByteArray
+    label: BoolArray
+    place: IntArray
 
-    def take(self, rows: Array) -> "_Days":
-        return _Days(*(column.take(rows, axis=-1) for column in self))
+    def take(self, rows: IntArray) -> "_Days":
+        return _Days._make(np.take(column, rows, axis=-1) for column in self)
 
 
 class _Estimate(NamedTuple):
-    snow: Array
+    snow: BoolArray
     chance: Array  # from 0 to 1
 
 
@@ -99,7 +100,7 @@ def _learn(series: LabelledSeries, days: _Days, by_fold: Sequence[_Days]) -> dic
         "candidates": errors,
         "all_days": score(np.ones_like(unseen)),
         "unseen": score(unseen)
-        | _intervals(*(of[unseen] for of in (days.label, estimate.snow, nearest, groups))),
+        | _intervals(days.label[unseen], estimate.snow[unseen], nearest[unseen], groups[unseen]),
         "by_age": [{"group": name, **score(age == n)} for n, name in enumerate(_AGES) if n in age],
         "reliability": list(_reliability(days.label[unseen], estimate.chance[unseen])),
     }
@@ -121,7 +122,7 @@ def _labelled_days(series: LabelledSeries, filling: Filling, thresholds: Thresho
     return _Days(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
 
 
-def _fit(days: _Days, rows: Array) -> Weights:
+def _fit(days: _Days, rows: IntArray) -> Weights:
     """Logistic regression on some of the days, pulled towards the defaults."""
     fitted = days.take(rows[:: ceil(len(rows) / _MOST_FITTED)])
     design, label = fitted.terms.T.astype(float), fitted.label
@@ -130,7 +131,7 @@ def _fit(days: _Days, rows: Array) -> Weights:
 
 
 def _held_out(
-    by_fold: Sequence[_Days], fold: Array, fit: Callable[[_Days, Array], Weights]
+    by_fold: Sequence[_Days], fold: IntArray, fit: Callable[[_Days, Array], Weights]
 ) -> _Estimate:
     snow, chance = np.empty(len(fold), bool), np.empty(len(fold))
     for number, days in enumerate(by_fold):
@@ -142,7 +143,7 @@ def _held_out(
     return _Estimate(snow, chance)
 
 
-def _errors(estimate: _Estimate, label: Array, chosen: Array) -> dict[str, float]:
+def _errors(estimate: _Estimate, label: BoolArray, chosen: BoolArray) -> dict[str, float]:
     """Where nearly all labels are of one class, only the balanced error shows a lean towards it."""
     confusion = Confusion.between(estimate.snow[chosen], label[chosen])
     return {
@@ -152,10 +153,12 @@ def _errors(estimate: _Estimate, label: Array, chosen: Array) -> dict[str, float
     }
 
 
-def _scores(label: Array, estimate: _Estimate, nearest: Array, chosen: Array) -> dict[str, Any]:
+def _scores(
+    label: BoolArray, estimate: _Estimate, nearest: Array, chosen: BoolArray
+) -> dict[str, Any]:
     """Beside the nearest clear day, and beside always guessing these days' commoner label."""
 
-    def measures(mapped: Array) -> dict[str, Array]:
+    def measures(mapped: BoolArray) -> dict[str, Array]:
         found = Confusion.between(mapped[chosen], label[chosen])
         return {name: getattr(found, name) for name in ("accuracy", "sensitivity", "specificity")}
 
@@ -170,7 +173,9 @@ def _scores(label: Array, estimate: _Estimate, nearest: Array, chosen: Array) ->
     }
 
 
-def _intervals(label: Array, snow: Array, nearest: Array, groups: Array) -> dict[str, Any]:
+def _intervals(
+    label: BoolArray, snow: BoolArray, nearest: Array, groups: IntArray
+) -> dict[str, Any]:
     """As for the threshold, each group of cameras is one observation."""
     units = numbered(groups)
     sizes = np.bincount(units.of_row)
@@ -190,7 +195,7 @@ def _intervals(label: Array, snow: Array, nearest: Array, groups: Array) -> dict
     }
 
 
-def _reliability(label: Array, chance: Array) -> Iterator[dict[str, Any]]:
+def _reliability(label: BoolArray, chance: Array) -> Iterator[dict[str, Any]]:
     """In each tenth of the chance: how many days, their mean chance, and their share of snow."""
     tenth = np.minimum(np.rint(100 * chance) // 10, 9)
     for days in (tenth == number for number in np.unique(tenth)):

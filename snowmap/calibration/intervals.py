@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from snowmap.arrays import Array, IntArray
 from snowmap.calibration.criteria import Criterion
-from snowmap.codes import Array
 
 _CELLS = 100_000  # of the resampled tables at once, which keeps them in the processor's cache
 
 
 def bootstrap_thresholds(
-    thresholds: Array, table: Array, criterion: Criterion, draws: int, seed: int
+    thresholds: Array, table: IntArray, criterion: Criterion, draws: int, seed: int
 ) -> Array:
     """The threshold in each of `draws` resamples of a (groups, thresholds, 2) table's groups."""
     random = np.random.default_rng(seed)
@@ -42,7 +42,9 @@ def _holding(estimate: float, low: float, high: float) -> list[float]:
     return [float(np.fmin(low, estimate)), float(np.fmax(high, estimate))]
 
 
-def jackknife(statistic: Callable[[Array], Array], table: Array, lowest: float = 0) -> list[float]:
+def jackknife(
+    statistic: Callable[[Array], Array], table: IntArray, lowest: float = 0
+) -> list[float]:
     """Leave one group out, on the logit scale with Student's t, for a statistic of `lowest` to 1.
 
     With few cameras a bootstrap is too narrow for accuracy, and this is not.

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, FloatArray, IntArray
 
 _RIDGE = 1e-7  # keeps a fold with separated labels, or a single date, solvable
 _MOST_STEPS, _CONVERGED = 300, 1e-7
 
 
 def fit(
-    design: Array,
-    table: Array,
+    design: FloatArray,
+    table: IntArray,
     *,
     firth: bool = False,
     prior: Array | float = 0,
@@ -46,7 +46,7 @@ def fit(
     return coefficients
 
 
-def harmonic(day_of_year: Array) -> Array:
+def harmonic(day_of_year: Array) -> FloatArray:
     """A constant and one yearly wave, as three columns."""
     angle = 2 * np.pi * day_of_year / 365.25
     return np.column_stack([np.ones(len(angle)), np.sin(angle), np.cos(angle)])
@@ -61,7 +61,7 @@ class Logistic:
     separated: bool  # then plain estimates are infinite, and these are Firth's (1993)
 
     @classmethod
-    def of(cls, ndsi: Array, table: Array) -> "Logistic":
+    def of(cls, ndsi: Array, table: IntArray) -> "Logistic":
         bare, snow = table.T
         separated = bool(ndsi[bare > 0].max() <= ndsi[snow > 0].min())
         design = np.column_stack([np.ones(len(ndsi)), ndsi / 100])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
 
 MEASURES = (
     "accuracy",
@@ -22,7 +22,7 @@ USUAL_MARK = 0.8  # of accuracy: a rule of thumb
 ROUNDING = 1e-12  # two values of a measure that differ by less are equal
 
 
-def ratio(top: Array, bottom: Array) -> Array:
+def ratio(top: Array, bottom: Array) -> FloatArray:
     """`top / bottom`, and NaN where there is nothing to divide by."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(bottom != 0, np.divide(top, bottom), np.nan)
@@ -36,17 +36,17 @@ class Confusion:
     tn: Array
 
     @classmethod
-    def of(cls, table: Array) -> "Confusion":
+    def of(cls, table: IntArray) -> "Confusion":
         """From counts as (..., mapped bare or snow, labelled bare or snow)."""
         return cls(table[..., 1, 1], table[..., 1, 0], table[..., 0, 1], table[..., 0, 0])
 
     @classmethod
-    def between(cls, mapped: Array, labelled: Array) -> "Confusion":
+    def between(cls, mapped: BoolArray, labelled: BoolArray) -> "Confusion":
         """From two arrays that are true for snow."""
         return cls.of(np.bincount(2 * mapped + labelled, minlength=4).reshape(2, 2))
 
     @classmethod
-    def at_every_cut(cls, table: Array) -> "Confusion":
+    def at_every_cut(cls, table: IntArray) -> "Confusion":
         """From counts as (..., thresholds, 2), calling snow at each threshold and above."""
         above = table[..., ::-1, :].cumsum(-2)[..., ::-1, :]
         below = above[..., :1, :] - above

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
 from snowmap.calibration.counts import Groups, numbered
-from snowmap.codes import Array
 from snowmap.years import SnowYear
 
 _MOST_GROUPS = 5000
@@ -20,13 +20,13 @@ class Pairs:
     """Arrays with one item for each pair. Only `ndsi` and `snow` are needed."""
 
     ndsi: Array
-    snow: Array
-    camera: Array | None = None  # as numbers; cameras in one pixel share one
+    snow: BoolArray
+    camera: IntArray | None = None  # as numbers; cameras in one pixel share one
     date: Array | None = None  # datetime64[D]
-    lon: Array | None = None
-    lat: Array | None = None
+    lon: FloatArray | None = None
+    lat: FloatArray | None = None
     stratum: Array | None = None  # the class of the camera's pixel; NaN for none
-    amounts: Array | None = None  # (rows, 2): the day's lower and upper median label
+    amounts: FloatArray | None = None  # (rows, 2): the day's lower and upper median label
     breakdowns: dict[str, tuple[Array, list[str]]] = field(default_factory=dict)
     snow_year: SnowYear = field(default_factory=SnowYear)
 
@@ -75,7 +75,7 @@ def at_most(groups: Groups, most: int) -> Groups:
     return Groups(groups.of_row % most, min(groups.total, most))
 
 
-def _spatial_blocks(lon: Array, lat: Array, cameras: Groups) -> Groups:
+def _spatial_blocks(lon: FloatArray, lat: FloatArray, cameras: Groups) -> Groups:
     """Squares a third as wide as the network's longer side. A camera that moved stays in one."""
     _, first = np.unique(cameras.of_row, return_index=True)
     lon, lat = lon[first], lat[first]

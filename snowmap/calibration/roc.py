@@ -3,26 +3,26 @@
 import numpy as np
 from scipy.special import betainc
 
+from snowmap.arrays import Array, IntArray
 from snowmap.calibration.measures import ROUNDING, Confusion, ratio
-from snowmap.codes import Array
 
 TOLERATED_FPRS = (0.0, 0.05, 0.1, 0.5, 0.9)
 _Z_95 = 1.959963984540054  # the normal distribution's 97.5th percentile
 
 
-def curve(table: Array) -> tuple[Array, Array]:
+def curve(table: IntArray) -> tuple[Array, Array]:
     """False- and true-positive rates, from (0, 0) to (1, 1)."""
     confusion = Confusion.at_every_cut(table)
     return np.r_[0, confusion.fpr[::-1]], np.r_[0, confusion.sensitivity[::-1]]
 
 
-def auc(table: Array) -> Array:
+def auc(table: IntArray) -> Array:
     """The chance that a snow pair outscores a bare one, ties counting half. Takes leading axes."""
     bare, snow = table[..., 0].astype(float), table[..., 1]
     return ratio((snow * (bare.cumsum(-1) - bare / 2)).sum(-1), bare.sum(-1) * snow.sum(-1))
 
 
-def delong_variance(table: Array) -> float:
+def delong_variance(table: IntArray) -> float:
     """The variance of AUC if every pair were independent (DeLong and others 1988)."""
     bare, snow = table.T
     area = auc(table)
@@ -36,13 +36,13 @@ def _placement_variance(counts: Array, rivals: Array, mean: Array) -> float:
     return float((counts * (placement - mean) ** 2).sum() / max(n - 1, 1) / n)
 
 
-def delong_interval(table: Array) -> list[float]:
+def delong_interval(table: IntArray) -> list[float]:
     area = float(auc(table))
     half = _Z_95 * delong_variance(table) ** 0.5
     return [max(area - half, 0.0), min(area + half, 1.0)]
 
 
-def partial_auc(table: Array, max_fpr: float = 0.1) -> float:
+def partial_auc(table: IntArray, max_fpr: float = 0.1) -> float:
     """The area under the curve up to `max_fpr`, not rescaled."""
     fpr, tpr = curve(table)
     stop = np.searchsorted(fpr, max_fpr, "right")
@@ -50,13 +50,13 @@ def partial_auc(table: Array, max_fpr: float = 0.1) -> float:
     return float(np.trapezoid(np.r_[tpr[:stop], edge], np.r_[fpr[:stop], max_fpr]))
 
 
-def tpr_at(table: Array) -> list[float]:
+def tpr_at(table: IntArray) -> list[float]:
     """The best true-positive rate that a threshold reaches within each of `TOLERATED_FPRS`."""
     fpr, tpr = curve(table)
     return [float(tpr[fpr <= limit + ROUNDING].max()) for limit in TOLERATED_FPRS]
 
 
-def h_measure(table: Array, shape: tuple[float, float] | None = None) -> float:
+def h_measure(table: IntArray, shape: tuple[float, float] | None = None) -> float:
     """The share of expected loss that the scores save, over Beta-weighted costs (Hand 2009).
 
     The default weight is Beta(2, 1 + bare / snow), as in R's hmeasure.

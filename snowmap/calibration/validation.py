@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
 from snowmap.calibration import logistic, varying
 from snowmap.calibration.counts import Groups, Scores, numbered, tally, tally_confusion
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.intervals import jackknife, mean_interval
 from snowmap.calibration.measures import MEASURES, Confusion
 from snowmap.calibration.pairs import Pairs, at_most
-from snowmap.codes import Array
 from snowmap.mapping.thresholds import Thresholds
 
 STANDARD = 40  # the customary threshold
 _MODEL_FOLDS = 20  # a varying threshold is refitted for each, so many cameras share a fold
 
 
-def _measure_of(name: str, table: Array) -> Array:
+def _measure_of(name: str, table: IntArray) -> Array:
     return np.asarray(getattr(Confusion.of(table), name))
 
 
@@ -39,7 +39,7 @@ class Validation:
         """
         return self.pairs.unit if self.fixed else (by, self.pairs.folds[by])
 
-    def measure(self, mapped: Array, units: Groups) -> dict[str, Any]:
+    def measure(self, mapped: BoolArray, units: Groups) -> dict[str, Any]:
         """Every measure of these predictions, with intervals."""
         table = tally_confusion(self.pairs.snow, mapped, units)
         total = Confusion.of(table.sum(0))
@@ -50,14 +50,14 @@ class Validation:
             result[f"{name}_ci"] = jackknife(partial(_measure_of, name), table, lowest)
         return result
 
-    def compare(self, ours: Array, theirs: Array, units: Groups) -> dict[str, Any]:
+    def compare(self, ours: BoolArray, theirs: BoolArray, units: Groups) -> dict[str, Any]:
         """How much more accurate `ours` is, with an interval for the paired difference."""
         gain = (ours == self.pairs.snow).astype(float) - (theirs == self.pairs.snow)
         sums = np.bincount(units.of_row, gain, units.total)
         sizes = np.bincount(units.of_row, minlength=units.total)
         return {"difference": gain.mean(), "difference_ci": mean_interval(sums, sizes)}
 
-    def fold_thresholds(self, folds: Groups) -> Array:
+    def fold_thresholds(self, folds: Groups) -> FloatArray:
         """The threshold without each fold; NaN where the other folds cannot give one."""
         if self.fixed:
             return np.full(folds.total, self.threshold)
@@ -68,7 +68,7 @@ class Validation:
         # Falling back on the overall threshold would leak the fold's own labels into it.
         return np.nan_to_num(self.fold_thresholds(folds), nan=STANDARD)
 
-    def predict(self, folds: Groups) -> Array:
+    def predict(self, folds: Groups) -> BoolArray:
         return np.asarray(self.pairs.ndsi >= self._regional(folds)[folds.of_row])
 
     def held_out(self, by: str) -> dict[str, Any]:

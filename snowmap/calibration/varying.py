@@ -4,11 +4,11 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from snowmap.arrays import Array, DateArray, IntArray
 from snowmap.calibration import logistic
 from snowmap.calibration.counts import Groups, Scores, numbered, tally
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
-from snowmap.codes import Array
 
 ENOUGH = 20  # pairs of snow in a month, or of each label in a class, for a threshold of its own
 LOWEST, HIGHEST = 10, 100
@@ -21,14 +21,14 @@ MONTH_OF_DAY = np.array([day.month - 1 for day in _LEAP_YEAR])
 _MONTH_STARTS = np.searchsorted(MONTH_OF_DAY, np.arange(12))
 
 
-def leap_days(dates: Array) -> Array:
+def leap_days(dates: DateArray) -> IntArray:
     """Each date's place in a table of 366 days."""
     months = dates.astype("datetime64[M]")
-    places: Array = _MONTH_STARTS[months.astype(int) % 12] + (dates - months).astype(int)
+    places: IntArray = _MONTH_STARTS[months.astype(int) % 12] + (dates - months).astype(int)
     return places
 
 
-def training(table: Array) -> Array:
+def training(table: IntArray) -> Array:
     """From counts by fold: what is left when each fold is held out, and last the whole."""
     total = table.sum(0, keepdims=True)
     return np.concatenate([total - table, total])

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from rasterio.warp import transform
 
+from snowmap.arrays import Array, FloatArray
 from snowmap.bands import NDSI, Band
 from snowmap.build import File, Key
 from snowmap.build.state import Record
 from snowmap.build.store import open_store
-from snowmap.codes import Array
 from snowmap.demo.world import Land, make_land, simulate
 from snowmap.errors import OutputError
 from snowmap.files import write_csv
@@ -117,7 +117,7 @@ def _raster(values: Array, grid: Grid, band: Band) -> Writer:
     return partial(write_cog, values=values, grid=grid, band=band, metadata=_TAGS)
 
 
-def _degrees(rows: Array, cols: Array) -> Array:
+def _degrees(rows: FloatArray, cols: FloatArray) -> Array:
     x, y = GRID.west + cols * GRID.dx, GRID.north - rows * GRID.dy
     return np.array(transform(GRID.crs, "EPSG:4326", x, y)).round(6)
 

@@ -9,8 +9,9 @@ from typing import BinaryIO
 import numpy as np
 import requests
 
+from snowmap.arrays import Array
 from snowmap.bands import Band
-from snowmap.codes import FILL, Array
+from snowmap.codes import FILL
 from snowmap.errors import FetchError, UnreadableError
 from snowmap.fetching.area import Area
 from snowmap.fetching.download import PassingError, network, partial_of

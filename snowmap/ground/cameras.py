@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, IntArray
 from snowmap.config import CameraSettings
 from snowmap.errors import InputError
 from snowmap.ground.camtrap import bad_clocks, position_errors
@@ -51,7 +51,7 @@ class Cameras:
         """The sites whose position may well be in another pixel."""
         return np.flatnonzero(self.sites["error_metres"] > pixel_metres / 2)
 
-    def active(self, day: np.datetime64) -> Array:
+    def active(self, day: np.datetime64) -> IntArray:
         """The sites in use on a day. On the day of a move, the new one."""
         start, end, camera = self._arrays
         found = np.flatnonzero((start <= day) & (day <= end))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, FloatArray
 from snowmap.errors import InputError, some
 from snowmap.files import read_text
 from snowmap.ground.columns import Columns, plain
@@ -82,7 +82,7 @@ def from_package(table: Table, columns: Columns) -> tuple[Table, dict[str, str]]
     return replace(table, cells=cells), given | dict(columns.given)
 
 
-def position_errors(table: Table, columns: Columns, lat: Array) -> Array:
+def position_errors(table: Table, columns: Columns, lat: FloatArray) -> Array:
     """How many metres each position may be off, as when it was rounded to protect a species."""
     name = columns.named("coordinateUncertainty") or columns.named("coordinateUncertaintyInMeters")
     stated = np.nan_to_num(numbers(table, name)) if name else 0

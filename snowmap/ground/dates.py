@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, FloatArray
 from snowmap.ground.columns import plain, where_to_set
 from snowmap.ground.headers import BLANK
 from snowmap.ground.tables import Table
@@ -68,7 +68,7 @@ class Times:
     are_local: bool  # whether every day stands as it is written
 
     def local_days(
-        self, lon: Array | None = None, zone: str | None = None, camera: Array | None = None
+        self, lon: FloatArray | None = None, zone: str | None = None, camera: Array | None = None
     ) -> Array:
         """The day at the camera. docs/inputs.md gives the rule."""
         clock = self.clock

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.ground.tables import Table
 from snowmap.ground.values import folded, matches
 

@@ -1,11 +1,18 @@
-"""DataFrames as rows for CSV."""
+"""DataFrames as CSV."""
 
 from collections.abc import Iterator
+from io import StringIO
 
 import numpy as np
 import pandas as pd
 
-from snowmap.files import as_text
+from snowmap.files import as_text, write_rows
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    text = StringIO()
+    write_rows(text, list(frame), csv_rows(frame))
+    return text.getvalue()
 
 
 def csv_rows(frame: pd.DataFrame) -> Iterator[tuple[object, ...]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, FloatArray
 from snowmap.config import check_time_zone
 from snowmap.errors import ConfigError, InputError, some
 from snowmap.ground.columns import Columns, plain
@@ -42,8 +42,8 @@ class PointSettings:
 class Fixes(NamedTuple):
     """NaN or NaT where a row has none."""
 
-    lon: Array
-    lat: Array
+    lon: FloatArray
+    lat: FloatArray
     days: Array
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.ground.cameras import Cameras
 from snowmap.ground.labels import Labels
 from snowmap.ground.reasons import Reasons

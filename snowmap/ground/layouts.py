@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.errors import InputError, some
 from snowmap.ground.columns import Columns, plain
 from snowmap.ground.dates import is_date, stated_offsets, without_zone

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, IntArray
 from snowmap.ground.positions import ONE_SPOT_METRES, metres_apart
 
 _RUN = 3  # equal readings above 0, which make two cameras worth comparing
@@ -18,7 +18,7 @@ Locator = Callable[[Array, Array], tuple[Array, Array]]  # rows and columns of p
 Link = tuple[int, int]
 
 
-def pixel_groups(pairs: pd.DataFrame, readings: pd.DataFrame, grids: Sequence[Locator]) -> Array:
+def pixel_groups(pairs: pd.DataFrame, readings: pd.DataFrame, grids: Sequence[Locator]) -> IntArray:
     """A number for each pair, which cameras at one spot or in one pixel have in common.
 
     `readings` are the cameras' NDSI by date. Equal series show a shared pixel where positions are

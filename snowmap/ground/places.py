@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, DateArray, FloatArray, IntArray
 from snowmap.ground.cameras import DAWN, DUSK, Cameras
 from snowmap.ground.positions import ONE_SPOT_METRES, metres_apart
 
@@ -16,10 +16,10 @@ class Places:
     """A place is one camera at one position, however often it was set out there."""
 
     names: pd.Index  # of the cameras
-    lon: Array  # by place, with NaN for a camera that only a point table names
-    lat: Array
-    first_site: Array  # by place, or -1 likewise
-    spot: Array  # by place: the first of those that its camera left by only a few steps
+    lon: FloatArray  # by place, with NaN for a camera that only a point table names
+    lat: FloatArray
+    first_site: IntArray  # by place, or -1 likewise
+    spot: IntArray  # by place: the first of those that its camera left by only a few steps
     _stays: pd.DataFrame  # camera, start, end and place; by camera, then start
 
     @classmethod
@@ -43,7 +43,7 @@ class Places:
         """The place of each camera, by number, on each day: where it was last set out, or first."""
         return np.asarray(self._stays["place"].to_numpy()[self._stay(camera, days)])
 
-    def is_deployed(self, camera: Array, days: Array) -> Array:
+    def is_deployed(self, camera: Array, days: Array) -> BoolArray:
         """Whether each camera, by number, was out on each day."""
         stay = self._stay(camera, days)
         start, end = (self._stays[name].to_numpy("datetime64[D]") for name in ("start", "end"))
@@ -60,7 +60,7 @@ class Places:
         camera = self.names.get_indexer(np.asarray(cameras))[index]
         return np.asarray(self.spot[self.on(camera, rows["date"].to_numpy())])
 
-    def series(self, rows: pd.DataFrame, column: str, calendar: Array, blank: int) -> Array:
+    def series(self, rows: pd.DataFrame, column: str, calendar: DateArray, blank: int) -> Array:
         """A column of rows with a camera and a date, as bytes by (day of the calendar, place)."""
         table = np.full((len(calendar), len(self.lon)), blank, np.uint8)
         day = (rows["date"].to_numpy("datetime64[D]") - calendar[0]).astype(int)

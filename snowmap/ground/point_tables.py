@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import CLOUD, FILL, NO_DECISION, Array, with_flags, worth
+from snowmap.arrays import Array
+from snowmap.codes import CLOUD, FILL, NO_DECISION, with_flags, worth
 from snowmap.dips import Readings
 from snowmap.errors import IF_LABELS_ARE_SOUND, IF_SOUND, InputError
 from snowmap.ground import layouts

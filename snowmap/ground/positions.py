@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, FloatArray
 from snowmap.errors import InputError
 from snowmap.ground.columns import Columns
 from snowmap.ground.degrees import is_south_or_west, parse_degrees
@@ -42,7 +42,7 @@ def positions(table: Table, columns: Columns, crs: Any = None) -> tuple[Array, A
     absent = np.isnan(x + y) | np.isin(x, [-9999, -999]) | ((x == 0) & (y == 0))
     x[absent] = y[absent] = np.nan
 
-    def refuse(wrong: Array, problem: str) -> None:
+    def refuse(wrong: BoolArray, problem: str) -> None:
         if wrong.any():
             row = table.cells.index[wrong.argmax()]
             raise InputError(
@@ -101,7 +101,9 @@ def _to_degrees(crs: Any, x: Array, y: Array) -> tuple[Array, Array]:
     return lon, lat
 
 
-def metres_apart(lon: Array, lat: Array, other_lon: Array, other_lat: Array) -> Array:
+def metres_apart(
+    lon: FloatArray, lat: FloatArray, other_lon: FloatArray, other_lat: FloatArray
+) -> Array:
     """Good enough for telling one spot from two."""
     east = ((lon - other_lon + 180) % 360 - 180) * np.cos(np.radians(lat))
     return np.asarray(METRES_PER_DEGREE * np.hypot(east, lat - other_lat))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, FloatArray
 
 _DEGREES = r"(?<![\d:])(?<!\d[.,])(?<![a-z]{2})\d{1,3}"  # not the end of a time, a date or an id
 _BAND = re.compile(r"(below |[<>≤≥]=? ?|[\d.,]+ ?(-|\u2013|to) ?)[\d.,]{1,5}( ?[a-z%]{1,2})?")
@@ -66,7 +66,7 @@ def _may_tell(sentence: str) -> bool:
     return holds_position(sentence) or (" " in sentence and bool(_LONG_ID.search(sentence)))
 
 
-def is_a_coordinate(values: Array, lon: Array, lat: Array) -> bool:
+def is_a_coordinate(values: Array, lon: FloatArray, lat: FloatArray) -> bool:
     """Whether a column of numbers is the rows' longitude or latitude, to within a kilometre."""
     with np.errstate(invalid="ignore"):
         differences = [

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, FloatArray
 from snowmap.errors import ConfigError, some
 from snowmap.ground.columns import is_coordinate, plain
 from snowmap.ground.tables import Table
@@ -35,7 +35,7 @@ def parse_crs(crs: Any) -> Any:
         raise ConfigError(f'"{crs}" is not a CRS.\nWrite it like "EPSG:32633".') from None
 
 
-def crs_of_each_row(table: Table, northing: Array, given: Any, where: str) -> Array | None:
+def crs_of_each_row(table: Table, northing: FloatArray, given: Any, where: str) -> Array | None:
     """Each row's CRS as text, if a column gives EPSG codes or UTM zones. `given` may be None."""
     placed = ~np.isnan(northing)
     for name, column in table.cells.items():
@@ -82,7 +82,9 @@ def _from_codes(table: Table, name: str, placed: Array, given: Any, where: str) 
     return codes
 
 
-def _from_zones(table: Table, name: str, northing: Array, given: Any, where: str) -> Array | None:
+def _from_zones(
+    table: Table, name: str, northing: FloatArray, given: Any, where: str
+) -> Array | None:
     """None if the CRS is not UTM, or if the column holds other zones, or only repeats the CRS."""
     given_zone = _zone_of(given)
     if given is not None and not given_zone:
@@ -122,7 +124,7 @@ def _from_zones(table: Table, name: str, northing: Array, given: Any, where: str
     return np.asarray(pd.Series(zones).map(systems), object)
 
 
-def _fits_band(letter: Array, northing: Array) -> Array:
+def _fits_band(letter: Array, northing: FloatArray) -> Array:
     """Whether each letter is the band of latitude in which its northing lies, or nearly."""
     band = pd.Index(list(_BANDS)).get_indexer(letter)
     middle = -76 + 8 * band

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import FLAGS, Array
+from snowmap.arrays import Array
+from snowmap.codes import FLAGS
 
 
 class Reasons:

@@ -7,7 +7,8 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import FILL, FLAGS, MOST_NEGATIVE_CODES, Array, decode, is_unit_scale
+from snowmap.arrays import Array, BoolArray
+from snowmap.codes import FILL, FLAGS, MOST_NEGATIVE_CODES, decode, is_unit_scale
 from snowmap.config import least_in
 from snowmap.errors import some
 from snowmap.ground.headers import BLANK
@@ -68,7 +69,7 @@ def numbers(
     *,
     words: dict[str, float] | None = None,
     parse: Callable[[str], float | None] | None = None,
-    skip: Array | None = None,
+    skip: BoolArray | None = None,
     remedy: str = "Mend or empty that cell.",
     small: bool = False,
 ) -> Array:
@@ -152,7 +153,7 @@ def _words(cells: pd.Series, snow_from: float | None) -> dict[str, float]:
 
 
 def amounts(
-    table: Table, column: str, snow_from: float | None, *, classes: Sequence[str], skip: Array
+    table: Table, column: str, snow_from: float | None, *, classes: Sequence[str], skip: BoolArray
 ) -> Array:
     """Labels as numbers: 0 and 1, an amount, or a name's place among `classes`. NaN is no label."""
     cells = table.cells[column]
@@ -217,7 +218,7 @@ def raw_labels(cells: pd.Series, values: Array, classes: Sequence[str]) -> Array
     return np.where(is_text, cells.to_numpy(object), values)
 
 
-def ndsi_values(table: Table, column: str, skip: Array | None = None) -> tuple[Array, bool]:
+def ndsi_values(table: Table, column: str, skip: BoolArray | None = None) -> tuple[Array, bool]:
     """NDSI as codes, NaN where absent; and whether it was stored as -1 to 1."""
     values = numbers(table, column, skip=skip, small=True)
     values[np.isin(values, [-999, -9999, -32768, -99999])] = np.nan

@@ -5,7 +5,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from snowmap.codes import BARE, CLOUD, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN, Array
+from snowmap.arrays import Array, ByteArray, Classes, Codes, FloatArray
+from snowmap.codes import BARE, CLOUD, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN
 from snowmap.mapping.surface import Surface
 
 # Cloud does not lie at random, so a snow fraction needs this share of the land to be known.
@@ -38,7 +39,9 @@ class ClassAreas(NamedTuple, Generic[Km2]):
         return land
 
 
-def class_areas(codes: Array, snow: Array, water: Array, fill: Array, surface: Surface) -> Array:
+def class_areas(
+    codes: Codes, snow: Classes, water: Array, fill: Array, surface: Surface
+) -> FloatArray:
     """The `ClassAreas` of each zone, from one day's codes, map and masks."""
 
     # One at a time, so that each is still in the processor's cache when it is counted.
@@ -55,7 +58,7 @@ def class_areas(codes: Array, snow: Array, water: Array, fill: Array, surface: S
     return areas
 
 
-def age_counts(age: Array, surface: Surface, max_days: int) -> Array:
+def age_counts(age: ByteArray, surface: Surface, max_days: int) -> Array:
     """How many filled-map pixels of each zone have each age, as (zones, max_days + 1)."""
     counts, left = np.zeros((surface.zone_count, max_days + 1)), np.count_nonzero(age != UNKNOWN)
     for days in range(max_days + 1):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 
 
 class Block(NamedTuple):

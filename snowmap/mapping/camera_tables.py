@@ -6,14 +6,15 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from snowmap.arrays import Array, BoolArray, ByteArray, Classes, DateArray
 from snowmap.bands import NO_DATE
-from snowmap.codes import FILL, SNOW, UNKNOWN, Array
+from snowmap.codes import FILL, SNOW, UNKNOWN
 from snowmap.mapping.seasons import FilledDay, SeasonRule, season_layers
 from snowmap.years import SnowYear, stretches_of
 
 
 def days_table(
-    names: pd.Index, calendar: Array, ndsi: Array, snow: Array, age: Array, percent: Array
+    names: pd.Index, calendar: DateArray, ndsi: Array, snow: Classes, age: ByteArray, percent: Array
 ) -> pd.DataFrame:
     """By camera, then date."""
     columns = {
@@ -29,10 +30,10 @@ def days_table(
 
 def occasions_table(
     names: pd.Index,
-    calendar: Array,
-    snow: Array,
-    age: Array,
-    is_deployed: Array,
+    calendar: DateArray,
+    snow: Classes,
+    age: ByteArray,
+    is_deployed: BoolArray,
     start: date,
     length: int,
 ) -> pd.DataFrame:
@@ -40,7 +41,7 @@ def occasions_table(
     starts = np.arange(np.datetime64(start), calendar[-1] + 1, length)
     bounds = np.searchsorted(calendar, [*starts, starts[-1] + length])
 
-    def deployed_days(chosen: Array) -> Array:
+    def deployed_days(chosen: BoolArray) -> Array:
         running = np.pad((chosen & is_deployed).cumsum(0, np.int32), ((1, 0), (0, 0)))
         return np.diff(running[bounds], axis=0).T.ravel()
 
@@ -60,9 +61,9 @@ def occasions_table(
 
 def seasons_table(
     names: pd.Index,
-    calendar: Array,
+    calendar: DateArray,
     filled: Sequence[FilledDay],
-    has_moved: Array,
+    has_moved: BoolArray,
     years: SnowYear,
     rule: SeasonRule,
 ) -> pd.DataFrame:

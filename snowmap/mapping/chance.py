@@ -1,11 +1,10 @@
 """The chance of snow: a logistic model of the clues. docs/methods.md gives it, with its errors."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, ByteArray, FloatArray
 from snowmap.mapping.clues import Clues
 
 EVEN_ODDS = 50  # percent, from which a pixel is snow
@@ -23,12 +22,6 @@ class Weights(NamedTuple):
     constant: float = 0
     sine: float = 0
     cosine: float = 0
-
-    @classmethod
-    def of(cls, calibration: Mapping[str, Any], fill: str) -> "Weights":
-        """Those of a calibration for `fill`, "both" or "past", or the defaults if it has none."""
-        filling = calibration.get("filling")
-        return cls(**filling[fill]["weights"]) if filling else cls()
 
     @property
     def origin(self) -> str:
@@ -55,7 +48,7 @@ class Terms(NamedTuple):
         return cls(clues.today, clues.recent, clues.usual, clues.between, clues.gap, *wave)
 
 
-def log_odds(terms: Terms, weights: Weights) -> Array:
+def log_odds(terms: Terms, weights: Weights) -> FloatArray:
     """What the views say, plus a lean that cannot outweigh them where they are plain."""
     views = (
         weights.today * terms.today
@@ -72,12 +65,12 @@ def log_odds(terms: Terms, weights: Weights) -> Array:
     return np.asarray(views + (season + weights.gap * terms.gap).clip(-most, most))
 
 
-def is_snow(odds: Array, settled: Array, nearest_is_snow: Array) -> Array:
+def is_snow(odds: FloatArray, settled: BoolArray, nearest_is_snow: BoolArray) -> BoolArray:
     """Neither the labels nor the neighbours can overrule what a pixel's own views settle."""
     return np.asarray((settled & nearest_is_snow) | (~settled & (odds > 0)))
 
 
-def percent(odds: Array, snow: Array) -> Array:
+def percent(odds: FloatArray, snow: BoolArray) -> ByteArray:
     """From log odds, and kept on the side of even odds that the class is on.
 
     >>> percent(np.array([-2.0, 2.0, 2.0]), np.array([False, True, False])).tolist()
@@ -86,5 +79,5 @@ def percent(odds: Array, snow: Array) -> Array:
     return on_side_of(np.rint(50 + 50 * np.tanh(odds / 2)).astype(np.uint8), snow)
 
 
-def on_side_of(chance: Array, snow: Array) -> Array:
+def on_side_of(chance: Array, snow: BoolArray) -> ByteArray:
     return np.where(snow, np.maximum(chance, EVEN_ODDS), np.minimum(chance, EVEN_ODDS - 1))

@@ -5,16 +5,16 @@ from numbers import Real
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, Classes, Codes
 
 
-def classify_codes(codes: Array, threshold: float | Array) -> Array:
+def classify_codes(codes: Codes, threshold: float | Array) -> Classes:
     """1 where `threshold <= NDSI <= 100`, 0 below that, and 255 for every flag.
 
     >>> classify_codes(np.uint8([40, 41, 250]), 41).tolist()
     [0, 1, 255]
     """
-    snow: Array = (codes >= whole_threshold(threshold)).view(np.uint8)
+    snow: Classes = (codes >= whole_threshold(threshold)).view(np.uint8)
     unknown = (codes > 100).view(np.uint8)
     snow |= np.negative(unknown, out=unknown)  # 1 wraps around to 255
     return snow

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, Evidence
 from snowmap.mapping.blocks import blocks
 from snowmap.mapping.views import FULL, NO_VIEW, WATER, Nearest, Views
 
@@ -120,7 +120,7 @@ def clues_of(views: Views) -> Iterator[tuple[slice, Clues]]:
         yield days.core, Clues(views, days.core)
 
 
-def _is_land(evidence: Array) -> Array:
+def _is_land(evidence: Evidence) -> Array:
     return np.asarray((evidence != NO_VIEW) & (evidence != WATER))
 
 
@@ -129,7 +129,7 @@ def _pull(view: Nearest, other: Nearest) -> Array:
     return (other.age * _is_land(view.evidence).view(np.uint8)).astype(np.int16)
 
 
-def _ones(mask: Array) -> Array:
+def _ones(mask: BoolArray) -> Array:
     return mask.view(np.int8)
 
 
@@ -138,7 +138,7 @@ def _floats(values: Array) -> Array:
     return values.astype(np.float32)
 
 
-def _as_share(evidence: Array) -> Array:
+def _as_share(evidence: Evidence) -> Array:
     share = _floats(evidence)
     share *= 1 / FULL
     return share

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.codes import UNKNOWN, Array
+from snowmap.arrays import Array, ByteArray, Classes, Evidence
+from snowmap.codes import UNKNOWN
 from snowmap.mapping.blocks import even_parts, with_margins
 from snowmap.mapping.chance import Terms, Weights, is_snow, log_odds, percent
 from snowmap.mapping.clues import HALO, Clues, clues_of
@@ -44,14 +45,14 @@ class Filling:
 class Layers(NamedTuple):
     """Bytes. All but `water` are UNKNOWN where there is no estimate."""
 
-    snow: Array
-    age: Array
+    snow: Classes
+    age: ByteArray
     water: Array  # 1 or 0
     probability: Array | None = None  # in percent
 
 
 def fill_maps(
-    cube: Array, start: date, days: slice, rows: slice, filling: Filling
+    cube: Evidence, start: date, days: slice, rows: slice, filling: Filling
 ) -> Iterator[Layers]:
     """Some rows of each of `days`, in a (time, y, x) cube of evidence that begins on `start`."""
     height, width = rows.stop - rows.start, cube.shape[2]
@@ -77,7 +78,7 @@ def _fill_block(block: Array, first: date, filling: Filling, out: list[list[Arra
                 day[number][:] = values[HALO:-HALO, HALO:-HALO]
 
 
-def fill_places(cube: Array, start: date, days: slice, filling: Filling) -> Array:
+def fill_places(cube: Evidence, start: date, days: slice, filling: Filling) -> Array:
     """The snow, age and probability on `days`, as (layer, time, place).
 
     The evidence begins on `start`. It is by (time, place), or by (time, place, y, x) with each

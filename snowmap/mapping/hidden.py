@@ -5,7 +5,8 @@ from datetime import date
 
 import numpy as np
 
-from snowmap.codes import CLOUD, UNKNOWN, Array
+from snowmap.arrays import Array, Codes, Evidence
+from snowmap.codes import CLOUD, UNKNOWN
 from snowmap.mapping.classify import classify_codes
 from snowmap.mapping.fill import Filling, fill_maps
 from snowmap.mapping.views import NO_VIEW, WATER, evidence
@@ -14,7 +15,7 @@ SCORES = ("hidden", "filled", "errors", "usual_filled", "usual_errors")
 
 
 def hidden_pixel_test(
-    codes: Array,
+    codes: Codes,
     start: date,
     thresholds: Sequence[float | Array],
     filling: Filling,
@@ -46,7 +47,7 @@ def hidden_pixel_test(
     return dict(zip(SCORES, scores.tolist(), strict=True))
 
 
-def _nearest_clear_day(cube: Array, day: int, filling: Filling) -> Array:
+def _nearest_clear_day(cube: Evidence, day: int, filling: Filling) -> Array:
     """The usual method: the nearest cloud-free reading, the earlier on a tie."""
     nearest = np.zeros(cube.shape[1:], np.int8)
     for offset in sorted(range(-filling.reach.before, filling.reach.after + 1), key=abs):

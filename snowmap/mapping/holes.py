@@ -5,7 +5,8 @@ from datetime import date
 
 import numpy as np
 
-from snowmap.codes import BARE, SNOW, UNKNOWN, Array
+from snowmap.arrays import Array, Codes
+from snowmap.codes import BARE, SNOW, UNKNOWN
 
 LONGEST_HARMLESS_GAP = 9  # days outside summer, where there is no snow on either side
 LONGEST_BRIDGE = 150  # days with snow on both sides, which is more than a polar night leaves
@@ -24,7 +25,7 @@ class Holes:
         self.days, self.first, self.last = np.zeros((3, size), np.int16)
         self.amid_snow = np.zeros(size, bool)  # whether one has snow on both sides
 
-    def add(self, today: Array) -> None:
+    def add(self, today: Codes) -> None:
         changed = np.flatnonzero((today == UNKNOWN) != (self._yesterday == UNKNOWN))
         starting, ending = changed[today[changed] == UNKNOWN], changed[today[changed] != UNKNOWN]
         self._gap_start[starting] = self._day

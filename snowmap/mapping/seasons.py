@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from snowmap.arrays import Array, BoolArray, Classes
 from snowmap.bands import NO_DATE, SEASON
-from snowmap.codes import BARE, SNOW, UNKNOWN, Array
+from snowmap.codes import BARE, SNOW, UNKNOWN
 from snowmap.mapping.holes import Holes
 from snowmap.years import SnowYear, Stretch, days_from
 
@@ -26,7 +27,7 @@ class SeasonRule:
         return self.rule, self.max_break, self.min_run
 
 
-def year_to_suit(days: Array, snowy: Array, known: Array) -> SnowYear:
+def year_to_suit(days: Array, snowy: Array, known: BoolArray) -> SnowYear:
     """Southern, if June to August has twice the snow of December to February. Counts are by day."""
     month = days.astype("datetime64[M]").astype(int) % 12 + 1
 
@@ -39,9 +40,9 @@ def year_to_suit(days: Array, snowy: Array, known: Array) -> SnowYear:
 
 
 class FilledDay(NamedTuple):
-    snow: Array
-    is_seen: Array
-    is_water: Array  # only counts where `snow` is UNKNOWN
+    snow: Classes
+    is_seen: BoolArray
+    is_water: BoolArray  # only counts where `snow` is UNKNOWN
 
 
 def water_near(water_seen: Array, day: int, max_days: int) -> Array:
@@ -94,7 +95,7 @@ class Season:
         self.on, self.off = np.full((2, size), NO_DATE, np.int16)
         self.longest = np.zeros(size, np.int16)
 
-    def add(self, snow: Array, seen: Array) -> None:
+    def add(self, snow: Classes, seen: Array) -> None:
         """Take the next day's filled map, and where the ground was seen."""
         today, seen = snow.ravel(), seen.ravel()
         self.snow_days += today == SNOW

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snowmap.arrays import Array
 from snowmap.bands import NO_DATE
-from snowmap.codes import SNOW, UNKNOWN, Array
+from snowmap.codes import SNOW, UNKNOWN
 from snowmap.mapping.surface import Surface
 
 LEAST_KNOWN, LEAST_VIEWS = 0.8, 3  # of a month's days: the share with a class, and the days seen

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, FloatArray
 
 
 class Runs(NamedTuple):
@@ -23,12 +23,12 @@ class Surface(NamedTuple):
     """The window's rows laid end to end, and cut wherever a run or a pixel size begins or ends."""
 
     edges: Array  # where each piece starts, and where the last ends
-    km2: Array  # of a pixel in each piece
+    km2: FloatArray  # of a pixel in each piece
     runs: Runs  # counted in pieces
     zone_count: int
 
     @classmethod
-    def of(cls, shape: tuple[int, int], km2: Array, runs: Runs, zone_count: int) -> "Surface":
+    def of(cls, shape: tuple[int, int], km2: FloatArray, runs: Runs, zone_count: int) -> "Surface":
         """`km2` is each pixel's, in any shape that broadcasts."""
         cuts = [np.array([0, shape[0] * shape[1]]), runs.start, runs.stop]
         if km2.ndim:
@@ -39,7 +39,7 @@ class Surface(NamedTuple):
         in_pieces = Runs(edges.searchsorted(runs.start), edges.searchsorted(runs.stop), runs.zone)
         return cls(edges, km2[edges[:-1]] if km2.ndim else km2, in_pieces, zone_count)
 
-    def counts(self, mask: Array) -> Array:
+    def counts(self, mask: BoolArray) -> Array:
         return self._by_zone(self._count_pieces(mask))
 
     def areas(self, masks: Iterable[Array]) -> Array:
@@ -57,7 +57,7 @@ class Surface(NamedTuple):
         start, stop, zone = self.runs
         return np.bincount(zone, before[stop] - before[start], self.zone_count)
 
-    def _count_pieces(self, mask: Array) -> Array:
+    def _count_pieces(self, mask: BoolArray) -> Array:
         """From the number of true pixels before each edge, counted 64 at a time."""
         if len(self.edges) == 2:
             return np.array([np.count_nonzero(mask)])

@@ -1,13 +1,11 @@
 """The threshold that a map applies: one value, or one for each day of the year or each class."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.files import fingerprint
 from snowmap.mapping.classify import whole_threshold
 
@@ -17,12 +15,6 @@ class Thresholds:
     regional: float
     by_day: tuple[float, ...] = ()  # the 366 days of a leap year
     by_class: tuple[tuple[float, float], ...] = ()
-
-    @classmethod
-    def of(cls, calibration: Mapping[str, Any]) -> "Thresholds":
-        varying = calibration.get("varying") or {}
-        classes = tuple((row["class"], row["threshold"]) for row in varying.get("classes", ()))
-        return cls(calibration["threshold"], tuple(varying.get("by_day", ())), classes)
 
     def __str__(self) -> str:
         if self.by_day:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.codes import Array, is_water, look_up
+from snowmap.arrays import Array, ByteArray, Codes, Evidence
+from snowmap.codes import is_water, look_up
 from snowmap.mapping.classify import whole_threshold
 
 # Evidence is one signed byte, from -FULL for plainly bare to FULL for plainly snow.
@@ -19,7 +20,7 @@ _NO_AGE = 255
 _ALWAYS_PLAIN = 20
 
 
-def evidence(codes: Array, threshold: float | Array) -> Array:
+def evidence(codes: Codes, threshold: float | Array) -> Evidence:
     """How strongly each reading speaks for snow. Its sign is the map's class.
 
     >>> evidence(np.uint8([0, 39, 40, 50, 100, 250, 237]), 40).tolist()
@@ -32,7 +33,7 @@ def evidence(codes: Array, threshold: float | Array) -> Array:
 
 
 @cache
-def _evidence_table() -> Array:
+def _evidence_table() -> Evidence:
     """By threshold and code."""
     threshold, code = np.ogrid[1:101, :256]
     margin = (code - threshold + 0.5) / np.minimum(threshold / 2, _ALWAYS_PLAIN)
@@ -55,8 +56,8 @@ class Reach(NamedTuple):
 class Nearest(NamedTuple):
     """The nearest cloud-free reading on one side of each day, or on the day itself."""
 
-    evidence: Array  # NO_VIEW if there is none within reach
-    age: Array  # in days, or 255 if there is none
+    evidence: Evidence  # NO_VIEW if there is none within reach
+    age: ByteArray  # in days, or 255 if there is none
 
     def of(self, days: slice) -> "Nearest":
         return Nearest(self.evidence[days], self.age[days])
@@ -65,7 +66,7 @@ class Nearest(NamedTuple):
 class Views:
     """Of the days from `first`, in a cube of evidence that has the whole reach on each side."""
 
-    def __init__(self, cube: Array, first: date, reach: Reach) -> None:
+    def __init__(self, cube: Evidence, first: date, reach: Reach) -> None:
         self.reach, self.dates = reach, np.datetime64(first) + np.arange(len(cube) - sum(reach))
         self.before = _latest(cube[: len(cube) - reach.after], reach.before)
         self.after = _latest(cube[reach.before :][::-1], reach.after).of(slice(None, None, -1))
@@ -87,7 +88,7 @@ class Views:
         return np.subtract(to_end, total[start - window.before : stop - window.before])
 
 
-def _latest(cube: Array, reach: int) -> Nearest:
+def _latest(cube: Evidence, reach: int) -> Nearest:
     """For every day after the first `reach`. Products stand in for `where`, which is far slower."""
     found = Nearest(np.empty_like(cube[reach:]), np.empty_like(cube[reach:], np.uint8))
     evidence, age = np.zeros_like(cube[0]), np.full_like(cube[0], _NO_AGE, np.uint8)

@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from typing import NamedTuple, TypeVar
 
 from snowmap import dips
-from snowmap.codes import CLOUD, FILL, Array
+from snowmap.arrays import Array, Codes
+from snowmap.codes import CLOUD, FILL
 from snowmap.dips import CLOUDY, Readings
 from snowmap.errors import IF_SOUND, InputError
 from snowmap.rasters.assemble import VOUCH, RasterFile
@@ -62,7 +63,7 @@ def count_readings(
     return total
 
 
-def _has_gaps(codes: Array) -> bool:
+def _has_gaps(codes: Codes) -> bool:
     """For a lone day: whether its nodata is other than padding, which fills opposite corners."""
     from scipy.ndimage import binary_fill_holes
 

@@ -17,8 +17,8 @@ import numpy as np
 from rasterio.io import MemoryFile
 from zlib_ng import zlib_ng
 
+from snowmap.arrays import Array
 from snowmap.bands import Band
-from snowmap.codes import Array
 from snowmap.rasters.formats.tiff_directory import VALUE_BYTES, Tag, Tags, directories, read_at
 from snowmap.rasters.grid import Grid
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_128
 
-from snowmap.codes import CLOUD, Array
+from snowmap.arrays import Array
+from snowmap.codes import CLOUD
 from snowmap.errors import InputError, some
 from snowmap.files import fingerprint
 from snowmap.products import PRODUCTS, Role, product_by_place, product_in, role_of, words

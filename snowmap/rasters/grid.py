@@ -11,7 +11,7 @@ from affine import Affine
 from rasterio.crs import CRS
 from rasterio.warp import transform_bounds
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
 
 RADIUS = 6371007.181
 TILE_METRES = 1111950.519667
@@ -39,14 +39,14 @@ class Window(NamedTuple):
     width: int
 
     @classmethod
-    def around(cls, rows: Array, cols: Array) -> "Window":
+    def around(cls, rows: IntArray, cols: IntArray) -> "Window":
         return cls(int(rows.min()), int(cols.min()), int(np.ptp(rows)) + 1, int(np.ptp(cols)) + 1)
 
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
 
-    def holds(self, rows: Array, cols: Array) -> Array:
+    def holds(self, rows: IntArray, cols: IntArray) -> BoolArray:
         in_rows = (self.row <= rows) & (rows < self.row + self.height)
         return in_rows & (self.col <= cols) & (cols < self.col + self.width)
 
@@ -78,7 +78,7 @@ class Window(NamedTuple):
         return self._replace(row=self.row - outer.row, col=self.col - outer.col)
 
 
-def by_block(rows: Array, cols: Array, shape: tuple[int, int]) -> list[Array]:
+def by_block(rows: IntArray, cols: IntArray, shape: tuple[int, int]) -> list[Array]:
     """The numbers of the pixels in each block of this shape that has any."""
     blocks = rows // shape[0] * MAX_SIDE + cols // shape[1]
     order = np.argsort(blocks, kind="stable")
@@ -204,7 +204,7 @@ class Grid:
     def strips(self, pixels: int = 6_000_000) -> Iterator[Window]:
         return self.whole.strips(pixels)
 
-    def pixels(self, lon: Array, lat: Array) -> tuple[Array, Array]:
+    def pixels(self, lon: FloatArray, lat: FloatArray) -> tuple[Array, Array]:
         """The row and column that contains each point, as floats, on the grid or beyond it."""
         x, y = _from_degrees(self.crs).transform(np.asarray(lon, float), np.asarray(lat, float))
         if self.in_degrees:
@@ -217,7 +217,7 @@ class Grid:
         cols = np.floor((x - self.west) / self.dx + _NUDGE)
         return rows, cols
 
-    def to_degrees(self, rows: Array, cols: Array) -> tuple[Array, Array]:
+    def to_degrees(self, rows: FloatArray, cols: FloatArray) -> tuple[Array, Array]:
         """The longitude and latitude of places that are given in pixels. NaN off the globe."""
         x, y = self.west + cols * self.dx, self.north - rows * self.dy
         transform = _from_degrees(self.crs).transform
@@ -225,7 +225,7 @@ class Grid:
         is_real = np.isclose(transform(lon, lat)[0], x, rtol=0, atol=self.dx)
         return np.where(is_real, lon, np.nan), np.where(is_real, lat, np.nan)
 
-    def locate(self, lon: Array, lat: Array) -> tuple[Array, Array, Array]:
+    def locate(self, lon: FloatArray, lat: FloatArray) -> tuple[Array, Array, Array]:
         """Which points lie on the grid, and the row and column of each of those."""
         rows, cols = self.pixels(lon, lat)
         inside = (rows >= 0) & (rows < self.height) & (cols >= 0) & (cols < self.width)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from rasterio.crs import CRS as RasterCRS
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, FloatArray
 from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
 # Scale changes slowly across a projected grid, so one pixel stands for a patch this wide.
@@ -14,7 +14,7 @@ _KM_PER_DEGREE = 111.2
 
 
 @lru_cache(maxsize=16)
-def pixel_km2(grid: Grid) -> Array:
+def pixel_km2(grid: Grid) -> FloatArray:
     """Square kilometres on the CRS's own ellipsoid, in an array that broadcasts over the grid."""
     if grid.crs == SINUSOIDAL:
         return np.array(grid.dx * grid.dy / 1e6)

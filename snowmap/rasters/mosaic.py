@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snowmap.codes import FILL, Array, says_more
+from snowmap.arrays import Array
+from snowmap.codes import FILL, says_more
 from snowmap.rasters.grid import Grid, Window
 
 

@@ -10,7 +10,7 @@ import rasterio
 from affine import Affine
 from rasterio.vrt import WarpedVRT
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.errors import InputError
 from snowmap.files import require
 from snowmap.rasters.formats import GDAL_SUFFIXES

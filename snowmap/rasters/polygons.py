@@ -11,7 +11,7 @@ import numpy as np
 from affine import Affine
 from rasterio.features import rasterize
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, BoolArray, IntArray
 from snowmap.errors import InputError
 from snowmap.rasters.grid import TURNS, Grid, Window
 from snowmap.vectors import layers_of, only_layer, read_layers
@@ -164,7 +164,7 @@ def touches(shapes: Sequence[Any], grid: Grid) -> bool:
     )
 
 
-def burn(shapes: Sequence[Any], grid: Grid) -> Array:
+def burn(shapes: Sequence[Any], grid: Grid) -> BoolArray:
     """Which pixels have their centre in any of the shapes."""
     import shapely
 
@@ -197,5 +197,5 @@ def burn_nearby(shapes: Sequence[Any], grid: Grid) -> Iterator[tuple[Window, Arr
             yield Window(top, left, *shape), inside > 0
 
 
-def _scaled(scale: Sequence[float], shift: Sequence[float], points: Array) -> Array:
+def _scaled(scale: Sequence[float], shift: Sequence[float], points: IntArray) -> Array:
     return np.asarray(points * scale + shift)

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import rasterio
 
-from snowmap.codes import NO_DECISION, Array, decode, with_flags
+from snowmap.arrays import Array, Codes, IntArray
+from snowmap.codes import NO_DECISION, decode, with_flags
 from snowmap.rasters import zero_padding
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
@@ -53,7 +54,7 @@ class Reader:
         with reading(address.path):
             return self._container(address.path).read(address.layer, address.step, window)
 
-    def codes(self, scene: Scene, window: Window) -> Array:
+    def codes(self, scene: Scene, window: Window) -> Codes:
         values = self.stored(scene.address, window)
         codes = to_codes(values, scene.address.nodata, unit_scale=scene.unit_scale, path=scene.path)
         if scene.flags:
@@ -72,7 +73,7 @@ class Reader:
     def piece(self, scene: Scene) -> Piece:
         return Piece(scene.grid, partial(self.codes, scene))
 
-    def pixels(self, scene: Scene, rows: Array, cols: Array) -> Array:
+    def pixels(self, scene: Scene, rows: IntArray, cols: IntArray) -> Array:
         """Single pixels, from only the blocks that hold them."""
         # Days that are compressed together are best read as one window, which is then kept.
         shape = self._container(scene.path).block_shape() if scene.depth == 1 else None

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import deflate
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, IntArray
 from snowmap.rasters.formats import reading
 from snowmap.rasters.formats.tiff_directory import Tag, directories, read_at
 from snowmap.rasters.grid import Window, by_block
@@ -60,7 +60,7 @@ def read_coarsest(path: str) -> Array:
         return level.read(level.whole)
 
 
-def read_pixels(path: str, rows: Array, cols: Array) -> Array:
+def read_pixels(path: str, rows: IntArray, cols: IntArray) -> Array:
     with _open(path) as level:
         values, side = np.empty(len(rows), level.dtype), level.side
         for members in by_block(rows, cols, (side, side)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from snowmap.arrays import Array, Codes
 from snowmap.codes import (
     CLOUD,
     FILL,
@@ -14,7 +15,6 @@ from snowmap.codes import (
     MISSING,
     MOST_NEGATIVE_CODES,
     SIGNED_FLAGS,
-    Array,
     decode,
     is_absent,
     whole_ndsi,
@@ -31,7 +31,7 @@ def _is_wild(values: Array) -> Array:
     return (values < -100) | (values > 255)
 
 
-def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str) -> Array:
+def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str) -> Codes:
     """Decode a file's values. Those that no product defines fail the file."""
     may_be_wild = values.dtype != np.uint8 and not unit_scale
     if may_be_wild and not is_absent(values[_is_wild(values)], nodata).all():
@@ -46,7 +46,7 @@ def to_codes(values: Array, nodata: float | None, *, unit_scale: bool, path: str
     return codes
 
 
-def hide_unseen(codes: Array, persistence: Array) -> Array:
+def hide_unseen(codes: Codes, persistence: Array) -> Codes:
     """Undo NASA's gap filling: what was not seen that day is cloud."""
     carried = (codes <= 100) | ((codes == LAKE) & (persistence != FILL))
     return np.where(carried & (persistence != 0), np.uint8(CLOUD), codes)

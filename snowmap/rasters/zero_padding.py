@@ -12,7 +12,8 @@ from typing import TypeVar
 import numpy as np
 from zlib_ng import zlib_ng
 
-from snowmap.codes import CLOUD, FILL, MISSING, Array
+from snowmap.arrays import Array, BoolArray, Codes
+from snowmap.codes import CLOUD, FILL, MISSING
 from snowmap.files import fingerprint
 from snowmap.rasters import bits
 from snowmap.rasters.grid import Window
@@ -44,7 +45,7 @@ def may_be_padded(
     return bool((ever_zero & ~ever_other).any())
 
 
-def _row_ends(codes: Array) -> Array:
+def _row_ends(codes: Codes) -> Array:
     """The first and last value of the first row that has any. Padding may lie within nodata."""
     for row in codes:
         if len(values := row[~_is_blank(row)]):
@@ -52,7 +53,7 @@ def _row_ends(codes: Array) -> Array:
     return np.full(2, FILL)
 
 
-def _is_blank(codes: Array) -> Array:
+def _is_blank(codes: Codes) -> BoolArray:
     return np.asarray((codes == FILL) | (codes == MISSING))
 
 
@@ -85,8 +86,8 @@ def find_zero_padding(
 
 
 def _sharply_rimmed(
-    always_zero: Array, ever_ground: Array, often_cloudy: Array, never_read: Array
-) -> Array:
+    always_zero: BoolArray, ever_ground: BoolArray, often_cloudy: BoolArray, never_read: BoolArray
+) -> BoolArray:
     from scipy import ndimage
 
     areas, count = ndimage.label(always_zero)
@@ -103,11 +104,11 @@ def _sharply_rimmed(
     return np.asarray(is_padding[areas])
 
 
-def pack(padding: Array) -> bytes:
+def pack(padding: BoolArray) -> bytes:
     return zlib_ng.compress(np.packbits(padding, axis=1).tobytes())
 
 
-def unpack(padding: bytes, height: int, window: Window) -> Array:
+def unpack(padding: bytes, height: int, window: Window) -> BoolArray:
     return bits.unpack(_inflated(padding).reshape(height, -1), window)
 
 
@@ -116,5 +117,5 @@ def _inflated(padding: bytes) -> Array:
     return np.frombuffer(zlib_ng.decompress(padding), np.uint8)
 
 
-def without_padding(codes: Array, padding: Array) -> Array:
+def without_padding(codes: Codes, padding: BoolArray) -> Codes:
     return np.where(padding & (codes == 0), np.uint8(FILL), codes)

@@ -1,21 +1,19 @@
-"""Figures of a calibration document."""
+"""Figures of a calibration."""
 
 import textwrap
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from snowmap.arrays import Array
 from snowmap.calibration.logistic import Logistic
+from snowmap.calibration.record import CalibrationRecord, LabelClass
 from snowmap.calibration.roc import curve
-from snowmap.codes import Array
 from snowmap.report.colours import BARE, FAINT, INK, SNOW
 from snowmap.report.wording import label_name
-
-Document = Mapping[str, Any]
 
 
 def _axes(width: float = 5, height: float = 3.8) -> tuple[Figure, Axes]:
@@ -23,29 +21,29 @@ def _axes(width: float = 5, height: float = 3.8) -> tuple[Figure, Axes]:
     return figure, figure.add_subplot()
 
 
-def _binned(calibration: Document, step: int) -> tuple[Array, Array, Array]:
+def _binned(calibration: CalibrationRecord, step: int) -> tuple[Array, Array, Array]:
     """Bin edges, and the bare and snow pairs in each bin."""
-    counts = calibration["counts"]
+    counts = calibration.counts
     edges = np.arange(0, 101 + step, step)
-    bare, _ = np.histogram(counts["ndsi"], edges, weights=counts["bare"])
-    snow, _ = np.histogram(counts["ndsi"], edges, weights=counts["snow"])
+    bare, _ = np.histogram(counts.ndsi, edges, weights=counts.bare)
+    snow, _ = np.histogram(counts.ndsi, edges, weights=counts.snow)
     return edges, bare, snow
 
 
-def _mark_threshold(axes: Axes, calibration: Document) -> None:
-    threshold, interval = calibration["threshold"], calibration["threshold_ci"]
+def _mark_threshold(axes: Axes, calibration: CalibrationRecord) -> None:
+    threshold, interval = calibration.threshold, calibration.threshold_ci
     axes.axvline(threshold, color=INK, lw=1, ls="--", label=f"Threshold {threshold:g}")
-    if interval and not calibration["fixed"]:
+    if interval and not calibration.fixed:
         axes.axvspan(*interval, color=FAINT, alpha=0.2, lw=0, label="Its 95% interval")
 
 
-def roc(calibration: Document) -> Figure:
+def roc(calibration: CalibrationRecord) -> Figure:
     figure, axes = _axes()
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":", label="Chance")
-    table = np.c_[calibration["counts"]["bare"], calibration["counts"]["snow"]]
-    axes.plot(*curve(table), color=SNOW, lw=2, label=f"AUC {calibration['auc']:.3f}")
-    fpr, tpr = 1 - calibration["specificity"], calibration["sensitivity"]
-    label = f"Threshold {calibration['threshold']:g}"
+    table = np.c_[calibration.counts.bare, calibration.counts.snow]
+    axes.plot(*curve(table), color=SNOW, lw=2, label=f"AUC {calibration.auc:.3f}")
+    fpr, tpr = 1 - calibration.specificity, calibration.sensitivity
+    label = f"Threshold {calibration.threshold:g}"
     axes.plot(fpr, tpr, "o", color=BARE, mec=INK, ms=8, label=label)
     axes.set(
         xlabel="False-positive rate (bare mapped as snow)",
@@ -56,10 +54,10 @@ def roc(calibration: Document) -> Figure:
     return figure
 
 
-def confusion(calibration: Document) -> Figure:
+def confusion(calibration: CalibrationRecord) -> Figure:
     figure, axes = _axes()
-    counts = calibration["confusion"]
-    cells = np.array([[counts["tp"], counts["fn"]], [counts["fp"], counts["tn"]]])
+    counts = calibration.confusion
+    cells = np.array([[counts.tp, counts.fn], [counts.fp, counts.tn]])
     shares = cells / cells.sum(1, keepdims=True)
     axes.pcolormesh(shares[::-1], cmap="Blues", vmin=0, vmax=1, edgecolors="white")
     for (row, col), number in np.ndenumerate(cells):
@@ -68,14 +66,14 @@ def confusion(calibration: Document) -> Figure:
         axes.text(col + 0.5, 1.5 - row, text, ha="center", va="center", color=colour)
     axes.set_xticks([0.5, 1.5], ["Snow", "Bare"])
     axes.set_yticks([1.5, 0.5], ["Snow", "Bare"])
-    threshold = calibration["threshold"]
+    threshold = calibration.threshold
     axes.set(xlabel=f"Mapped at threshold {threshold:g}", ylabel="Labelled", aspect=1)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     return figure
 
 
-def distributions(calibration: Document) -> Figure:
+def distributions(calibration: CalibrationRecord) -> Figure:
     figure, axes = _axes()
     edges, bare, snow = _binned(calibration, 2)
     axes.stairs(bare, edges, color=BARE, fill=True, alpha=0.7, label="Labelled bare")
@@ -88,20 +86,20 @@ def distributions(calibration: Document) -> Figure:
     return figure
 
 
-def logistic(calibration: Document) -> Figure:
+def logistic(calibration: CalibrationRecord) -> Figure:
     figure, axes = _axes()
     edges, bare, snow = _binned(calibration, 5)
     total = bare + snow
     seen = total > 0
-    counts = calibration["counts"]
-    weights = np.add(counts["bare"], counts["snow"]) * counts["ndsi"]
-    ndsi_sums, _ = np.histogram(counts["ndsi"], edges, weights=weights)
+    counts = calibration.counts
+    weights = np.add(counts.bare, counts.snow) * counts.ndsi
+    ndsi_sums, _ = np.histogram(counts.ndsi, edges, weights=weights)
     mean_ndsi = ndsi_sums[seen] / total[seen]
     for level, pairs, colour in ((0, bare, BARE), (1, snow, SNOW)):
         sizes = 260 * pairs[seen] / total.max()
         axes.scatter(mean_ndsi, np.full(len(mean_ndsi), level), sizes, colour, alpha=0.6, lw=0)
     ndsi = np.arange(101)
-    fit = Logistic(**calibration["logistic"])
+    fit = Logistic(**calibration.logistic)
     axes.plot(ndsi, fit.probability(ndsi), color=SNOW, lw=2, label="Logistic fit")
     axes.plot(mean_ndsi, snow[seen] / total[seen], ".", color=INK, label="Share labelled snow")
     _mark_threshold(axes, calibration)
@@ -110,12 +108,12 @@ def logistic(calibration: Document) -> Figure:
     return figure
 
 
-def months(calibration: Document) -> Figure:
+def months(calibration: CalibrationRecord) -> Figure:
     figure, axes = _axes(8, 2.8)
-    rows = calibration["breakdowns"]["month"]
-    names = [f"{row['group'][:3]}\n{row['n']:,}" for row in rows]
-    bars = axes.bar(names, [row["accuracy"] for row in rows], 0.6, color=SNOW)
-    axes.bar_label(bars, [f"{row['accuracy']:.0%}" for row in rows], padding=2)
+    rows = calibration.breakdowns["month"]
+    names = [f"{row.group[:3]}\n{row.n:,}" for row in rows]
+    bars = axes.bar(names, [row.accuracy for row in rows], 0.6, color=SNOW)
+    axes.bar_label(bars, [f"{row.accuracy:.0%}" for row in rows], padding=2)
     axes.axhline(0.8, color=BARE, lw=1.5, ls="--", zorder=0, label="80%, a rule\nof thumb")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(ylabel="Accuracy", xlabel="Month, and its pairs", ylim=(0, 1.1))
@@ -123,18 +121,18 @@ def months(calibration: Document) -> Figure:
     return figure
 
 
-def by_day(calibration: Document) -> Figure:
+def by_day(calibration: CalibrationRecord) -> Figure:
     figure, axes = _axes(8, 2.8)
-    axes.plot(calibration["varying"]["by_day"], color=SNOW, lw=2, label="By day")
-    axes.axhline(calibration["threshold"], color=INK, lw=1, ls="--", label="Single")
+    axes.plot(calibration.thresholds.by_day, color=SNOW, lw=2, label="By day")
+    axes.axhline(calibration.threshold, color=INK, lw=1, ls="--", label="Single")
     axes.set_xticks(np.arange(12) * 30.5 + 15, list("JFMAMJJASOND"))
     axes.set(ylabel="Threshold", xlabel="Month", ylim=(0, 100), xlim=(0, 366))
     figure.legend(loc="outside right center")
     return figure
 
 
-def label_classes(calibration: Document) -> Figure:
-    classes = calibration["label_classes"]["each"]
+def label_classes(calibration: CalibrationRecord) -> Figure:
+    classes = calibration.label_classes.each if calibration.label_classes else []
     columns = len(classes) if len(classes) <= 5 else 4
     rows = -(-len(classes) // columns)
     figure = Figure((8, 3.2 + 2.4 * rows))
@@ -149,24 +147,24 @@ def label_classes(calibration: Document) -> Figure:
     return figure
 
 
-def _class_title(calibration: Document, row: Document) -> str:
-    return textwrap.fill(label_name(calibration, row["class"]), 14, max_lines=2, placeholder="…")
+def _class_title(calibration: CalibrationRecord, row: LabelClass) -> str:
+    return textwrap.fill(label_name(calibration, row.level), 14, max_lines=2, placeholder="…")
 
 
-def _ndsi_by_class(axes: Axes, calibration: Document) -> None:
-    classes = calibration["label_classes"]["each"]
+def _ndsi_by_class(axes: Axes, calibration: CalibrationRecord) -> None:
+    classes = calibration.label_classes.each if calibration.label_classes else []
     parts = "whislo", "q1", "med", "q3", "whishi"
-    boxes = [dict(zip(parts, row["ndsi_percentiles"], strict=True)) for row in classes]
+    boxes = [dict(zip(parts, row.ndsi_percentiles, strict=True)) for row in classes]
     drawn = axes.bxp(
         boxes, range(len(classes)), widths=0.45, patch_artist=True, showfliers=False,
         medianprops={"color": INK, "lw": 2},
     )  # fmt: skip
     for place, (row, box) in enumerate(zip(classes, drawn["boxes"], strict=True)):
-        box.set(facecolor=SNOW if row["is_snow"] else BARE, alpha=0.6)
-        if step := row["against_next"]:
-            axes.text(place + 0.5, 104, f"\u2190 {step['auc']:.2f} \u2192", ha="center", size=9)
-    axes.axhline(calibration["threshold"], color=INK, lw=1, ls="--", zorder=0)
-    names = [f"{_class_title(calibration, row)}\n({row['n']:,})" for row in classes]
+        box.set(facecolor=SNOW if row.is_snow else BARE, alpha=0.6)
+        if step := row.against_next:
+            axes.text(place + 0.5, 104, f"\u2190 {step.auc:.2f} \u2192", ha="center", size=9)
+    axes.axhline(calibration.threshold, color=INK, lw=1, ls="--", zorder=0)
+    names = [f"{_class_title(calibration, row)}\n({row.n:,})" for row in classes]
     axes.set_xticks(range(len(classes)), names)
     axes.set(
         ylabel="NDSI", xlabel="Label (and its pairs)", ylim=(-3, 112), yticks=range(0, 101, 25)
@@ -174,21 +172,21 @@ def _ndsi_by_class(axes: Axes, calibration: Document) -> None:
     axes.set_title("AUC between neighbouring classes (0.5 is chance)")
 
 
-def _class_curves(axes: Axes, row: Document) -> None:
+def _class_curves(axes: Axes, row: LabelClass) -> None:
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
-    axes.plot(*row["curve"], color=FAINT, ls="--", label=f"All others: {row['auc']:.2f}")
-    if alike := row["against_alike"]:
-        side, colour = ("snow", SNOW) if row["is_snow"] else ("bare", BARE)
-        axes.plot(*alike["curve"], color=colour, lw=2, label=f"Other {side}: {alike['auc']:.2f}")
+    axes.plot(*row.curve, color=FAINT, ls="--", label=f"All others: {row.auc:.2f}")
+    if alike := row.against_alike:
+        side, colour = ("snow", SNOW) if row.is_snow else ("bare", BARE)
+        axes.plot(*alike.curve, color=colour, lw=2, label=f"Other {side}: {alike.auc:.2f}")
     axes.set(xticks=(0, 1), yticks=(0, 1), aspect=1)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.3), fontsize=9, handlelength=1.2)
 
 
-def reliability(calibration: Document) -> Figure:
+def reliability(calibration: CalibrationRecord) -> Figure:
     figure, axes = _axes()
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
     for fill, colour, marker in (("past", BARE, "s"), ("both", SNOW, "o")):
-        rows = calibration["filling"][fill]["reliability"]
+        rows = calibration.filling.of(fill).reliability if calibration.filling else []
         days, chance, snow = (np.array([row[k] for row in rows]) for k in ("n", "chance", "snow"))
         axes.plot(chance, snow, f"{marker}-", color=colour, lw=1, ms=2, label=f'fill = "{fill}"')
         sizes = 700 * days / days.sum()

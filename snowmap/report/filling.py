@@ -1,65 +1,72 @@
-"""Plain sentences on the gap filling's part of a calibration document."""
+"""Plain sentences on the gap filling's part of a calibration."""
 
+from snowmap.calibration.record import (
+    CalibrationRecord,
+    FillingResult,
+    FillingResults,
+    Gain,
+    UnseenScores,
+)
 from snowmap.errors import count
-from snowmap.report.wording import Document, between, gain, percent, verdict
+from snowmap.report.wording import between, gain, percent, verdict
 
 
-def filling_headline(calibration: Document, fill: str, max_days: int) -> str:
+def filling_headline(filling: FillingResults, fill: str, max_days: int) -> str:
     """For a terminal."""
-    filling = calibration["filling"]
-    used, unseen = filling[fill]["used"], filling[fill]["unseen"]
-    held_out = " at held-out cameras" if filling["folds"] > 1 else ""
+    used, unseen = filling.of(fill).used, filling.of(fill).unseen
+    held_out = " at held-out cameras" if filling.folds > 1 else ""
     return (
-        f"Gap filling, with {used} weights: {percent(unseen['accuracy'])} of unseen days right"
-        f"{held_out} ({_usual(fill)}: {percent(unseen['nearest_clear_day']['accuracy'])}). "
+        f"Gap filling, with {used} weights: {percent(unseen.accuracy)} of unseen days right"
+        f"{held_out} ({_usual(fill)}: {percent(unseen.nearest_clear_day['accuracy'])}). "
         f"{_reach(filling, max_days)}"
     ).strip()
 
 
-def filling_findings(calibration: Document, fill: str, max_days: int) -> list[str]:
-    filling = calibration["filling"]
-    unseen, is_held_out = filling[fill]["unseen"], filling["folds"] > 1
+def filling_findings(calibration: CalibrationRecord, fill: str, max_days: int) -> list[str]:
+    if not (filling := calibration.filling):
+        return []
+    unseen, is_held_out = filling.of(fill).unseen, filling.folds > 1
     where, interval = "At the one place with labels", ""
     if is_held_out:
         where, units = "At cameras that it has not seen", _units(calibration, unseen)
-        interval = f" (95% interval {between(unseen['accuracy_ci'], '%')}, over {units})"
+        interval = f" (95% interval {between(unseen.accuracy_ci, '%')}, over {units})"
 
-    def against(rival: str, accuracy: float, comparison: Document) -> str:
+    def against(rival: str, accuracy: float, comparison: Gain) -> str:
         right = f"is right {percent(accuracy)} of the time"
         if not is_held_out:
             return f"There, {rival} {right}."
         return f"It {verdict(comparison)} {rival}, which {right} ({gain(comparison)})."
 
-    nearest = unseen["nearest_clear_day"]["accuracy"], unseen["against_nearest_clear_day"]
-    commoner = unseen["commoner_class"], unseen["against_commoner_class"]
+    nearest = unseen.nearest_clear_day["accuracy"], unseen.against_nearest_clear_day
+    commoner = unseen.commoner_class, unseen.against_commoner_class
     return [
-        f"{where}, filling is right on {percent(unseen['accuracy'])} of the "
-        f"{count(unseen['n'], 'labelled day')} that the satellite missed{interval}. "
-        f"Its sensitivity on those days is {percent(unseen['sensitivity'])}, and its specificity "
-        f"{percent(unseen['specificity'])}. {_reach(filling, max_days)}",
+        f"{where}, filling is right on {percent(unseen.accuracy)} of the "
+        f"{count(unseen.n, 'labelled day')} that the satellite missed{interval}. "
+        f"Its sensitivity on those days is {percent(unseen.sensitivity)}, and its specificity "
+        f"{percent(unseen.specificity)}. {_reach(filling, max_days)}",
         f"{against(_usual(fill), *nearest)} {against('guessing the commoner class', *commoner)}",
-        _weights(filling[fill]),
+        _weights(filling.of(fill)),
     ]
 
 
-def _reach(filling: Document, max_days: int) -> str:
-    if max_days == filling["max_days"]:
+def _reach(filling: FillingResults, max_days: int) -> str:
+    if max_days == filling.max_days:
         return ""
-    return f"These scores are for max_days = {filling['max_days']}, not for your {max_days}."
+    return f"These scores are for max_days = {filling.max_days}, not for your {max_days}."
 
 
 def _usual(fill: str) -> str:
     return "the nearest clear day" if fill == "both" else "the last clear day"
 
 
-def _units(calibration: Document, unseen: Document) -> str:
-    are_grouped = calibration["intervals"]["units"] < calibration["cameras"]
-    units = unseen["units"]
+def _units(calibration: CalibrationRecord, unseen: UnseenScores) -> str:
+    are_grouped = calibration.intervals.units < calibration.cameras
+    units = unseen.units
     return f"{units:,} groups of cameras" if are_grouped else count(units, "camera")
 
 
-def _weights(filling: Document) -> str:
-    candidates = filling["candidates"]
+def _weights(filling: FillingResult) -> str:
+    candidates = filling.candidates
     if "learned" not in candidates:
         return (
             "The default weights are used, since too few cameras have labels of both snow and "
@@ -70,7 +77,7 @@ def _weights(filling: Document) -> str:
         f"labels counting alike, and a Brier score of {found['brier']:.3f}"
         for name, found in candidates.items()
     }
-    if filling["used"] == "learned":
+    if filling.used == "learned":
         return (
             f"The weights were learned from the labels. Held out ({scores['learned']}), they do "
             f"no worse than the defaults ({scores['default']})."

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from contourpy import LineType, contour_generator
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.rasters.grid import Grid
 
 _MESH = np.linspace(0, 1, 25)

@@ -15,8 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from snowmap.arrays import Array, BoolArray, Codes
 from snowmap.bands import NO_DATE
-from snowmap.codes import UNKNOWN, Array
+from snowmap.codes import UNKNOWN
 from snowmap.rasters.ground_area import aspect_of
 from snowmap.report import colours
 from snowmap.report.graticule import graticule
@@ -44,7 +45,7 @@ def _panels(backdrop: Backdrop, rows: int, columns: int, tallest: float) -> tupl
 
 
 def _show(
-    axes: Axes, rgba: Array, is_known: Array, backdrop: Backdrop, unknown: str = colours.UNSEEN
+    axes: Axes, rgba: Array, is_known: BoolArray, backdrop: Backdrop, unknown: str = colours.UNSEEN
 ) -> None:
     """A layer over the backdrop, with lines of longitude and latitude."""
     under = to_rgba_array([unknown, *COVER_COLOURS[1:]])[backdrop.cover]
@@ -76,7 +77,7 @@ def _key(figure: Figure, entries: Mapping[str, str]) -> None:
     )  # fmt: skip
 
 
-def example(codes: Array, snow: Array, backdrop: Backdrop, day: date, threshold: str) -> Figure:
+def example(codes: Codes, snow: Array, backdrop: Backdrop, day: date, threshold: str) -> Figure:
     figure, [(left, right)] = _panels(backdrop, 1, 2, 3.8)
     ndsi = ScalarMappable(Normalize(0, 100), "magma")
     _show(left, ndsi.to_rgba(codes), codes <= 100, backdrop)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.mapping.chance import Weights
 from snowmap.products import SATELLITES, VERSIONS, Product
 from snowmap.report.citations import Citation, dataset, told_apart
 from snowmap.report.overview import CameraOverview, Overview, Page
-from snowmap.report.wording import Document
 
 
 class FillingUsed(NamedTuple):
@@ -77,10 +77,10 @@ class Methods:
         return None
 
 
-def _products_of(calibration: Document) -> list[Product]:
+def _products_of(calibration: CalibrationRecord) -> list[Product]:
     """A stored calibration may name only its satellites, or its instrument."""
-    if "products" in calibration:
-        return [Product(**product) for product in calibration["products"]]
-    ranks = [list(SATELLITES.values()).index(name) for name in calibration["satellites"]]
-    instrument_alone = Product(None, None, calibration["instrument"])
+    if calibration.products:
+        return [Product(**product) for product in calibration.products]
+    ranks = [list(SATELLITES.values()).index(name) for name in calibration.satellites]
+    instrument_alone = Product(None, None, calibration.instrument)
     return [Product.of("", rank) for rank in ranks] or [instrument_alone]

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.mapping.chance import Weights
 from snowmap.mapping.fill import MAX_DAYS
 from snowmap.mapping.seasons import SeasonRule
-from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import Product
 from snowmap.years import SnowYear
 
@@ -136,7 +136,7 @@ class CameraOverview:
 @dataclass(frozen=True)
 class Page:
     name: str | None
-    calibration: dict[str, Any] | None
+    calibration: CalibrationRecord | None
     maps: Overview | None
     stale: bool = False
     failed: list[str] = field(default_factory=list)
@@ -155,14 +155,14 @@ class Page:
     def cameras_are_assessed(self) -> bool:
         if not (self.calibration and self.cameras):
             return False
-        return self.cameras.thresholds == Thresholds.of(self.calibration).fingerprint
+        return self.cameras.thresholds == self.calibration.thresholds.fingerprint
 
     @property
     def cameras_are_outdated(self) -> bool:
         if not (cameras := self.cameras):
             return False
         if self.calibration and self.cameras_are_assessed:
-            return cameras.weights != Weights.of(self.calibration, cameras.fill)
+            return cameras.weights != self.calibration.weights(cameras.fill)
         return not cameras.fixed
 
     @property
@@ -182,7 +182,7 @@ class Page:
     @property
     def is_simulated(self) -> bool:
         in_outputs = any(part and part.simulated for part in (self.maps, self.cameras))
-        return in_outputs or bool(self.calibration and self.calibration["simulated"])
+        return in_outputs or bool(self.calibration and self.calibration.simulated)
 
     @property
     def fill_used(self) -> str:
@@ -198,14 +198,14 @@ class Page:
             return False
         if cameras and not self.cameras_are_assessed:
             return False
-        return bool(self.calibration and self.calibration.get("filling"))
+        return bool(self.calibration and self.calibration.filling)
 
     @property
     def maps_are_assessed(self) -> bool:
         """Whether the calibration is of the maps' own thresholds."""
         if not (self.calibration and self.maps):
             return False
-        return self.maps.thresholds == Thresholds.of(self.calibration).fingerprint
+        return self.maps.thresholds == self.calibration.thresholds.fingerprint
 
     @property
     def maps_are_outdated(self) -> bool:
@@ -219,4 +219,4 @@ class Page:
         used = {"both": self.maps.season_weights} if self.maps.seasons else {}
         if filling := self.maps.filling:
             used[filling.fill] = filling.weights
-        return any(weights != Weights.of(self.calibration, fill) for fill, weights in used.items())
+        return any(weights != self.calibration.weights(fill) for fill, weights in used.items())

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
+from msgspec import to_builtins
 
 from snowmap.calibration.measures import Confusion
+from snowmap.calibration.record import CalibrationRecord, SnowFrom
 from snowmap.errors import count
 from snowmap.mapping import summaries
 from snowmap.mapping.clues import SQUARES
@@ -36,6 +38,7 @@ def _environment() -> Environment:
         "points": wording.points,
         "listed": wording.listed,
         "count": count,
+        "plain": to_builtins,
         "url": as_url,
         "mark_brackets": _mark_brackets,
         "long_date": wording.long_date,
@@ -92,18 +95,18 @@ def _mark_brackets(text: str) -> Markup:
     return Markup(re.sub(r"\[[^]]*\]", r"<mark>\g<0></mark>", str(escape(text))))
 
 
-def render_summary(calibration: Mapping[str, Any]) -> str:
+def render_summary(calibration: CalibrationRecord) -> str:
     """The findings and the confusion matrix, as a fragment for a notebook."""
     template = _environment().get_template("summary.html")
     return template.render(c=calibration, findings=wording.findings(calibration))
 
 
-def _nearby(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _nearby(calibration: CalibrationRecord) -> list[dict[str, Any]]:
     """The five observed thresholds on each side of the chosen one, and the customary two."""
-    counts = calibration["counts"]
-    values = np.array(counts["ndsi"])
-    every = Confusion.at_every_cut(np.c_[counts["bare"], counts["snow"]])
-    chosen, *customary = np.searchsorted(values, [calibration["threshold"], 10, 40]).tolist()
+    counts = calibration.counts
+    values = np.array(counts.ndsi)
+    every = Confusion.at_every_cut(np.c_[counts.bare, counts.snow])
+    chosen, *customary = np.searchsorted(values, [calibration.threshold, 10, 40]).tolist()
     wanted = {*range(chosen - 5, chosen + 6), *customary}
     names = "accuracy", "sensitivity", "specificity", "youden", "kappa"
     return [
@@ -113,13 +116,13 @@ def _nearby(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _by_snow_from(calibration: Mapping[str, Any]) -> list[dict[str, Any]]:
-    levels = calibration.get("by_snow_from") or []
+def _by_snow_from(calibration: CalibrationRecord) -> list[tuple[str, SnowFrom]]:
+    """Each level that has a name and enough pairs of both labels, with that name."""
     named = [
-        level | {"name": wording.label_name(calibration, level["snow_from"])} for level in levels
+        (wording.label_name(calibration, one.snow_from), one) for one in calibration.by_snow_from
     ]
     return [
-        row for row in named if row["name"] and wording.can_choose(row["snow"], calibration["n"])
+        (name, one) for name, one in named if name and wording.can_choose(one.snow, calibration.n)
     ]
 
 

@@ -8,7 +8,7 @@ from zlib import Z_RLE
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.rasters.grid import Grid
 from snowmap.report import colours
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.report.overview import AreaDay
 from snowmap.years import SnowYear
 

@@ -1,15 +1,21 @@
-"""The report's plain sentences, from a calibration document."""
+"""The report's plain sentences, about a calibration."""
 
 import calendar
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
-from typing import Any
 
 from snowmap.calibration.measures import USUAL_MARK
+from snowmap.calibration.record import (
+    CalibrationRecord,
+    Gain,
+    HeldOut,
+    Intervals,
+    Measures,
+    Varying,
+)
 from snowmap.errors import count
 from snowmap.report.overview import Overview
 
-Document = Mapping[str, Any]
 _MOST_MISSED, _CLEAR_LEAD = 1 / 3, 0.05  # before a warning
 _ENOUGH_TO_JUDGE = 20  # pairs in a month, or pairs of one label
 _WHAT_TO_CHECK = "Before you use it, check the labels, and the cameras' clocks and positions."
@@ -65,9 +71,9 @@ def period(first: date | str, last: date | str) -> str:
     return f"from {long_date(first)} to {long_date(last)}"
 
 
-def gain(comparison: Document) -> str:
-    low, high = map(points, comparison["difference_ci"])
-    return f"{points(comparison['difference'])} points, 95% interval {low} to {high}"
+def gain(comparison: Gain | Varying) -> str:
+    low, high = map(points, comparison.difference_ci)
+    return f"{points(comparison.difference)} points, 95% interval {low} to {high}"
 
 
 def listed(items: Sequence[str]) -> str:
@@ -78,9 +84,9 @@ def measure_name(measure: str) -> str:
     return {"snow_on": "Snow-on", "snow_off": "Snow-off", "snow_days": "Snow days"}[measure]
 
 
-def label_name(calibration: Document, level: float) -> str:
+def label_name(calibration: CalibrationRecord, level: float) -> str:
     """What a level of the labels is called, or "" if it lies between named classes."""
-    if not (classes := calibration["labels"]["classes"]):
+    if not (classes := calibration.labels.classes):
         return f"{level:g}"
     names: dict[float, str] = dict(enumerate([f"below {classes[0]}", *classes], -1))
     return names.get(level, "")
@@ -91,51 +97,51 @@ def can_choose(snow: int, pairs: int) -> bool:
     return min(snow, pairs - snow) >= _ENOUGH_TO_JUDGE
 
 
-def units_of(calibration: Document, held: Document) -> str:
+def units_of(calibration: CalibrationRecord, held: HeldOut | Intervals) -> str:
     """What an interval is over, such as "3 winters"."""
     # A stored calibration may name only the unit of its other intervals.
-    intervals = held if "unit" in held else calibration["intervals"]
-    unit, units = intervals["unit"], intervals["units"]
-    if unit == "camera" and units < calibration["cameras"]:
+    intervals = held if held.unit else calibration.intervals
+    unit, units = intervals.unit, intervals.units
+    if unit == "camera" and units < calibration.cameras:
         return f"{units:,} groups of cameras"
     return f"{units:,} {_UNITS.get(unit, f'{unit}s')}"
 
 
-def fold_name(calibration: Document) -> str:
-    held = calibration["held_out"]
-    are_grouped = held["by"] == "camera" and held["folds"] < calibration["cameras"]
-    return "group of cameras" if are_grouped else str(held["by"])
+def fold_name(calibration: CalibrationRecord) -> str:
+    held = calibration.held_out
+    are_grouped = held.by == "camera" and held.folds < calibration.cameras
+    return "group of cameras" if are_grouped else str(held.by)
 
 
-def varying_verdict(varying: Document) -> str:
-    if varying["better"]:
+def varying_verdict(varying: Varying) -> str:
+    if varying.better:
         return "better than"
-    return "not clearly better than" if varying["difference"] > 0 else "no better than"
+    return "not clearly better than" if varying.difference > 0 else "no better than"
 
 
-def headline(calibration: Document) -> str:
+def headline(calibration: CalibrationRecord) -> str:
     """One line for a terminal."""
-    held = calibration["held_out"]
-    if calibration["fixed"]:
+    held = calibration.held_out
+    if calibration.fixed:
         interval, title = "fixed", "Accuracy"
     else:
-        interval = f"95% interval {between(calibration['threshold_ci'])}"
-        title = f"Held-out accuracy (by {held['by']})"
-    tpr, fpr = calibration["sensitivity"], 1 - calibration["specificity"]
+        interval = f"95% interval {between(calibration.threshold_ci)}"
+        title = f"Held-out accuracy (by {held.by})"
+    tpr, fpr = calibration.sensitivity, 1 - calibration.specificity
     line = (
-        f"Threshold {calibration['threshold']:g} ({interval}). "
-        f"TPR {tpr:.6f}, FPR {fpr:.6f}, AUC {calibration['auc']:.3f}.\n"
-        f"{title}: {percent(held['accuracy'])} ({between(held['accuracy_ci'], '%')}), "
+        f"Threshold {calibration.threshold:g} ({interval}). "
+        f"TPR {tpr:.6f}, FPR {fpr:.6f}, AUC {calibration.auc:.3f}.\n"
+        f"{title}: {percent(held.accuracy)} ({between(held.accuracy_ci, '%')}), "
         f"over {units_of(calibration, held)}."
     )
-    return f"{line}\n{_varying(calibration)}" if "varying" in calibration else line
+    return f"{line}\n{_varying(calibration)}" if calibration.varying else line
 
 
-def warning(calibration: Document) -> str:
+def warning(calibration: CalibrationRecord) -> str:
     """Why a calibration is poor, or "" if it is not."""
-    used = calibration.get("varying", calibration)
-    accuracy, baselines = used["held_out"]["accuracy"], calibration["baselines"]
-    missed, false = (1 - used[name] for name in ("sensitivity", "specificity"))
+    used = calibration.varying or calibration
+    accuracy, baselines = used.held_out.accuracy, calibration.baselines
+    missed, false = 1 - used.sensitivity, 1 - used.specificity
     faults = []
     if accuracy < USUAL_MARK:
         faults.append(f"It is right only {percent(accuracy)} of the time.")
@@ -144,18 +150,18 @@ def warning(calibration: Document) -> str:
     if false > _MOST_MISSED:
         faults.append(f"It maps {percent(false, 0)} of the bare ground as snow.")
     # With two or three cameras the interval is always this wide, and the findings say so.
-    if calibration["auc_ci"][0] <= 0.5 and calibration["auc"] < USUAL_MARK:
+    if calibration.auc_ci[0] <= 0.5 and calibration.auc < USUAL_MARK:
         faults.append("It is not certain that NDSI beats chance.")
     # Where labels are from only a few dates, these beat even a good threshold by a little.
     margin = 0 if faults else _CLEAR_LEAD
     rivals = {"date_alone": "The date alone", "commoner_class": "Guessing the commoner class"}
     for key, rival in rivals.items():
-        if key in baselines and baselines[key]["accuracy"] > accuracy + margin:
-            faults.append(f"{rival} does better ({percent(baselines[key]['accuracy'])}).")
+        if key in baselines and baselines[key].accuracy > accuracy + margin:
+            faults.append(f"{rival} does better ({percent(baselines[key].accuracy)}).")
     return " ".join([*faults, _WHAT_TO_CHECK]) if faults else ""
 
 
-def findings(calibration: Document, maps: Overview | None = None) -> list[str]:
+def findings(calibration: CalibrationRecord, maps: Overview | None = None) -> list[str]:
     """What a reader must know, most important first. `maps` are those made with this threshold."""
     sentences = [
         _threshold(calibration),
@@ -172,108 +178,109 @@ def findings(calibration: Document, maps: Overview | None = None) -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
-def _threshold(calibration: Document) -> str:
-    rule = f"NDSI of {calibration['threshold']:g} or more is snow."
-    if "varying" in calibration:
-        rule = f"The single threshold for the whole region is {calibration['threshold']:g}."
-    pairs = count(calibration["n"], "pair")
-    if not calibration["fixed"]:
+def _threshold(calibration: CalibrationRecord) -> str:
+    rule = f"NDSI of {calibration.threshold:g} or more is snow."
+    if calibration.varying:
+        rule = f"The single threshold for the whole region is {calibration.threshold:g}."
+    pairs = count(calibration.n, "pair")
+    if not calibration.fixed:
         return (
-            f"{rule} The threshold's 95% interval is {between(calibration['threshold_ci'])}, "
+            f"{rule} The threshold's 95% interval is {between(calibration.threshold_ci)}, "
             f"from {pairs} of a label and NDSI."
         )
-    best = calibration["best"]
+    best = calibration.best
     choice = "give none"
-    if best["threshold"]:
-        interval = between(best["threshold_ci"])
-        choice = f"would choose {best['threshold']:g} (95% interval {interval})"
+    if best.threshold:
+        interval = between(best.threshold_ci)
+        choice = f"would choose {best.threshold:g} (95% interval {interval})"
     return f"{rule} This threshold was fixed in the settings. The {pairs} {choice}."
 
 
-def _varying(calibration: Document) -> str:
-    if not (varying := calibration.get("varying")):
+def _varying(calibration: CalibrationRecord) -> str:
+    if not (varying := calibration.varying):
         return ""
     return (
-        f"The maps use thresholds that vary by {varying['by']}. "
-        f"Held out, they are right for {percent(varying['held_out']['accuracy'])} of pairs, "
+        f"The maps use thresholds that vary by {varying.by}. "
+        f"Held out, they are right for {percent(varying.held_out.accuracy)} of pairs, "
         f"which is {varying_verdict(varying)} the single threshold's "
-        f"{percent(varying['single_accuracy'])} ({gain(varying)})."
+        f"{percent(varying.single_accuracy)} ({gain(varying)})."
     )
 
 
-def _accuracy(calibration: Document) -> str:
-    held = calibration["held_out"]
-    common = calibration["baselines"]["commoner_class"]
-    where = "On these pairs" if calibration["fixed"] else f"On {_UNSEEN[held['by']]}"
+def _accuracy(calibration: CalibrationRecord) -> str:
+    held = calibration.held_out
+    common = calibration.baselines["commoner_class"]
+    where = "On these pairs" if calibration.fixed else f"On {_UNSEEN[held.by]}"
     subject = _subject(calibration).lower()
-    guess = f"guessing the commoner class, which is right {percent(common['accuracy'])} of the time"
+    guess = f"guessing the commoner class, which is right {percent(common.accuracy)} of the time"
     return (
-        f"{where}, {subject} is right {percent(held['accuracy'])} of the time "
-        f"(95% interval {between(held['accuracy_ci'], '%')}, over {units_of(calibration, held)}). "
-        f"{_mark(held) if common['accuracy'] < USUAL_MARK else ''}"
+        f"{where}, {subject} is right {percent(held.accuracy)} of the time "
+        f"(95% interval {between(held.accuracy_ci, '%')}, over {units_of(calibration, held)}). "
+        f"{_mark(held) if common.accuracy < USUAL_MARK else ''}"
         f"It {verdict(common)} {guess} ({gain(common)})."
     )
 
 
-def _mark(held: Document) -> str:
+def _mark(held: HeldOut) -> str:
     """It says nothing where guessing would pass it."""
-    low, high = held["accuracy_ci"]
-    meets = "meets" if held["accuracy"] >= USUAL_MARK else "falls short of"
+    low, high = held.accuracy_ci
+    meets = "meets" if held.accuracy >= USUAL_MARK else "falls short of"
     doubt = ", though the interval includes it" if low <= USUAL_MARK <= high else ""
     return f"That {meets} the 80% mark, a rule of thumb{doubt}. "
 
 
-def _subject(calibration: Document) -> str:
-    return "The single threshold" if "varying" in calibration else "It"
+def _subject(calibration: CalibrationRecord) -> str:
+    return "The single threshold" if calibration.varying else "It"
 
 
-def verdict(comparison: Document) -> str:
-    low, high = comparison["difference_ci"]
+def verdict(comparison: Gain) -> str:
+    low, high = comparison.difference_ci
     if low > 0:
         return "beats"
     return "is less accurate than" if high < 0 else "does not clearly beat"
 
 
-def _standard(calibration: Document) -> str:
-    if calibration["fixed"] and calibration["threshold"] == 40:
+def _standard(calibration: CalibrationRecord) -> str:
+    if calibration.fixed and calibration.threshold == 40:
         return ""
-    standard = calibration["baselines"]["fixed_40"]
+    standard = calibration.baselines["fixed_40"]
     return (
         f"{_subject(calibration)} {verdict(standard)} the standard threshold of 40, which is right "
-        f"{percent(standard['accuracy'])} of the time ({gain(standard)})."
+        f"{percent(standard.accuracy)} of the time ({gain(standard)})."
     )
 
 
-def scored_as_mapped(calibration: Document) -> bool:
+def scored_as_mapped(calibration: CalibrationRecord) -> bool:
     """Whether the breakdowns are of varying thresholds. A stored calibration's may not be."""
-    rows = [row for groups in calibration["breakdowns"].values() for row in groups]
-    return "varying" in calibration and all("thresholds" in row for row in rows)
+    rows = [row for groups in calibration.breakdowns.values() for row in groups]
+    return bool(calibration.varying) and all(row.thresholds for row in rows)
 
 
-def _errors(calibration: Document) -> str:
-    measures, subject = calibration, f"{_subject(calibration).lower()} misses"
-    if scored_as_mapped(calibration):
-        measures, subject = calibration["varying"], "the maps miss"
+def _errors(calibration: CalibrationRecord) -> str:
+    measures: Measures = calibration
+    subject = f"{_subject(calibration).lower()} misses"
+    if calibration.varying and scored_as_mapped(calibration):
+        measures, subject = calibration.varying, "the maps miss"
     return (
-        f"Over all pairs, {subject} {percent(1 - measures['sensitivity'])} of snow labels, and "
-        f"{percent(1 - measures['specificity'])} of bare labels are mapped as snow."
+        f"Over all pairs, {subject} {percent(1 - measures.sensitivity)} of snow labels, and "
+        f"{percent(1 - measures.specificity)} of bare labels are mapped as snow."
     )
 
 
-def _weakest(calibration: Document) -> str:
+def _weakest(calibration: CalibrationRecord) -> str:
     """By each measure, since a month of mostly one label is accurate whatever befalls the other."""
-    months = calibration["breakdowns"].get("month", ())
+    months = calibration.breakdowns.get("month", ())
     if len(months) < 2:
         return ""
     sentences = []
     measures = (
-        ("accuracy", "Accuracy", "pair", "right", [row["n"] for row in months]),
-        ("sensitivity", "Sensitivity", "snow label", "found", [row["snow"] for row in months]),
-        ("specificity", "Specificity", "bare label", "right", [r["n"] - r["snow"] for r in months]),
+        ("accuracy", "Accuracy", "pair", "right", [row.n for row in months]),
+        ("sensitivity", "Sensitivity", "snow label", "found", [row.snow for row in months]),
+        ("specificity", "Specificity", "bare label", "right", [r.n - r.snow for r in months]),
     )
     for measure, title, noun, outcome, sizes in measures:
         judged = [
-            (row[measure], row["group"], size)
+            (getattr(row, measure), row.group, size)
             for row, size in zip(months, sizes, strict=True)
             if size >= _ENOUGH_TO_JUDGE
         ]
@@ -290,17 +297,17 @@ def _weakest(calibration: Document) -> str:
     return " ".join(sentences)
 
 
-def _date_alone(calibration: Document) -> str:
-    if not (alone := calibration["baselines"].get("date_alone")):
+def _date_alone(calibration: CalibrationRecord) -> str:
+    if not (alone := calibration.baselines.get("date_alone")):
         return ""
     return (
-        f"The date alone, with no satellite, is right {percent(alone['accuracy'])} of the time. "
+        f"The date alone, with no satellite, is right {percent(alone.accuracy)} of the time. "
         f"Using NDSI makes a difference of {gain(alone)}."
     )
 
 
-def _unlabelled(calibration: Document, mapped: Sequence[int]) -> str:
-    labelled = calibration["labels"]["months"]
+def _unlabelled(calibration: CalibrationRecord, mapped: Sequence[int]) -> str:
+    labelled = calibration.labels.months
     if not labelled:
         return ""
     months = [calendar.month_name[m] for m in mapped or range(1, 13) if m not in labelled]
@@ -312,20 +319,20 @@ def _unlabelled(calibration: Document, mapped: Sequence[int]) -> str:
     return f"No pair is from {listed(months)}. Accuracy in {those} is unknown."
 
 
-def _satellites(calibration: Document, mapped: Sequence[str]) -> str:
-    others = [satellite for satellite in mapped if satellite not in calibration["satellites"]]
-    if not calibration["satellites"] or not others:
+def _satellites(calibration: CalibrationRecord, mapped: Sequence[str]) -> str:
+    others = [satellite for satellite in mapped if satellite not in calibration.satellites]
+    if not calibration.satellites or not others:
         return ""
     return f"The maps use {listed(others)}, which gave no pair. That part's accuracy is unknown."
 
 
-def caution(calibration: Document) -> str:
-    unit, units = calibration["intervals"]["unit"], calibration["intervals"]["units"]
+def caution(calibration: CalibrationRecord) -> str:
+    unit, units = calibration.intervals.unit, calibration.intervals.units
     if unit != "camera":
-        held_out_unit = calibration["held_out"].get("unit", unit)
+        held_out_unit = calibration.held_out.unit or unit
         which = "the intervals" if held_out_unit == unit else "the intervals that are not held out"
         cause = "All the cameras share a pixel"
-        if calibration["cameras"] == 1:
+        if calibration.cameras == 1:
             cause = "The labels name only one camera, or hide their ids"
         return (
             f"{cause}, so {which}, the threshold's among them, treat each {unit} as independent. "
@@ -333,32 +340,31 @@ def caution(calibration: Document) -> str:
         )
     sentences = []
     few = count(units, "camera")
-    if units < calibration["cameras"]:
+    if units < calibration.cameras:
         few = f"{units:,} groups"
         sentences.append(
-            f"The {calibration['cameras']:,} cameras count as {few}. "
+            f"The {calibration.cameras:,} cameras count as {few}. "
             "Those that share a pixel or a spot are not independent, so they are in one group."
         )
-    if calibration["auc_ci"][0] <= 0.5:
+    if calibration.auc_ci[0] <= 0.5:
         sentences.append(f"With {few}, it is not certain that NDSI beats chance at a new camera.")
     elif units < 10:
         sentences.append(f"With only {few}, the threshold's interval is probably too narrow.")
     return " ".join(sentences)
 
 
-def compares_neighbours(calibration: Document) -> bool:
+def compares_neighbours(calibration: CalibrationRecord) -> bool:
     """Whether it sets neighbouring label classes against each other. A stored one may not."""
-    classes = calibration.get("label_classes")
-    return bool(classes and "against_next" in classes["each"][0])
+    return bool(calibration.label_classes and calibration.label_classes.each[0].ndsi_percentiles)
 
 
-def figures_of(calibration: Document) -> list[str]:
+def figures_of(calibration: CalibrationRecord) -> list[str]:
     """The figures that a calibration has the data for."""
     optional = {
-        "months": len(calibration["breakdowns"].get("month", ())) > 1,
-        "by_day": "by_day" in calibration.get("varying", {}),
+        "months": len(calibration.breakdowns.get("month", ())) > 1,
+        "by_day": calibration.varying and calibration.varying.by_day,
         "label_classes": compares_neighbours(calibration),
-        "reliability": calibration.get("filling"),
+        "reliability": calibration.filling,
     }
     available = [name for name, has_data in optional.items() if has_data]
     return ["roc", "confusion", "distributions", "logistic", *available]

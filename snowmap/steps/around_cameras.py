@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.archive import Day, Plan, Sheet, read_day
+from snowmap.arrays import Array, Evidence, FloatArray, IntArray
 from snowmap.bands import AGE, FILLED, PROBABILITY
 from snowmap.build import Batch, Key, Kind, Made, Output, Outputs, Scratch, Target
-from snowmap.codes import SNOW, UNKNOWN, Array
+from snowmap.codes import SNOW, UNKNOWN
 from snowmap.files import fingerprint
 from snowmap.mapping.blocks import even_parts
 from snowmap.mapping.chance import on_side_of
@@ -56,12 +57,12 @@ AROUND_CAMERAS, TWO_SIDED_AROUND_CAMERAS = (
 class Pixels(NamedTuple):
     """The places that lie in one sheet's region."""
 
-    places: Array
-    rows: Array
-    cols: Array
+    places: IntArray
+    rows: IntArray
+    cols: IntArray
 
     @classmethod
-    def of(cls, sheet: Sheet, lon: Array, lat: Array) -> "Pixels":
+    def of(cls, sheet: Sheet, lon: FloatArray, lat: FloatArray) -> "Pixels":
         return cls(*sheet.locate(lon, lat))
 
     @property
@@ -156,7 +157,7 @@ def _fill(
             yield Made(replace(job.facts, values=layers.tobytes()))
 
 
-def _squares(reader: Reader, sheet: Sheet, day: Day, pixels: Pixels) -> Array:
+def _squares(reader: Reader, sheet: Sheet, day: Day, pixels: Pixels) -> Evidence:
     """Each place's neighbourhood of evidence, as (place, y, x)."""
     squares = np.empty((len(pixels.rows), _SIDE, _SIDE), np.int8)
     for strip in sheet.grid.strips():

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from shutil import copyfile
 from typing import TYPE_CHECKING, Any
 
 from snowmap.archive import Inventory
 from snowmap.build import Builder, Key, Kind, Made, Output, Target
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.config import Config
 from snowmap.errors import CalibrationError, InputError, OutputError, count, some
 from snowmap.files import content_hash, fingerprint, sha256, stamp
@@ -31,8 +32,12 @@ _HEADLINE = "threshold threshold_ci confusion accuracy sensitivity specificity a
 
 @dataclass(frozen=True)
 class CalibrationFacts:
-    document: dict[str, Any]  # calibration.json
+    document: dict[str, Any]  # calibration.json, as it was written
     days_without_rasters: list[date]  # that have labels
+
+    @cached_property
+    def record(self) -> CalibrationRecord:
+        return CalibrationRecord.of(self.document)
 
 
 CALIBRATION = Kind(
@@ -48,35 +53,42 @@ HASHES = Kind("class raster hash", str, memo=True)
 
 def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
     """Choose the threshold from the labels as they are now, and store the calibration."""
-    from snowmap.steps.calibration_document import calibrate_joined
-
     request, old = run.request, run.outputs(CALIBRATION).single
     is_asked_for = request.command == "calibrate"
-    if old and old.document["name"] and not request.has_config:
+    if old and old.record.name and not request.has_config:
         raise OutputError(
-            f"{run.store.root}: this folder holds the calibration of {old.document['name']}, "
+            f"{run.store.root}: this folder holds the calibration of {old.record.name}, "
             "which only its config may change.\nGive another output folder."
         )
-    joined = pairing.joined(request.span if is_asked_for else Span())
-    result = calibrate_joined(joined, run.config, pairing)
-    unseen = joined.dropped.query("reason == 'no raster that day'")["date"]
+    result = calibrate_on(pairing, request.span if is_asked_for else Span(), run.summary)
+    unseen = result.dropped.query("reason == 'no raster that day'")["date"]
     days = sorted(unseen.dt.date.unique()) if pairing.from_rasters else []
-    made = Made(CalibrationFacts(result.document, days), result.stage(run.scratch))
+    made = Made(
+        CalibrationFacts(result.document, days),
+        {name: run.scratch.text(text) for name, text in result.files().items()},
+    )
     # The options of `calibrate` do not count as settings, so that later runs keep its threshold.
     settings = (request.as_written if is_asked_for else None) or run.config
     made_from = settings_fingerprint(settings, run.builder)
     target = Target(Key(), made_from, {name: name for name in made.files}, basis=made_from)
     run.builder.redo(CALIBRATION, target.key)
     run.update(CALIBRATION, [target], make=lambda _: made)
-    announce(run.summary, run.config, result.document)
-    if old and (was := Thresholds.of(old.document)) != (now := result.thresholds):
+    if old and (was := old.record.thresholds) != (now := result.record.thresholds):
         line = f"The threshold changed from {was} to {now}."
         run.summary.say("change", line, previous_threshold=was.regional)
         if not is_asked_for:
             run.summary.note(
                 f"The settings changed, and with them the threshold: from {was} to {now}."
             )
-    remember_pairs(run, result.document, pairing)
+    remember_pairs(run, result.record, pairing)
+    return result
+
+
+def calibrate_on(pairing: Pairing, span: Span, summary: Summary) -> "Calibrated":
+    from snowmap.steps.calibration_document import calibrate_joined  # pandas is slow to import
+
+    result = calibrate_joined(pairing.joined(span), pairing.config, pairing)
+    _announce(summary, pairing.config, result)
     return result
 
 
@@ -89,25 +101,27 @@ def is_due(run: Run) -> bool:
     return old.record.made_from not in fingerprints
 
 
-def calibrate_if_due(run: Run, pairing: Pairing, scenes: Inventory | None) -> dict[str, Any] | None:
+def calibrate_if_due(
+    run: Run, pairing: Pairing, scenes: Inventory | None
+) -> CalibrationRecord | None:
     """Calibrate if there is no calibration of these settings, and otherwise keep the stored one."""
     config, stored = run.config, run.outputs(CALIBRATION)
     if not config.labels:
         if run.request.has_config:  # without one, a command only adds to the folder
             run.update(CALIBRATION, [])
-        return stored.single.document if stored.single else None
+        return stored.single.record if stored.single else None
     if old := stored.get(Key()):
         _refuse_an_edited_file(run, old)
     if old and not is_due(run):
         _restore_a_deleted_file(run, old)
         if not run.dry_run:
-            _warn_if_poor(run.summary, old.facts.document)
+            _warn_if_poor(run.summary, old.facts.record)
             awaited = old.facts.days_without_rasters
             have_arrived = bool(scenes and scenes.by_date.keys() & awaited)
-            note_reasons_to_calibrate(run, old.facts.document, pairing, new_rasters=have_arrived)
-        return old.facts.document
+            note_reasons_to_calibrate(run, old.facts.record, pairing, new_rasters=have_arrived)
+        return old.facts.record
     try:
-        return calibrate(run, pairing).document
+        return calibrate(run, pairing).record
     except CalibrationError as error:
         if not (config.calibration.threshold and config.rasters):
             raise
@@ -150,33 +164,34 @@ def _restore_a_deleted_file(run: Run, old: Output[CalibrationFacts]) -> None:
     run.update(CALIBRATION, [Target(Key(), record.made_from, names, record.made_from)], make=make)
 
 
-def announce(summary: Summary, config: Config, document: dict[str, Any]) -> None:
-    labels, pairs = document["labels"], document["n"]
-    dropped = ", ".join(f"{n:,} {reason}" for reason, n in labels["dropped"].items()) or "none"
-    rows = labels["rows"]
+def _announce(summary: Summary, config: Config, result: "Calibrated") -> None:
+    calibration = result.record
+    labels, pairs = calibration.labels, calibration.n
+    dropped = ", ".join(f"{n:,} {reason}" for reason, n in labels.dropped.items()) or "none"
+    rows = labels.rows
     line = f"{count(rows, 'label row')} gave {count(pairs, 'pair')}. Dropped: {dropped}."
-    summary.say("pairs", line, label_rows=rows, n=pairs, dropped=labels["dropped"])
-    facts = {name: document[name] for name in _HEADLINE.split()}
-    held_out = document["held_out"]["accuracy"]
-    summary.say("threshold", headline(document), **facts, held_out_accuracy=held_out)
-    if doubt := caution(document):
+    summary.say("pairs", line, label_rows=rows, n=pairs, dropped=labels.dropped)
+    facts = {name: result.document[name] for name in _HEADLINE.split()}
+    held_out = calibration.held_out.accuracy
+    summary.say("threshold", headline(calibration), **facts, held_out_accuracy=held_out)
+    if doubt := caution(calibration):
         summary.say("caution", doubt)
     named = {name.casefold() for name in config.calibration.breakdowns}
-    for by, groups in document["breakdowns"].items():
+    for by, groups in calibration.breakdowns.items():
         if len(groups) == 1 and by.casefold() in named:
             summary.note(
                 f'There is no breakdown by "{by}", because all the pairs fall in one group. '
                 "Only days on which the ground was seen give pairs."
             )
-    if document["filling"]:
+    if calibration.filling:
         gaps = config.filling
-        line = filling_headline(document, gaps.fill, gaps.max_days)
-        summary.say("filling", line, weights=document["filling"][gaps.fill]["used"])
-    _warn_if_poor(summary, document)
+        line = filling_headline(calibration.filling, gaps.fill, gaps.max_days)
+        summary.say("filling", line, weights=calibration.filling.of(gaps.fill).used)
+    _warn_if_poor(summary, calibration)
 
 
-def _warn_if_poor(summary: Summary, document: dict[str, Any]) -> None:
-    if faults := warning(document):
+def _warn_if_poor(summary: Summary, calibration: CalibrationRecord) -> None:
+    if faults := warning(calibration):
         summary.note(f"The calibration is poor. {faults}")
 
 
@@ -187,17 +202,22 @@ def check_has_threshold(run: Run, purpose: str) -> None:
 
 
 def choose_thresholds(
-    run: Run, document: dict[str, Any] | None, scenes: Inventory | None
+    run: Run, calibration: CalibrationRecord | None, scenes: Inventory | None
 ) -> Thresholds:
     """A threshold that the settings fix, or else the calibration's."""
     fixed = run.config.calibration.threshold
-    if document and scenes and fixed in (None, document["threshold"]):
-        _check_satellites(document, scenes, run.summary)
-    return Thresholds(fixed) if fixed else Thresholds.of(document or {})
+    if calibration and scenes and fixed in (None, calibration.threshold):
+        _check_satellites(calibration, scenes, run.summary)
+    if fixed:
+        return Thresholds(fixed)
+    assert calibration, "check_has_threshold has passed"
+    return calibration.thresholds
 
 
-def _check_satellites(document: dict[str, Any], inventory: Inventory, summary: Summary) -> None:
-    calibrated_on = document["instrument"]
+def _check_satellites(
+    calibration: CalibrationRecord, inventory: Inventory, summary: Summary
+) -> None:
+    calibrated_on = calibration.instrument
     for scene in inventory.scenes if calibrated_on else ():
         if scene.instrument not in (None, calibrated_on):
             raise InputError(
@@ -206,5 +226,5 @@ def _check_satellites(document: dict[str, Any], inventory: Inventory, summary: S
                 f"Calibrate on {scene.instrument} data, in an output folder of its own."
             )
     used = {satellite_at(rank) for rank in {scene.rank for scene in inventory.scenes} - {UNNAMED}}
-    if document["satellites"] and (new := sorted(used - set(document["satellites"]))):
+    if calibration.satellites and (new := sorted(used - set(calibration.satellites))):
         summary.note(f"The maps use {some(new)}, which gave none of the calibration's pairs.")

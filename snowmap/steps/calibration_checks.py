@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from datetime import date
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+
+from msgspec import to_builtins
 
 from snowmap.archive.records import READINGS
 from snowmap.build import Builder, Key, Kind, Made
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.errors import ConfigError, InputError, some
 from snowmap.files import fingerprint, sha256, stamp
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.ground.packages import DESCRIPTOR
 from snowmap.ground.privacy import holds_position
-from snowmap.mapping.thresholds import Thresholds
 from snowmap.run_context import Run
 from snowmap.steps.join import Pairing
 from snowmap.years import Span
@@ -26,49 +26,53 @@ _STEEPEST = 3  # NDSI units a day, in thresholds that vary by season
 
 
 def note_reasons_to_calibrate(
-    run: Run, document: Mapping[str, Any], pairing: Pairing, *, new_rasters: bool
+    run: Run, calibration: CalibrationRecord, pairing: Pairing, *, new_rasters: bool
 ) -> None:
     """`new_rasters` says that some have arrived for labelled days that had none."""
-    found = _newer_tables(document, pairing.fieldwork, run.builder)
+    found = _newer_tables(calibration, pairing.fieldwork, run.builder)
     if not found and new_rasters:
         found = "Rasters have arrived for labelled days since the calibration."
-    if not found and _remembered(run, document, pairing, lambda: _pairs_differ(document, pairing)):
+    if not found and _remembered(
+        run, calibration, pairing, lambda: _pairs_differ(calibration, pairing)
+    ):
         found = (
             "The pairs of labels and NDSI have changed since the calibration, as when a raster is "
             "corrected or the mask is edited."
         )
     if found:
         run.summary.note(f"{found} The threshold is kept; snowmap calibrate would use them.")
-    if "filling" not in document and (
-        run.config.gaps or run.config.season or run.config.covariates
+    if (
+        not calibration.filling
+        and calibration.provenance.versions["snowmap"] == "0.1.0"
+        and (run.config.gaps or run.config.season or run.config.covariates)
     ):
         run.summary.note(
             "The stored calibration has no weights for gap filling, so the defaults are used. "
             "snowmap calibrate would learn them, and choose the threshold again."
         )
-    for fault in faults_of(document):
+    for fault in faults_of(calibration):
         run.summary.note(f"The stored calibration has {fault}. Run snowmap calibrate.")
 
 
-def remember_pairs(run: Run, document: Mapping[str, Any], pairing: Pairing) -> None:
+def remember_pairs(run: Run, calibration: CalibrationRecord, pairing: Pairing) -> None:
     """So that the run after a calibration need not read the labels to compare them."""
-    _remembered(run, document, pairing, lambda: False)
+    _remembered(run, calibration, pairing, lambda: False)
 
 
 def _remembered(
-    run: Run, document: Mapping[str, Any], pairing: Pairing, differ: Callable[[], bool]
+    run: Run, calibration: CalibrationRecord, pairing: Pairing, differ: Callable[[], bool]
 ) -> bool:
-    span, mask = _labelled_span(document), run.config.rasters and run.config.rasters.mask
+    span, mask = _labelled_span(calibration), run.config.rasters and run.config.rasters.mask
     digests = [output.digest for key, output in run.outputs(READINGS).items() if key.day in span]
     inputs = pairing.fieldwork.fingerprint, digests, mask and mask.exists() and stamp(mask)
-    made_from = fingerprint(inputs, document["counts"])
+    made_from = fingerprint(inputs, to_builtins(calibration.counts))
     return run.builder.remember(OTHER_PAIRS, Key(), made_from, lambda: Made(differ()))
 
 
 def _newer_tables(
-    document: Mapping[str, Any], fieldwork: Fieldwork, builder: Builder
+    calibration: CalibrationRecord, fieldwork: Fieldwork, builder: Builder
 ) -> str | None:
-    used: dict[str, str] = document["provenance"]["inputs"]  # hashes by name
+    used: dict[str, str] = calibration.provenance.inputs  # hashes by name
 
     def find() -> Made[list[str]]:
         names = {Path(name).name for name in used}
@@ -82,34 +86,33 @@ def _newer_tables(
     return f"There are newer labels or cameras ({some(changed)}) than the calibration has seen."
 
 
-def _pairs_differ(document: Mapping[str, Any], pairing: Pairing) -> bool:
+def _pairs_differ(calibration: CalibrationRecord, pairing: Pairing) -> bool:
     """Whether the calibration's days would now give other pairs, as after a corrected raster."""
-    labels, counts = document["labels"], document["counts"]
+    labels, counts = calibration.labels, calibration.counts
     try:
-        pairs = pairing.joined(_labelled_span(document)).pairs
+        pairs = pairing.joined(_labelled_span(calibration)).pairs
     except (InputError, ConfigError):
         return False  # whatever needs the labels will name the fault
     # An option of `calibrate` may have moved the line between the two labels.
-    is_comparable = labels["snow_from"] == pairing.fieldwork.settings.stated_snow_from
-    now = Counter(zip(pairs["ndsi"], pairs["snow"] & is_comparable, strict=True))
+    is_comparable = labels.snow_from == pairing.fieldwork.settings.stated_snow_from
+    now = Counter(zip(pairs.ndsi, pairs.snow & is_comparable, strict=True))
     then = Counter[tuple[float, bool]]()
-    for ndsi, bare, snow in zip(counts["ndsi"], counts["bare"], counts["snow"], strict=True):
+    for ndsi, bare, snow in zip(counts.ndsi, counts.bare, counts.snow, strict=True):
         then[ndsi, False] += bare
         then[ndsi, is_comparable] += snow
     return now != then
 
 
-def _labelled_span(document: Mapping[str, Any]) -> Span:
-    days = (document["labels"][end] for end in ("first", "last"))
-    return Span(*(day and date.fromisoformat(day) for day in days))
+def _labelled_span(calibration: CalibrationRecord) -> Span:
+    return Span(calibration.labels.first, calibration.labels.last)
 
 
-def faults_of(document: Mapping[str, Any]) -> Iterator[str]:
+def faults_of(calibration: CalibrationRecord) -> Iterator[str]:
     """What a stored calibration may have that a new one would not."""
-    groups = [row["group"] for rows in document["breakdowns"].values() for row in rows]
+    groups = [row.group for rows in calibration.breakdowns.values() for row in rows]
     names = [group for group in groups if not re.search(r"^below | to | and above$", group)]
     if any(map(holds_position, names)):
         yield "a breakdown that gives positions away"
-    by_day = Thresholds.of(document).by_day
+    by_day = calibration.thresholds.by_day
     if any(abs(today - yesterday) > _STEEPEST for yesterday, today in pairwise(by_day)):
         yield "steps in its thresholds, which show as false snowfalls"

@@ -1,9 +1,9 @@
 """From joined pairs to the calibration document and its tables."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -11,31 +11,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import convert
 
-from snowmap.build import Scratch, Staged
+from snowmap.arrays import Array
 from snowmap.calibration.assess import Method, assess, plain, thresholds_used
 from snowmap.calibration.breakdowns import disagreeing
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
-from snowmap.codes import Array
+from snowmap.calibration.record import CalibrationRecord, Varying, thresholds_of
 from snowmap.config import CRITERION_LIMITS, Config
 from snowmap.errors import CalibrationError, some
-from snowmap.files import expand, sha256, write_csv
+from snowmap.files import expand, sha256
 from snowmap.ground.cameras import Cameras
-from snowmap.ground.export import csv_rows
+from snowmap.ground.export import csv_text
 from snowmap.ground.join import Joined
 from snowmap.ground.labels import PAIRS_COLUMNS
 from snowmap.ground.privacy import holds_position
 from snowmap.mapping.seasons import year_to_suit
-from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.overlays import class_name
-from snowmap.steps.groupings import (
-    column_groups,
-    public_names,
-    text_groups,
-    users_column,
-)
+from snowmap.steps.groupings import column_groups, public_names, text_groups, users_column
 from snowmap.steps.join import Pairing
 from snowmap.steps.learn_weights import filling_of
 from snowmap.version import __version__
@@ -47,23 +42,22 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class Calibrated:
     document: dict[str, Any]  # calibration.json
+    record: CalibrationRecord  # the same, typed
     pairs: pd.DataFrame
     dropped: pd.DataFrame
     roc: pd.DataFrame
+    pairs_csv: str
 
-    @property
-    def thresholds(self) -> Thresholds:
-        return Thresholds.of(self.document)
-
-    def stage(self, scratch: Scratch) -> dict[str, Staged]:
-        roc = self.roc.assign(simulated=1) if self.document["simulated"] else self.roc
-        tables = {"pairs.csv": self.pairs, "dropped.csv": self.dropped, "roc.csv": roc}
-        files = {
-            name: scratch.stage(partial(write_csv, header=list(frame), rows=csv_rows(frame)))
-            for name, frame in tables.items()
+    def files(self) -> dict[str, str]:
+        """Their text, by name."""
+        return {
+            "pairs.csv": self.pairs_csv,
+            "dropped.csv": csv_text(self.dropped),
+            "roc.csv": csv_text(
+                self.roc.assign(simulated=1) if self.record.simulated else self.roc
+            ),
+            "calibration.json": as_json(self.document),
         }
-        self.document["provenance"]["pairs_sha256"] = files["pairs.csv"].sha256
-        return files | {"calibration.json": scratch.text(as_json(self.document))}
 
 
 def as_json(document: dict[str, Any]) -> str:
@@ -97,12 +91,15 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
     for entry in config.rasters.tables if config.rasters else ():
         files += expand(entry)
     names_of_files = short_names(path for path in files if path.is_file())
+    thresholds = thresholds_of(result["threshold"], convert(result.get("varying"), Varying | None))
+    pairs_table = _pairs_table(frame, cameras, config.calibration.breakdowns)
+    pairs_csv = csv_text(pairs_table)
     document = {
         "format_version": FORMAT_VERSION,
         "name": config.name,
         "simulated": simulated or config.simulated,
         **result,
-        "filling": filling_of(joined, pairs, method, Thresholds.of(result), pairing),
+        "filling": filling_of(joined, pairs, method, thresholds, pairing),
         "cameras": len(names),
         "ndsi_from": fieldwork.ndsi_from,
         "disagreeing_cameras": worst_cameras if len(names) > 1 else [],
@@ -133,17 +130,15 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
             else None,
             "versions": {"snowmap": __version__, "python": python_version()}
             | {name: version(name) for name in ("numpy", "scipy", "pandas", "rasterio")},
+            "pairs_sha256": hashlib.sha256(pairs_csv.encode()).hexdigest(),
         },
     }
     dropped = joined.dropped.assign(
         file=lambda rows: rows["file"].map(short_names(rows["file"].unique()))
     )
-    return Calibrated(
-        plain(document),
-        _pairs_table(frame, cameras, config.calibration.breakdowns),
-        dropped.reset_index(drop=True),
-        pd.DataFrame(roc),
-    )
+    document, dropped = plain(document), dropped.reset_index(drop=True)
+    record = CalibrationRecord.of(document)
+    return Calibrated(document, record, pairs_table, dropped, pd.DataFrame(roc), pairs_csv)
 
 
 def _pairs_table(frame: pd.DataFrame, cameras: Cameras | None, kept: list[str]) -> pd.DataFrame:

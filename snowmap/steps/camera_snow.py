@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snowmap.archive import Plan
+from snowmap.arrays import Array, BoolArray, ByteArray, Codes, DateArray
 from snowmap.build import Outputs
-from snowmap.codes import FILL, SNOW, UNKNOWN, Array, is_water
+from snowmap.codes import FILL, SNOW, UNKNOWN, is_water
 from snowmap.config import Config, CovariateSettings
 from snowmap.errors import ConfigError, some
 from snowmap.files import fingerprint, stamp
@@ -73,7 +74,7 @@ class CameraSnow:
         return sorted(self.pairing.reading_products, key=str)
 
     @cached_property
-    def calendar(self) -> Array:
+    def calendar(self) -> DateArray:
         days = self.pairing.readings["date"].unique().to_numpy("datetime64[D]").tolist()
         days += self.plan.calendar if self.plan else []
         return np.arange(np.datetime64(min(days)), np.datetime64(max(days)) + 1)
@@ -88,7 +89,7 @@ class CameraSnow:
         return by_place[..., np.arange(len(self.calendar))[:, None], self._place]
 
     @cached_property
-    def _codes(self) -> Array:
+    def _codes(self) -> Codes:
         return self.pairing.places.series(self.pairing.readings, "ndsi", self.calendar, FILL)
 
     def _filled(self, filling: Filling) -> Array:
@@ -119,7 +120,7 @@ class CameraSnow:
             is_settled[day, here] |= found[0] != UNKNOWN
 
     @cached_property
-    def _left_out(self) -> Array:
+    def _left_out(self) -> BoolArray:
         """The places that a calibration would leave out too."""
         pairing, cameras = self.pairing, self.pairing.cameras
         imprecise = cameras.imprecise(pairing.pixel_metres) if cameras else np.zeros(0, int)
@@ -148,7 +149,7 @@ class CameraSnow:
         is_simulated = self.plan.simulated if self.plan else self.config.simulated
         return {n: t.assign(simulated=1) for n, t in tables.items()} if is_simulated else tables
 
-    def _occasions(self, snow: Array, age: Array) -> "pd.DataFrame":
+    def _occasions(self, snow: Array, age: ByteArray) -> "pd.DataFrame":
         from snowmap.mapping.camera_tables import occasions_table
 
         places, calendar, settings = self.pairing.places, self.calendar, self.occasion_settings
@@ -165,7 +166,7 @@ class CameraSnow:
             places.names, calendar, snow, age, is_deployed, start, settings.occasion_days
         )
 
-    def _seasons(self, codes: Array, snow: Array, age: Array) -> "pd.DataFrame":
+    def _seasons(self, codes: Codes, snow: Array, age: ByteArray) -> "pd.DataFrame":
         from snowmap.mapping.camera_tables import seasons_table
 
         spot = self.pairing.places.spot[self._place]
@@ -187,7 +188,7 @@ class CameraSnow:
     def years(self) -> SnowYear:
         start, latitudes = self.config.year_start, self.pairing.places.lat
         if np.isfinite(latitudes).any():
-            return SnowYear.choose(start, np.nanmedian(latitudes))
+            return SnowYear.choose(start, float(np.nanmedian(latitudes)))
         if start:
             return SnowYear.choose(start, None)
         snow = self._two_sided[0]

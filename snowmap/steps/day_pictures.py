@@ -10,10 +10,11 @@ import numpy as np
 
 from snowmap.archive import MAPS, MapFacts, Plan, Sheet
 from snowmap.archive.masks import read_mask
+from snowmap.arrays import Array
 from snowmap.bands import FILLED, MAP
 from snowmap.build import Batch, Key, Kind, Made, Outputs, Scratch, Target
 from snowmap.build.state import FOLDER
-from snowmap.codes import MASKED, OUTSIDE, Array
+from snowmap.codes import MASKED, OUTSIDE
 from snowmap.config import Config
 from snowmap.files import fingerprint
 from snowmap.rasters.bits import at_pixels

@@ -15,8 +15,8 @@ import numpy as np
 from snowmap.archive import Input, Inventory
 from snowmap.archive.inventory import beside
 from snowmap.archive.records import READINGS, DayReadings, SceneReadings
+from snowmap.arrays import Array, IntArray
 from snowmap.build import Batch, Key, Kind, Made, Scratch, Target
-from snowmap.codes import Array
 from snowmap.errors import count, some
 from snowmap.files import as_text, fingerprint, fingerprint_bytes, write_csv
 from snowmap.ground.fieldwork import Fieldwork
@@ -87,8 +87,8 @@ class _SceneJob(NamedTuple):
     scene: Scene
     input: Input
     sites: str
-    rows: Array
-    cols: Array
+    rows: IntArray
+    cols: IntArray
 
 
 class _DayJob(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from snowmap.archive import MAPS, MapFacts, Plan, read_day
 from snowmap.bands import MAP, NO_DATE, SEASON_MEASURES
 from snowmap.build import Key, Kind, Made, Output, Outputs, Target
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.files import fingerprint
 from snowmap.mapping.areas import LEAST_SEEN
 from snowmap.rasters.cog import coarsest_step
@@ -46,12 +47,10 @@ class _Figure(NamedTuple):
     arguments: Callable[[], tuple[Any, ...]]  # of the function that draws it
 
 
-def draw_accuracy(run: Run, calibration: dict[str, Any] | None) -> None:
+def draw_accuracy(run: Run, calibration: CalibrationRecord | None) -> None:
     names = figures_of(calibration) if calibration else []
     figures = dict.fromkeys(names, _Figure(calibration, lambda: (calibration,)))
-    _update(
-        run, ACCURACY_FIGURES, figures, simulated=bool(calibration and calibration["simulated"])
-    )
+    _update(run, ACCURACY_FIGURES, figures, simulated=bool(calibration and calibration.simulated))
 
 
 def draw_maps(run: Run, plan: Plan, shown: Shown, overview: Overview) -> None:

@@ -10,10 +10,12 @@ import numpy as np
 
 from snowmap.archive import Day, Plan, Sheet, read_day
 from snowmap.archive.records import packed
+from snowmap.arrays import Array
 from snowmap.bands import AGE, FILLED, PROBABILITY, Band
 from snowmap.build import Batch, Kind, Made, Outputs, Scratch, Target
 from snowmap.build.state import FOLDER
-from snowmap.codes import BARE, SNOW, Array
+from snowmap.calibration.record import CalibrationRecord
+from snowmap.codes import BARE, SNOW
 from snowmap.config import Config
 from snowmap.mapping.areas import age_counts
 from snowmap.mapping.blocks import blocks, even_parts
@@ -63,13 +65,14 @@ class Fillings(NamedTuple):
 
 
 def choose_fillings(
-    config: Config, calibration: dict[str, Any] | None, thresholds: Thresholds
+    config: Config, calibration: CalibrationRecord | None, thresholds: Thresholds
 ) -> Fillings:
     """A calibration's weights hold only at the thresholds that they were learned with."""
-    document = calibration if calibration and Thresholds.of(calibration) == thresholds else {}
+    if calibration and calibration.thresholds != thresholds:
+        calibration = None
 
     def filling(fill: str, *, probability: bool = False) -> Filling:
-        weights = Weights.of(document, fill)
+        weights = calibration.weights(fill) if calibration else Weights()
         return Filling(fill == "both", config.filling.max_days, weights, probability)
 
     gaps = config.gaps

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.errors import ConfigError
 from snowmap.ground.cameras import Cameras
 from snowmap.ground.columns import Columns, is_coordinate

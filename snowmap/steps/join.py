@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array, IntArray
 from snowmap.config import Config
 from snowmap.errors import InputError, some
 from snowmap.ground.fieldwork import Fieldwork
@@ -145,7 +145,7 @@ class Pairing:
         sizes = [1000 * max(pixel_sides_km(grid)) for grid in self._grids]
         return max([NATIVE_PIXELS.get(self.instrument or "", 0), *sizes])
 
-    def pixel_groups(self, pairs: "pd.DataFrame") -> Array:
+    def pixel_groups(self, pairs: "pd.DataFrame") -> IntArray:
         """A number for each pair, which cameras in one pixel have in common."""
         from snowmap.ground.pixels import pixel_groups
 

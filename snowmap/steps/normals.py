@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.archive import Plan, Sheet
+from snowmap.arrays import Array
 from snowmap.bands import NORMAL, SEASON
 from snowmap.build import Batch, Key, Kind, Made, Output, Outputs, Scratch, Target
-from snowmap.codes import Array
 from snowmap.errors import count
 from snowmap.files import fingerprint
 from snowmap.mapping.summaries import LEAST_YEARS, normal

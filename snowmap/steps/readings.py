@@ -10,8 +10,9 @@ import numpy as np
 
 from snowmap.archive import Input, Inventory
 from snowmap.archive.records import READINGS, DayReadings
+from snowmap.arrays import Array, Codes, FloatArray, IntArray
 from snowmap.build import Builder, Key, Kind, Made, Outputs
-from snowmap.codes import FILL, Array, says_more
+from snowmap.codes import FILL, says_more
 from snowmap.errors import InputError, count, some
 from snowmap.files import fingerprint
 from snowmap.ground.fieldwork import Fieldwork
@@ -37,7 +38,7 @@ class Sites:
         self.locate = cache(lambda grid: grid.locate(self.lon, self.lat))
         self.names, self.places = cache(self._names), cache(self._places)
 
-    def active(self, day: date) -> Array:
+    def active(self, day: date) -> IntArray:
         return self.cameras.active(np.datetime64(day))
 
     def _names(self, grid: Grid) -> Array:
@@ -45,13 +46,13 @@ class Sites:
         sites = zip(self.camera, *grid.pixels(self.lon, self.lat), strict=True)
         return np.array([fingerprint(*site) for site in sites])
 
-    def store_list(self, grid: Grid, sites: Array) -> str:
+    def store_list(self, grid: Grid, sites: IntArray) -> str:
         names = self.names(grid)[sites].tolist()
         name = fingerprint(names)
         self._builder.remember(SITE_LISTS, Key(name), "", lambda: Made(names))
         return name
 
-    def _places(self, site_list: str, grid: Grid, named_on: Grid | None) -> Array:
+    def _places(self, site_list: str, grid: Grid, named_on: Grid | None) -> IntArray:
         """Each site's place in a stored list, or -1 if it is not there or is off the grid."""
         listed = self._builder.outputs(SITE_LISTS)[Key(site_list)].facts
         place_of = {name: place for place, name in enumerate(listed)}
@@ -62,8 +63,8 @@ class Sites:
 
 class _Day(NamedTuple):
     date: date
-    sites: Array  # those that a raster covered
-    codes: Array
+    sites: IntArray  # those that a raster covered
+    codes: Codes
     ranks: Array
 
 
@@ -125,12 +126,12 @@ class Readings:
         }
         return pd.DataFrame(columns)
 
-    def outside(self) -> Array:
+    def outside(self) -> IntArray:
         """The sites that lie on no raster."""
         return _off_the_grids(self.sites.lon, self.sites.lat, self.grids)
 
 
-def _off_the_grids(lon: Array, lat: Array, grids: Sequence[Grid]) -> Array:
+def _off_the_grids(lon: FloatArray, lat: FloatArray, grids: Sequence[Grid]) -> IntArray:
     inside = [site for grid in grids for site in grid.locate(lon, lat)[0]]
     return np.setdiff1d(np.arange(len(lon)), inside)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from snowmap.archive import MAPS
 from snowmap.build import Key, Kind, Made, Outputs, Staged, Target
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.files import fingerprint
 from snowmap.report.overview import Page
 from snowmap.run_context import Run
@@ -31,7 +32,7 @@ REPORT = Kind("report", object, disposable=True, patterns=("report.html",))
 
 
 def write_report(
-    run: Run, calibration: dict[str, Any] | None, mapped: MapInputs | None = None
+    run: Run, calibration: CalibrationRecord | None, mapped: MapInputs | None = None
 ) -> None:
     """Without `mapped`, what the last report said of any maps is repeated."""
     if run.dry_run:
@@ -68,12 +69,12 @@ def _show_maps(run: Run, mapped: MapInputs) -> None:
     draw_maps(run, mapped.plan, shown, overview)
 
 
-def _page(run: Run, calibration: dict[str, Any] | None) -> Page:
+def _page(run: Run, calibration: CalibrationRecord | None) -> Page:
     config, summary = run.config, run.summary
     maps, by_zone = run.outputs(OVERVIEW).single, run.outputs(SEASON_BY_ZONE).single
     limit = _CURRENT_DAYS if config.stale_after_days is None else config.stale_after_days
     return Page(
-        config.name or (calibration["name"] if calibration else None),
+        config.name or (calibration.name if calibration else None),
         calibration,
         maps,
         stale=summary.stale,

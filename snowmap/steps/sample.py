@@ -11,10 +11,11 @@ from snowmap.archive import MAPS, Plan
 from snowmap.archive.causes import why_unknown
 from snowmap.archive.listing import key_of
 from snowmap.archive.points import Lookup, by_day, values_at
+from snowmap.arrays import Array
 from snowmap.bands import AGE, FILLED, MAP, PROBABILITY, SEASON
 from snowmap.build import Kind, Made
 from snowmap.build.moves import rename
-from snowmap.codes import UNKNOWN, Array
+from snowmap.codes import UNKNOWN
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError, OutputError, count
 from snowmap.files import sha256, write_csv

@@ -9,9 +9,9 @@ import numpy as np
 
 from snowmap.archive import Plan
 from snowmap.archive.zones import ALL
+from snowmap.arrays import Array
 from snowmap.bands import NO_DATE, NORMAL
 from snowmap.build import Key, Kind, Made, Outputs, Target, Task
-from snowmap.codes import Array
 from snowmap.errors import ConfigError, some
 from snowmap.files import as_text, fingerprint, write_csv
 from snowmap.mapping.summaries import LEAST_WHOLE, Totals, totals_by_zone

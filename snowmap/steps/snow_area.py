@@ -13,8 +13,8 @@ import numpy as np
 from snowmap.archive import MapFacts, Plan, Sheet
 from snowmap.archive.records import unpacked
 from snowmap.archive.zones import ALL, UNZONED
+from snowmap.arrays import Array
 from snowmap.build import Key, Kind, Made, Outputs, Target
-from snowmap.codes import Array
 from snowmap.files import as_text, fingerprint, write_csv
 from snowmap.mapping import area_table
 from snowmap.mapping.area_table import Columns
@@ -76,7 +76,7 @@ class _SheetAreas:
     def add_to(self, tally: _Tally, days: Sequence[date], zones: Array) -> None:
         """`zones` are the places of this sheet's in the tally."""
         for number, day in enumerate(days):
-            filled = np.zeros((len(zones), 3))
+            filled: Array = np.zeros((len(zones), 3))
             if gaps := self.filled.get(day):
                 filled, ages = (unpacked(part, len(zones)) for part in (gaps.areas, gaps.ages))
                 tally.ages[number, zones, : ages.shape[1]] += ages

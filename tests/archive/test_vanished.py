@@ -5,14 +5,7 @@ from pathlib import Path
 import pytest
 
 import snowmap
-from tests.helpers import (
-    ALL,
-    cli,
-    outputs,
-    scene,
-    snapshot,
-    write_tif,
-)
+from tests.helpers import ALL, cli, outputs, scene, snapshot, write_tif
 
 
 def assert_fails_and_keeps_all(region, name, *options):

@@ -1,5 +1,7 @@
+import json
 import re
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,3 +144,35 @@ def test_two_good_cameras_are_not_a_poor_calibration():
     rows.loc[[9, 19, 100], "snow"] ^= True
     result = snowmap.calibrate(rows)
     assert result.auc_ci[0] <= 0.5 and not any("is poor" in note for note in result.summary.notes)
+
+
+def test_the_record_has_every_key_of_the_file_and_is_frozen(tmp_path):
+    rows = forest(years=1)
+    rows["snow"] = rows["snow"] * (1 + rows.index % 3)
+    config = point_study(tmp_path, rows, "snow_from = 1\n[calibration]\nvary = 'season'")
+    result = snowmap.calibrate(config)
+
+    def assert_holds(record, stored):
+        if isinstance(stored, dict):
+            for key, value in stored.items():
+                assert_holds(record[key], value)
+        elif isinstance(stored, list):
+            for pair in zip(record, stored, strict=True):
+                assert_holds(*pair)
+        else:
+            assert record == stored
+
+    stored = json.loads((tmp_path / "out/calibration.json").read_text())
+    assert all(stored[key] for key in ("varying", "filling", "label_classes", "by_snow_from"))
+    assert_holds(msgspec.to_builtins(result.record), stored)
+    assert result.record.held_out.accuracy == result.held_out["accuracy"]
+    with pytest.raises(AttributeError):
+        result.record.held_out.accuracy = 1
+
+
+def test_a_dataframe_is_calibrated_without_a_store_or_a_builder(monkeypatch):
+    monkeypatch.setattr("snowmap.commands.open_store", None)
+    monkeypatch.setattr("snowmap.commands.Builder", None)
+    pairs = pd.DataFrame({"ndsi": [0, 15, 30, 45, 60, 80] * 5, "snow": [0, 0, 0, 1, 1, 1] * 5})
+    result = snowmap.calibrate(pairs)
+    assert result.threshold == result.summary.facts["threshold"] == 45

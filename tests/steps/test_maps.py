@@ -4,10 +4,7 @@ import pandas as pd
 import pytest
 
 import snowmap
-from tests.helpers import (
-    cli,
-    table,
-)
+from tests.helpers import cli, table
 
 
 @pytest.mark.figures

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Protocol
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.parts import Part
 

@@ -12,7 +12,7 @@ import deflate
 import numpy as np
 from zlib_ng import zlib_ng
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.rasters.formats.tiff_directory import read_at
 from snowmap.rasters.grid import Window
 

@@ -10,7 +10,7 @@ import pyproj
 import xarray as xr
 from affine import Affine
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.errors import InputError, missing_extra
 from snowmap.products import product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, cf_days, is_packed

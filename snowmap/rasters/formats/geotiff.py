@@ -12,7 +12,7 @@ from affine import Affine
 from rasterio.enums import ColorInterp, Compression, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.errors import InputError
 from snowmap.files import TERRA_SIDECAR
 from snowmap.products import product_in

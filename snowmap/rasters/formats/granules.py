@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.codes import FILL, Array
+from snowmap.arrays import Array
+from snowmap.codes import FILL
 from snowmap.products import instrument_of, product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, iso_date
 from snowmap.rasters.formats.hdf4 import Hdf4File

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import deflate
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.errors import UnreadableError
 
 _MAGIC = b"\x0e\x03\x13\x01"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.codes import Array
+from snowmap.arrays import Array
 from snowmap.rasters.grid import Grid, Window
 
 SLAB_BYTES = 200_000_000
