@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "figures: draw the report's figures in full")
+    config.addinivalue_line("markers", "frozen: keep no NDSI, so a deleted raster freezes its day")
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +36,8 @@ def data():
 
 
 @pytest.fixture
-def region(tmp_path):
-    return Region(tmp_path)
+def region(tmp_path, request):
+    return Region(tmp_path, keep_ndsi=not request.node.get_closest_marker("frozen"))
 
 
 @pytest.fixture(scope="session")

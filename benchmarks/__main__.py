@@ -5,7 +5,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import fetching, filling, granules, ground, growth, speed, statistics, zeros
+from benchmarks import (
+    fetching,
+    filling,
+    granules,
+    ground,
+    growth,
+    keeping,
+    speed,
+    statistics,
+    zeros,
+)
 
 ALL = [
     granules.granules,
@@ -13,6 +23,7 @@ ALL = [
     speed.extraction,
     speed.year,
     speed.small_files,
+    keeping.keeping,
     growth.stacks,
     growth.zones,
     growth.containers,

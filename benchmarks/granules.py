@@ -20,6 +20,7 @@ from benchmarks.measure import (
 from snowmap.rasters.grid import tile_grid
 
 DAYS, CAMERAS = 365, 300
+SMALL_REGION = "[region]\nbbox = [-5, 56.5, -4, 57]"
 GRANULE = SHARED / "granules/MOD10A1.A2018010.h17v03.006.2018012030650.hdf"
 
 
@@ -51,6 +52,6 @@ def granules(work: Path) -> None:
     same_readings(readings, folder / "peer")
     ratio(f"pyhdf loop / snowmap extract, {CAMERAS} cameras", theirs, ours, least=2.5)
 
-    settings = config(folder / "small", source, "[region]\nbbox = [-5, 56.5, -4, 57]")
+    settings = config(folder / "small", source, SMALL_REGION)
     small = repeated(folder / "small", lambda: snowmap("map", settings))
     ratio("Mapping a small region of them / the whole tile", small, whole)

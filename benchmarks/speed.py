@@ -40,7 +40,7 @@ def _peer(name: str, source: Path, out: Path) -> Run:
     return repeated(out, lambda: peer(name, source, out))
 
 
-def _tiles(work: Path) -> Path:
+def tiles_in(work: Path) -> Path:
     if not (work / "tiles").exists():
         tiles.write_tiles(work / "tiles", DAYS)
         snowmap("map", work / "tiles" / tiles.name(0), "--threshold", 41, "--out", work / "warm")
@@ -48,7 +48,7 @@ def _tiles(work: Path) -> Path:
 
 
 def maps(work: Path) -> None:
-    source = _tiles(work)
+    source = tiles_in(work)
     ours, usual = _map(source, work / "ours"), _peer("usual", source, work / "usual")
     codec = _peer("codec", source, work / "codec")
     size = same_pixels(work / "ours/maps", work / "usual")
@@ -76,7 +76,7 @@ def maps(work: Path) -> None:
 
 
 def extraction(work: Path) -> None:
-    source = _tiles(work)
+    source = tiles_in(work)
     settings = config(work / "points", source, "[cameras]\npath = 'cameras.csv'")
     for where, pixels in (("in one part", (600, 1000)), ("all over", (0, 2400))):
         places = np.random.default_rng(0).uniform(*pixels, (2, CAMERAS))
@@ -88,7 +88,7 @@ def extraction(work: Path) -> None:
 
 
 def year(work: Path) -> None:
-    source = tiles.repeat(_tiles(work), work / "days", 365, stretch=True)
+    source = tiles.repeat(tiles_in(work), work / "days", 365, stretch=True)
     run = snowmap("run", config(work / "year", source, "[gaps]\n[season]"), watch=True)
     memory("A tile's year: mapped, filled, seasons", run, 1500)
     megabytes = (work / "year/report.html").stat().st_size / 1e6

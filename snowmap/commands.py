@@ -16,7 +16,8 @@ from snowmap.build.store import open_store
 from snowmap.errors import OutputError, SnowmapError, VanishedError, count
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.ground.privacy import without_positions
-from snowmap.migration import adopt_calibration, drop_withdrawn, migrate
+from snowmap.migration import load_state
+from snowmap.migration.format_1 import adopt_calibration
 from snowmap.request import Request
 from snowmap.run_context import InputFailed, Run
 from snowmap.summary import Summary
@@ -94,10 +95,9 @@ def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
     summary, interrupted = Summary(request.command, str(root)), True
     runner = Runner(request.workers, request.scheduler, request.progress)
     try:
-        with open_store(root, migrate, read_only=read_only, force=request.force) as store:
+        with open_store(root, load_state, read_only=read_only, force=request.force) as store:
             run = Run(request, Builder(store, runner, summary))
             adopt_calibration(request, run.builder)
-            drop_withdrawn(run.builder)
             result = _without_failed_inputs(work, run, Fieldwork(request, summary, **tables))
         interrupted = False
     except VanishedError as error:

@@ -163,6 +163,8 @@ class RasterSettings(Section):
     product: Product | None = None
     # Only the report uses it, so it is in no fingerprint, and moves no threshold.
     version: Annotated[int | None, BeforeValidator(_version), Field(exclude=True)] = None
+    # It changes no pair of a label and NDSI, so it is in no fingerprint either.
+    keep_ndsi: Annotated[bool, Field(exclude=True)] = True
     cloud_masked: bool = False
     check_values: bool = True
     date_pattern: Annotated[str, AfterValidator(_date_pattern)] | None = None

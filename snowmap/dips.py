@@ -11,7 +11,7 @@ from itertools import groupby
 
 import numpy as np
 
-from snowmap.arrays import Array, Codes
+from snowmap.arrays import Array
 from snowmap.codes import CLOUD, FILL
 
 _SURE_SNOW = 40
@@ -36,7 +36,7 @@ class Readings:
     marked: int = 0  # as cloud, or as unseen where the ground is seen on a day nearby
 
     @classmethod
-    def count(cls, before: Sequence[Array], today: Codes, after: Sequence[Array]) -> "Readings":
+    def count(cls, before: Sequence[Array], today: Array, after: Sequence[Array]) -> "Readings":
         """From the codes of some pixels, and of the same pixels on other days, nearest first."""
         last, coming = _nearest_observation(before), _nearest_observation(after)
         between_snow = lasting = _is_snow(last) & _is_snow(coming)
@@ -74,7 +74,7 @@ class Readings:
 CLOUDY = Readings(marked=1)
 
 
-def _is_snow(codes: Codes) -> Array:
+def _is_snow(codes: Array) -> Array:
     return (codes >= _SURE_SNOW) & (codes <= 100)
 
 

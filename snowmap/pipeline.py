@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from snowmap.archive import MAPS, Plan, find_scenes, plan_maps
 from snowmap.archive.arrivals import check_arrivals
 from snowmap.archive.listing import list_rasters
+from snowmap.archive.plan import check_threshold_can_change
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.run_context import Run
 from snowmap.steps.calibrate import (
@@ -23,7 +24,8 @@ from snowmap.steps.dry_run import say_what_would_change, say_would_calibrate
 from snowmap.steps.extract import extract, extract_if_needed
 from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
 from snowmap.steps.join import join
-from snowmap.steps.maps import check_threshold_can_change, make_maps
+from snowmap.steps.keep_ndsi import keep_ndsi
+from snowmap.steps.maps import make_maps
 from snowmap.steps.normals import find_normals
 from snowmap.steps.overview import MapInputs
 from snowmap.steps.readings import Readings
@@ -66,7 +68,8 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     plan = plan_maps(run, scenes, thresholds)
     check_arrivals(run, plan)
     withdraw_others(run, wanted)
-    maps = make_maps(run, plan, scenes)
+    keep_ndsi(run, fieldwork, scenes, plan)
+    maps = make_maps(run, plan)
     filled = fill_gaps(run, plan, fillings.published)
     write_snow_area(run, plan, maps, filled)
     write_catalogue(run, plan, maps, filled)

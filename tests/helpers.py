@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tarfile
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -169,7 +170,8 @@ def snapshot(folder):
 class Region:
     """A folder with rasters in degrees, and a config that tests rewrite."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, keep_ndsi=True):
+        self.keep_ndsi = keep_ndsi
         self.folder, self.out, self.config = folder, folder / "out", folder / "region.toml"
 
     def raster(self, number, prefix="MOD10A1"):
@@ -185,6 +187,7 @@ class Region:
 
     def settings(self, more="", threshold=40, rasters="", output="out"):
         fixed = f"[calibration]\nthreshold = {threshold}\n" if threshold else ""
+        rasters += "" if self.keep_ndsi else "\nkeep_ndsi = false"
         self.config.write_text(
             f"output = '{output}'\n[rasters]\npaths = ['ndsi']\n{rasters}\n{fixed}{more}"
         )
@@ -241,7 +244,24 @@ def any_run(*arguments):
 
 def copy_elsewhere(region, folder):
     """As `cp -r` does it, so every file gets a new time."""
-    return Region(shutil.copytree(region.folder, folder, copy_function=shutil.copyfile))
+    return Region(
+        shutil.copytree(region.folder, folder, copy_function=shutil.copyfile), region.keep_ndsi
+    )
+
+
+def pack(folder, path):
+    def anonymous(member):
+        return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add(folder, ".", filter=anonymous)
+
+
+def unpack(name, folder):
+    """A project of an earlier release, from tests/fixtures."""
+    with tarfile.open(ROOT / f"tests/fixtures/{name}.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return Region(folder)
 
 
 def merged(*scenes):

@@ -15,9 +15,10 @@ import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 
 from snowmap.api.arrays import band_attributes
-from snowmap.api.jobs import PathLike, Paths, RunOptions, nowhere, request_for, result_of
+from snowmap.api.jobs import PathLike, Paths, RunOptions, request_for, result_of
 from snowmap.api.opening import Opened, open_outputs
-from snowmap.archive import MAPS, find_scenes, plan_maps
+from snowmap.archive import MAPS, find_scenes
+from snowmap.archive.plan import plan_ndsi
 from snowmap.arrays import Array, Codes
 from snowmap.bands import DAILY, MAP, NDSI, SEASON, Band
 from snowmap.build import File
@@ -27,7 +28,6 @@ from snowmap.config import check_threshold
 from snowmap.errors import ConfigError, InputError, OutputError
 from snowmap.files import Stamp, sha256, stamp
 from snowmap.ground.fieldwork import Fieldwork
-from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
@@ -82,10 +82,9 @@ def open_ndsi(
     """
     settings = {"cloud_masked": cloud_masked, "check_values": check_values}
     request = request_for("open", source, None, {"rasters": settings}, options)
-    config = request.config.model_copy(update={"output": nowhere()})
 
     def lazy_cube(run: Run, _: Fieldwork) -> xr.DataArray:
-        plan = plan_maps(run, find_scenes(run), Thresholds(1))  # which threshold does not matter
+        plan = plan_ndsi(run, find_scenes(run))
         steps = defaultdict(list)
         for series in (s for name, s in plan.series.items() if tile in (None, name)):
             grid = series.sheet.grid
@@ -106,7 +105,7 @@ def open_ndsi(
         cube = _cube(steps, "time", NDSI, rows, max(scene.depth for scene in scenes))
         return cube.assign_attrs(simulated=1) if plan.simulated else cube
 
-    return result_of(carry_out(replace(request, config=config, read_only=True), lazy_cube))
+    return result_of(carry_out(replace(request, read_only=True), lazy_cube))
 
 
 def open_maps(

@@ -7,6 +7,7 @@ from typing import Any
 
 from snowmap.api.jobs import PathLike, is_config, result_of
 from snowmap.archive import MAPS, MapFacts, find_scenes, plan_maps
+from snowmap.archive.frozen import FROZEN
 from snowmap.build import Kind, Output
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
@@ -76,7 +77,7 @@ def _has_other_inputs(run: Run, kind: Kind[Any], calibration: CalibrationRecord 
     thresholds = choose_thresholds(run, calibration, scenes)
     fillings = choose_fillings(run.config, calibration, thresholds)
     plan = plan_maps(run, scenes, thresholds)
-    maps = make_maps(run, plan, scenes)
+    maps = make_maps(run, plan)
     if kind is not MAPS:
         fill_gaps(run, plan, fillings.published)
     if kind is SEASONS:
@@ -88,4 +89,4 @@ def _has_other_inputs(run: Run, kind: Kind[Any], calibration: CalibrationRecord 
             record = existing[target.key].record
             if record.version == compared.version or record.basis != target.basis:
                 return True
-    return any(found.leaving for found in run.compared.values())
+    return any(found.leaving for one, found in run.compared.items() if one is not FROZEN)

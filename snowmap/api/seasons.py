@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from snowmap.api.arrays import every_day, grid_of, like, on_block
-from snowmap.arrays import Array, ByteArray
+from snowmap.arrays import Array
 from snowmap.bands import SEASON
 from snowmap.codes import BARE, SNOW, UNKNOWN
 from snowmap.config import make_config
@@ -25,7 +25,7 @@ def _season_block(block: Array, stretch: Stretch, rule: SeasonRule, years: SnowY
     return np.stack(list(layers.values()))[:, None]
 
 
-def _filled_day(snow: Array, age: ByteArray, water: Array) -> FilledDay:
+def _filled_day(snow: Array, age: Array, water: Array) -> FilledDay:
     """From any type, since a cube that was saved comes back as floats with NaN."""
     is_unknown = (snow != BARE) & (snow != SNOW)
     return FilledDay((snow == SNOW) | is_unknown * np.uint8(UNKNOWN), age == 0, water == 1)

@@ -1,4 +1,4 @@
-"""A region's days of NDSI, wherever they lie. A frozen map is one more source."""
+"""A region's days of NDSI, wherever they lie."""
 
 from snowmap.archive.days import Day, read_day
 from snowmap.archive.inventory import Inventory, find_scenes

@@ -64,7 +64,7 @@ def _sources(plan: Plan) -> list[_Source]:
         (source.rank, source.grid): _Source(source.rank, source.grid, day.date, source.name)
         for series in plan.series.values()
         for day in series.days.values()
-        for source in day.sources
+        for source in day.scenes
     }.values()
     return [source for source in latest if not any(map(source.is_continued_by, latest))]
 

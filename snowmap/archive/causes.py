@@ -79,7 +79,7 @@ def _water_within_reach(fixes: Fixes, plan: Plan, filling: Filling, builder: Bui
 def _codes(fixes: Fixes, plan: Plan, builder: Builder) -> Codes:
     """Each point's flag, or 0 where there is no map."""
     lookups, runner = by_day(plan, builder.outputs(MAPS), *fixes), builder.runner
-    jobs = [(plan.sheet(o.key), plan.readable(o.key), rows, cols) for o, _, rows, cols in lookups]
+    jobs = [(plan.sheet(o.key), plan.day(o.key), rows, cols) for o, _, rows, cols in lookups]
     tasks = [
         Task(_read, (batch,), len(batch), any(day.isolate for _, day, _, _ in batch))
         for batch in runner.batches(jobs, 64)

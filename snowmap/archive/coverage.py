@@ -1,28 +1,36 @@
 """Ground that was never fetched must not pass for ground that the satellite missed."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from snowmap.archive.sheets import Sheet
 from snowmap.errors import InputError, count
 from snowmap.rasters.parts import Part
 from snowmap.rasters.scenes import Scene
+from snowmap.run_context import Run
 
 
-def check_blocks_cover(sheet: Sheet, scenes: Sequence[Scene]) -> None:
+def covers(sheet: Sheet, part: Part) -> bool:
+    """Whether the blocks that a raster lacks are all outside the region, or masked."""
+    for block in part.lacking:
+        if shared := sheet.touches(part.tiling.grid.crop(block)):
+            exclusions = sheet.exclusions(shared)
+            if exclusions is None or not exclusions.all():
+                return False
+    return True
+
+
+def check_blocks(run: Run, sheet: Sheet, scenes: Sequence[Scene]) -> None:
     """Refuse fetched blocks that leave out some of a region."""
-
-    @cache
-    def falls_short(part: Part) -> bool:
-        for block in part.lacking:
-            place = sheet.grid.place(part.tiling.grid.crop(block))
-            if shared := place and place.overlap(sheet.grid.whole):
-                exclusions = sheet.exclusions(shared)
-                if exclusions is None or not exclusions.all():
-                    return True
-        return False
-
-    if short := [scene for scene in scenes if any(map(falls_short, scene.parts))]:
+    falling_short = {
+        part for part in {p for s in scenes for p in s.parts} if not covers(sheet, part)
+    }
+    short = [scene for scene in scenes if falling_short.intersection(scene.parts)]
+    if short and not run.config.region.is_bounded:
+        run.summary.note(
+            "With no [region], the maps and their areas cover only the blocks that were fetched, "
+            "so they change as cameras are added. Give a [region]."
+        )
+    elif short:
         products = " and ".join(sorted({str(scene.product) for scene in short}))
         raise InputError(
             f"{short[0].path}: the blocks that were fetched leave out some of the region, in "

@@ -1,25 +1,34 @@
-"""The scenes that a region has now, and which of its earlier inputs it has lost."""
+"""The scenes that a region has: those of its rasters, and the copies of those it has lost."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from snowmap.archive import screening
+from snowmap.archive.kept import KEPT, KEPT_FOLDER, Copy, with_corrections
 from snowmap.archive.listing import FILES, describe_files, identity, key_of, list_rasters, path_of
 from snowmap.archive.records import MAPS, READINGS, Input
 from snowmap.archive.vanished import check_reachable, remember_mounts
-from snowmap.build import Builder, Key
+from snowmap.bands import NDSI
+from snowmap.build import Builder, Key, Output
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError, count, some
 from snowmap.files import expand
 from snowmap.products import UNNAMED, possible_days
-from snowmap.rasters.assemble import RasterFile, assemble, latest_productions, one_instrument
+from snowmap.rasters.assemble import (
+    RasterFile,
+    assemble,
+    in_order,
+    latest_productions,
+    one_instrument,
+)
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import date_in
 from snowmap.rasters.scenes import Scene
@@ -64,22 +73,23 @@ class Inventory:
         self._files = self._describe(listed)
         self._withdrawn = self._no_longer_listed(listed)
         self._reject(_misdated(self._files.values()))
-        self.scenes = self._assemble()
+        self.scenes: list[Scene] = []
+        self.copies: dict[str, Copy] = {}  # those that stand in for lost rasters, by path
+        self._assemble()
         if self.settings.check_values:
-            self._screen()
-        screening.check_twins(builder, self.scenes)
-        self.by_date: dict[date, list[Scene]] = {}
-        for scene in self.scenes:
-            self.by_date.setdefault(scene.date, []).append(scene)
+            self._screen_for_cloud()
+        self.as_stored = self.scenes  # before any padding of zeros is taken out
+        if self.settings.check_values:
+            self.scenes = screening.with_zero_padding(builder, self._files, self.scenes)
+        screening.check_twins(builder, [s for s in self.scenes if s.path not in self.copies])
+        self.by_date = by_date(self.scenes)
         self._tell(summary, request)
 
-    def _screen(self) -> None:
-        """Look for zeros that are not bare ground."""
+    def _screen_for_cloud(self) -> None:
         builder, vouched = self._builder, self.settings.cloud_masked
         if failing := screening.hidden_cloud(builder, self._files, self.scenes, vouched=vouched):
             self._reject(failing)
-            self.scenes = self._assemble()
-        self.scenes = screening.with_zero_padding(builder, self._files, self.scenes)
+            self._assemble()
 
     def _earlier_files(self) -> set[str]:
         """Without a config: the files behind the folder's maps, and their side layers."""
@@ -128,7 +138,7 @@ class Inventory:
             for name in (identity(key.part, file.facts.edition), *file.facts.replaces)
         }
 
-    def _assemble(self) -> list[Scene]:
+    def _assemble(self) -> None:
         scenes = assemble(
             list(self._files.values()),
             cloud_masked=self.settings.cloud_masked,
@@ -136,7 +146,6 @@ class Inventory:
             max_qa=self.settings.max_qa,
             corrupt=bool(self._unusable),
         )
-        one_instrument({scene.instrument: scene.path for scene in scenes})
         if self._carried:  # they yield to those that were given now
             given = {(s.date, s.rank, s.tile) for s in scenes if s.path not in self._carried}
             scenes = [
@@ -145,7 +154,34 @@ class Inventory:
                 if scene.path not in self._carried
                 or (scene.date, scene.rank, scene.tile) not in given
             ]
-        return latest_productions(scenes)
+        self.scenes = self._with_copies(latest_productions(scenes))
+        one_instrument({scene.instrument: scene.path for scene in self.scenes})
+
+    def _with_copies(self, scenes: list[Scene]) -> list[Scene]:
+        """Add the kept NDSI of the rasters that were deleted, or that cannot be read."""
+        kept, days, self.copies = self._builder.outputs(KEPT), by_date(scenes), {}
+        keys_by_day = defaultdict(list)
+        for key in kept:
+            keys_by_day[key.day].append(key)
+        for day in {key.day for key in kept.keys() - {Key(s.id, s.date) for s in scenes}}:
+            now = days.get(day, [])
+            lost = self.lost(day, [kept[key].facts.source for key in keys_by_day[day]], now)
+            copies = [kept[Key(source.id, day)] for source in lost]
+            found = {copy.path(NDSI.name): copy.facts for copy in copies if self._is_sound(copy)}
+            now = beside(now, lost) + [copy.scene(day, path) for path, copy in found.items()]
+            days[day] = with_corrections(now, found)
+            self.copies |= found
+        return in_order(chain(*days.values())) if self.copies else scenes
+
+    def _is_sound(self, copy: Output[Copy]) -> bool:
+        builder, file = self._builder, copy.record.files[NDSI.name]
+        if builder.store.has_file(file) and copy.path(NDSI.name) not in builder.failed:
+            return True
+        builder.summary.note(
+            f"Some of the NDSI that was kept in {KEPT_FOLDER} is missing or damaged, and its "
+            "rasters have gone too. Any maps of those days stay, but cannot follow a new threshold."
+        )
+        return False
 
     def _reject(self, causes: dict[str, str]) -> None:
         """For files that can be read but mislead, so that what was made from them is wrong too."""
@@ -163,10 +199,12 @@ class Inventory:
             scenes = self.scenes
             line = f"Found {count(len(scenes), 'scene')}, {scenes[0].date} to {scenes[-1].date}."
             unused = set(self._paths) - self._unusable.keys() - {scene.path for scene in scenes}
+            if self.copies:
+                line += f" {len(self.copies):,} of them are copies of rasters that have gone."
             if unused:
                 others = count(len(unused), "other file")
                 line += f" {others} held side layers or earlier productions."
-            summary.say("scenes", line, scenes=len(scenes))
+            summary.say("scenes", line, scenes=len(scenes), scenes_kept=len(self.copies))
 
     def nothing_found(self) -> InputError:
         where = some(self.settings.images)
@@ -187,19 +225,12 @@ class Inventory:
             "folder. In a config, paths start at the config's folder."
         )
 
-    def as_input(self, scene: Scene) -> Input:
-        file = identity(scene.path, self._files[scene.path].edition)
-        return Input(
-            scene.id, scene.name, file, scene.rank, scene.production, scene.grid,
-            scene.instrument, scene.simulated,
-        )  # fmt: skip
-
-    def lost(self, day: date, earlier: Sequence[Input]) -> list[Input]:
+    def lost(self, day: date, earlier: Sequence[Input], now: Sequence[Scene]) -> list[Input]:
         """The earlier inputs of a day that were deleted or are unreadable, and have no successor.
 
         One that is no longer asked for, or that turned out to mislead, is not lost but withdrawn.
         """
-        now, before = self.by_date.get(day, ()), {old.id for old in earlier}
+        before = {old.id for old in earlier}
         gone = before - {scene.id for scene in now}
         _, tomorrow = possible_days(None)
         if not gone or day > tomorrow:
@@ -212,6 +243,13 @@ class Inventory:
             and (old.file not in self._withdrawn or (old.file, day) in self._dropped)
             and not _is_succeeded(old, newcomers)
         ]
+
+
+def by_date(scenes: Iterable[Scene]) -> dict[date, list[Scene]]:
+    days: dict[date, list[Scene]] = {}
+    for scene in scenes:
+        days.setdefault(scene.date, []).append(scene)
+    return days
 
 
 def beside(scenes: Iterable[Scene], lost: Sequence[Input]) -> list[Scene]:

@@ -15,7 +15,7 @@ from snowmap.build.state import FOLDER
 from snowmap.config import POINT_TABLES, Config, RasterSettings
 from snowmap.errors import UnreadableError
 from snowmap.files import Stamp, content_hash, fingerprint, stamp
-from snowmap.rasters.assemble import Edition
+from snowmap.rasters.assemble import Edition, file_id
 from snowmap.rasters.describe import Description, describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.formats import SUFFIXES, needs_process
@@ -40,8 +40,7 @@ FILES = Kind("files", FileFacts, memo=True, activity="Checking rasters")
 
 
 def identity(path: str, edition: Edition) -> str:
-    """Names one edition of one file, wherever that is moved or copied."""
-    return fingerprint(os.path.basename(path), edition)  # noqa: PTH119
+    return file_id(os.path.basename(path), edition)  # noqa: PTH119
 
 
 def key_of(path: str, root: Path) -> Key:

@@ -1,224 +1,184 @@
-"""Which days a region's sheets have, and whether its frozen days can follow its settings."""
+"""Which sheets a region has, and which scenes make each of their days."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
-from functools import cache
-from pathlib import Path
+from functools import cache, cached_property
 
-from snowmap.archive.coverage import check_blocks_cover
-from snowmap.archive.days import Day, FrozenMap, any_overlap, overlap
-from snowmap.archive.inventory import Inventory, beside
-from snowmap.archive.records import MAPS, Input, MapFacts
+from snowmap.archive.coverage import check_blocks, covers
+from snowmap.archive.days import Day, day_fingerprint
+from snowmap.archive.frozen import move_aside, protect_filled_days, with_frozen_days
+from snowmap.archive.inventory import Inventory, by_date, find_scenes
+from snowmap.archive.kept import Copy
+from snowmap.archive.records import MAPS
 from snowmap.archive.region import Region
 from snowmap.archive.sheets import Sheet
-from snowmap.bands import MAP
-from snowmap.build import Builder, Key, Output
+from snowmap.build import Key
 from snowmap.errors import InputError, OutputError, count, some
-from snowmap.files import fingerprint
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.rasters.assemble import one_instrument
-from snowmap.rasters.grid import Grid
 from snowmap.rasters.scenes import Scene
 from snowmap.run_context import Run
-from snowmap.summary import Summary
 from snowmap.years import days_from
-
-Lost = dict[Key, list[Input]]  # the lost inputs of each frozen map
 
 
 @dataclass(frozen=True)
 class Series:
-    """A sheet, with every day that it has a scene or a frozen map for, in order."""
+    """A sheet, with every day that it has a scene for, in order."""
 
     sheet: Sheet
     days: dict[date, Day]
 
 
-def plan_maps(run: Run, inventory: Inventory, thresholds: Thresholds) -> "Plan":
-    region = Region(run.config, run.request, run.builder)
-    return Plan(thresholds, inventory, region, run.builder, run.summary)
-
-
+@dataclass(frozen=True)
 class Plan:
-    """`series` has each sheet's days, by tile. `calendar` is every day from first to last.
+    thresholds: Thresholds
+    series: dict[str, Series]  # by tile
 
-    Making a plan refuses settings that frozen days cannot follow or, with force, gives those up.
-    """
-
-    def __init__(
-        self,
-        thresholds: Thresholds,
-        inventory: Inventory,
-        region: Region,
-        builder: Builder,
-        summary: Summary,
-    ) -> None:
-        self.thresholds, self._inventory, self._region = thresholds, inventory, region
-        self._store, self._maps = builder.store, builder.outputs(MAPS)
-        lost = self._lost_inputs(summary)
-        self._check_masks(lost)
-        for key in [key for key in lost if self._holds_outdated_pixels(key, lost[key])]:
-            del lost[key]
-            builder.given_up.add(key.day)
-            summary.note(
-                f"The map of {key.day} cannot be parted between a raster that is lost and one "
-                "that has changed. It moves to superseded/, and the day keeps only the latter."
-            )
-        self.series = self._series(lost)
-        while stuck := [key for key in lost if not self._can_follow(key)]:
-            if not self._store.force:
-                raise self._stuck_error(stuck)
-            builder.given_up.update(key.day for key in stuck)
-            for key in stuck:
-                del lost[key]
-            self.series = self._series(lost)
-        if not self.series:
-            raise self._empty_error()
-        self._check_blocks(summary)
+    @cached_property
+    def calendar(self) -> list[date]:
+        """Every day from the first to the last."""
         days = [day for series in self.series.values() for day in series.days]
-        self.frozen = len(lost)
-        self.calendar = days_from(min(days), max(days))
-        self.simulated = any(series.sheet.simulated for series in self.series.values())
+        return days_from(min(days), max(days))
+
+    @property
+    def simulated(self) -> bool:
+        return any(series.sheet.simulated for series in self.series.values())
+
+    @property
+    def frozen(self) -> int:
+        return sum(day.is_frozen for series in self.series.values() for day in series.days.values())
 
     def sheet(self, key: Key) -> Sheet:
         return self.series[key.part].sheet
 
-    def readable(self, key: Key) -> Day:
-        """A day as `read_day` needs it: with the map that it has now, if it is frozen."""
-        day = self.series[key.part].days[key.day]
-        if not day.lost:
-            return day
+    def day(self, key: Key) -> Day:
+        return self.series[key.part].days[key.day]
 
-        def mask(name: str | None) -> Path | None:
-            return self._store.array(name) if name and self._store.has_array(name) else None
 
-        output = self._maps[key]
-        water, fill = mask(output.facts.water), mask(output.facts.fill)
-        return replace(
-            day, frozen_map=FrozenMap(output.path(MAP.name), water, fill, self._shares(output))
-        )
+def plan_maps(run: Run, inventory: Inventory, thresholds: Thresholds) -> Plan:
+    """Refuse settings that a day with deleted rasters cannot follow, unless they are forced."""
+    return _plan(run, inventory, *with_frozen_days(run, inventory), thresholds)
 
-    def _shares(self, output: Output[MapFacts]) -> dict[str, Path] | None:
-        names = output.facts.shares
-        if names and all(map(self._store.has_array, names.values())):
-            return {source: self._store.array(name) for source, name in names.items()}
-        return None if any_overlap(output.facts.inputs) else {}
 
-    def _lost_inputs(self, summary: Summary) -> Lost:
-        frozen = {}
-        for key, output in self._maps.items():
-            lost = self._inventory.lost(key.day, output.facts.inputs)
-            if lost and self._store.has_file(output.record.files[MAP.name]):
-                frozen[key] = lost
-            elif lost:
-                summary.note(
-                    "Some maps were removed or changed after their rasters were deleted. Their "
-                    "days have left the series, and will rejoin it if the maps are put back."
-                )
-        return frozen
+def plan_ndsi(run: Run, inventory: Inventory) -> Plan:
+    """For reading the NDSI itself, which frozen days lack. Its threshold means nothing."""
+    return _plan(run, inventory, inventory.scenes, inventory.copies, Thresholds(1))
 
-    def _holds_outdated_pixels(self, key: Key, lost: list[Input]) -> bool:
-        """Whether pixels from a raster that has since changed would pass for a lost one's."""
-        output = self._maps[key]
-        standing = {source.id for source in (*lost, *self._inventory.by_date.get(key.day, ()))}
-        outdated = [source for source in output.facts.inputs if source.id not in standing]
-        overlapping = any(overlap(a.grid, b.grid) for a in outdated for b in lost)
-        return overlapping and self._shares(output) is None
 
-    def _series(self, lost: Lost) -> dict[str, Series]:
-        region, touches = self._region, cache(self._region.touches)
-        one_sheet = region.config.region.is_bounded
-        scenes: dict[str, dict[date, list[Scene]]] = defaultdict(lambda: defaultdict(list))
-        grids: dict[str, dict[Grid, str]] = defaultdict(dict)  # with a file of each
-        for scene in self._inventory.scenes:
-            if touches(scene.grid):
-                tile = "" if one_sheet else scene.tile
-                scenes[tile][scene.date].append(scene)
-                grids[tile].setdefault(scene.grid, scene.path)
-        for key, inputs in lost.items():
-            for old in inputs:
-                if touches(old.grid) and not (one_sheet and key.part):
-                    scenes[key.part].setdefault(key.day, [])
-                    grids[key.part].setdefault(old.grid, f"the deleted {old.name}")
-        sources: list[Scene | Input] = [old for inputs in lost.values() for old in inputs]
-        sources += self._inventory.scenes
-        one_instrument({source.instrument: source.name for source in sources} if lost else {})
-        region.check_mask(source.grid for source in sources)
-        simulated = region.config.simulated or any(source.simulated for source in sources)
-        earlier = {key.part: output.facts for key, output in self._maps.items()}
-        series = {}
-        for tile in sorted(scenes):
-            a_map = earlier.get(tile)
-            grid = region.grid_for(grids[tile], a_map.grid if a_map else None)
-            sheet = region.sheet(tile, grid, self.thresholds, simulated=simulated)
-            if a_map:
-                sheet = region.keeping_zoning(sheet, a_map.zoning)
-            days = {
-                day: _day(sheet, day, scenes[tile][day], lost.get(Key(tile, day), []))
-                for day in sorted(scenes[tile])
-            }
-            series[tile] = Series(sheet, days)
-        return series
+def _plan(
+    run: Run,
+    inventory: Inventory,
+    scenes: list[Scene],
+    copies: dict[str, Copy],
+    thresholds: Thresholds,
+) -> Plan:
+    plan = _arrange(run, scenes, thresholds)
+    while stuck := _cannot_follow(run, plan, scenes, copies):
+        _refuse_or_move_aside(run, stuck, thresholds)
+        scenes = [scene for scene in scenes if scene.path not in stuck]
+        plan = _arrange(run, scenes, thresholds)
+    protect_filled_days(run, scenes)
+    if not plan.series:
+        raise _nothing_to_map(run, inventory)
+    for series in plan.series.values():
+        check_blocks(run, series.sheet, [s for day in series.days.values() for s in day.scenes])
+    return plan
 
-    def _check_blocks(self, summary: Summary) -> None:
-        for series in self.series.values():
-            scenes = [scene for day in series.days.values() for scene in day.scenes if scene.parts]
-            if self._region.config.region.is_bounded:
-                check_blocks_cover(series.sheet, scenes)
-            elif any(part.lacking for part in {p for scene in scenes for p in scene.parts}):
-                summary.note(
-                    "With no [region], the maps and their areas cover only the blocks that were "
-                    "fetched, so they change as cameras are added. Give a [region]."
-                )
 
-    def _can_follow(self, key: Key) -> bool:
-        if key.part not in self.series:
-            return False
-        sheet, basis = self.sheet(key), self._maps[key].record.basis
-        return basis == sheet.recipe or basis == self._region.earlier_recipe(sheet)
+def check_threshold_can_change(run: Run, thresholds: Thresholds) -> None:
+    """For a new calibration, which later runs could not apply to frozen days."""
+    a_map = next(iter(run.outputs(MAPS).values()), None)
+    is_unchanged = a_map and thresholds.single and thresholds.single == a_map.facts.threshold
+    if a_map and run.config.has_images and not is_unchanged:
+        plan_maps(run, find_scenes(run), thresholds)
 
-    def _stuck_error(self, stuck: list[Key]) -> OutputError:
-        days, theirs = sorted({key.day for key in stuck}), self._maps[stuck[0]].facts.rule
-        change, undo = "the new region, grid, mask or thresholds", "go back to the old settings"
-        if theirs != str(self.thresholds):
-            change = f"the threshold {self.thresholds} (theirs is {theirs})"
-            undo = "go back to their threshold (which may be set under [calibration])"
-        how = " with snowmap fetch --force" if self._region.config.fetch else ""
-        return OutputError(
-            f"{self._store.root}: {count(len(days), 'frozen day')} cannot follow {change}, because "
-            f"their rasters were deleted or cannot be read: {some(days, 12)}.\n"
-            f"Restore the rasters{how}, {undo}, or pass --force to move those days' outputs to "
-            "superseded/."
-        )
 
-    def _check_masks(self, lost: Lost) -> None:
-        store = self._store
-        harmed = {
-            key.day for key in lost if not all(map(store.has_array, self._maps[key].record.arrays))
+def _arrange(run: Run, scenes: Sequence[Scene], thresholds: Thresholds) -> Plan:
+    """A bounded region is one sheet. Otherwise each tile is."""
+    region = Region(run.config, run.request, run.builder)
+    by_tile, touches = defaultdict(list), cache(region.touches)
+    for scene in scenes:
+        if touches(scene.grid):
+            by_tile["" if run.config.region.is_bounded else scene.tile].append(scene)
+    region.check_mask(scene.grid for scene in scenes)
+    simulated = run.config.simulated or any(scene.simulated for scene in scenes)
+    earlier, series = {key.part: output for key, output in run.outputs(MAPS).items()}, {}
+    for tile in sorted(by_tile):
+        examples = {scene.grid: scene.path for scene in by_tile[tile]}
+        a_map = earlier[tile].facts if tile in earlier else None
+        grid = region.grid_for(examples, a_map.grid if a_map else None)
+        sheet = region.sheet(tile, grid, thresholds, simulated=simulated)
+        if a_map:
+            sheet = region.keeping_zoning(sheet, a_map.zoning)
+        days = {
+            day: Day(day, day_fingerprint(sheet.recipe, sheet.zoning, of_day), tuple(of_day))
+            for day, of_day in by_date(by_tile[tile]).items()
         }
-        if harmed and not store.force:
-            raise OutputError(
-                f"{store.root}: the folder's state is damaged. It has lost where water and padding "
-                f"lay on {count(len(harmed), 'frozen day')}: {some(sorted(harmed))}.\n"
-                "Restore .snowmap from a backup, or restore those days' rasters. With --force, "
-                "that water and padding will count as unknown land."
+        series[tile] = Series(sheet, days)
+    return Plan(thresholds, series)
+
+
+def _cannot_follow(
+    run: Run, plan: Plan, scenes: Sequence[Scene], copies: Mapping[str, Copy]
+) -> dict[str, Scene]:
+    """The copies, by path, that lack what the plan's settings need."""
+    is_bounded, covers_region = run.config.region.is_bounded, cache(covers)
+
+    def can_follow(scene: Scene, copy: Copy) -> bool:
+        series = plan.series.get("" if is_bounded else scene.tile)
+        if not (series and series.sheet.touches(scene.grid)):
+            return not scene.is_frozen
+        if scene.is_frozen:
+            region = Region(run.config, run.request, run.builder)
+            return (
+                copy.map_recipe == series.sheet.recipe
+                or copy.map_recipe == region.earlier_recipe(series.sheet)
             )
+        parts = scene.parts if is_bounded else filter(None, [copy.part])
+        has_the_ground = all(covers_region(series.sheet, part) for part in parts)
+        return has_the_ground and copy.max_qa == series.sheet.max_qa
 
-    def _empty_error(self) -> InputError:
-        if not self._inventory.scenes:
-            return self._inventory.nothing_found()
-        scene, region = self._inventory.scenes[0], self._region
-        west, south, east, north = scene.grid.degrees
-        return InputError(
-            f"{region.config.region.boundary or region.request.source}: the region lies off the "
-            f"rasters, or holds no pixel's centre. {scene.path} covers longitude {west:.1f} to "
-            f"{east:.1f} and latitude {south:.1f} to {north:.1f}.\n"
-            "Check the region's CRS, and that bbox is [west, south, east, north]."
-        )
+    return {s.path: s for s in scenes if s.path in copies and not can_follow(s, copies[s.path])}
 
 
-def _day(sheet: Sheet, day: date, scenes: list[Scene], lost: list[Input]) -> Day:
-    scenes = beside(scenes, lost)
-    ids = sorted([scene.id for scene in scenes] + [old.id for old in lost])
-    return Day(day, fingerprint(sheet.recipe, sheet.zoning, ids), tuple(scenes), tuple(lost))
+def _refuse_or_move_aside(run: Run, stuck: Mapping[str, Scene], thresholds: Thresholds) -> None:
+    """A copy whose day has no map is only left out, until the settings suit it again."""
+    days = {scene.date for scene in stuck.values()}
+    ids = {scene.file_id for scene in stuck.values()}
+    maps = [
+        output
+        for key, output in run.outputs(MAPS).items()
+        if key.day in days and any(source.file in ids for source in output.facts.inputs)
+    ]
+    if not (mapped := {output.key.day for output in maps}):
+        return
+    if run.store.force:
+        move_aside(run, mapped)
+        return
+    change, undo = "the new region, grid, mask, max_qa or thresholds", "go back to the old settings"
+    theirs = maps[0].facts.rule
+    if theirs != str(thresholds) and any(scene.is_frozen for scene in stuck.values()):
+        change = f"the threshold {thresholds} (theirs is {theirs})"
+        undo = "go back to their threshold (which may be set under [calibration])"
+    how = " with snowmap fetch --force" if run.config.fetch else ""
+    raise OutputError(
+        f"{run.store.root}: {count(len(mapped), 'day')} cannot follow {change}, because their "
+        "rasters were deleted or cannot be read, and the NDSI that this needs was not kept: "
+        f"{some(sorted(mapped), 12)}.\n"
+        f"Restore the rasters{how}, {undo}, or pass --force to move those days' outputs to "
+        "superseded/."
+    )
+
+
+def _nothing_to_map(run: Run, inventory: Inventory) -> InputError:
+    if not inventory.scenes:
+        return inventory.nothing_found()
+    scene = inventory.scenes[0]
+    west, south, east, north = scene.grid.degrees
+    return InputError(
+        f"{run.config.region.boundary or run.request.source}: the region lies off the rasters, or "
+        f"holds no pixel's centre. {scene.path} covers longitude {west:.1f} to {east:.1f} and "
+        f"latitude {south:.1f} to {north:.1f}.\n"
+        "Check the region's CRS, and that bbox is [west, south, east, north]."
+    )

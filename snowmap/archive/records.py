@@ -1,4 +1,4 @@
-"""What is stored of a day's inputs, map and readings. A frozen day is known by these alone."""
+"""What is stored of a day's inputs, map and readings."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from snowmap.build import Kind
 from snowmap.mapping.areas import ClassAreas
 from snowmap.products import Product
 from snowmap.rasters.grid import Grid
+from snowmap.rasters.scenes import Scene
 
 
 class Input(NamedTuple):
@@ -18,12 +19,19 @@ class Input(NamedTuple):
 
     id: str
     name: str  # of its file
-    file: str  # that file's `identity`
+    file: str  # that file's id
     rank: int
     production: str
     grid: Grid
     instrument: str | None
     simulated: bool
+
+    @classmethod
+    def of(cls, scene: Scene) -> "Input":
+        return cls(
+            scene.id, scene.name, scene.file_id, scene.rank, scene.production, scene.grid,
+            scene.instrument, scene.simulated,
+        )  # fmt: skip
 
     @property
     def product(self) -> Product:
@@ -42,7 +50,6 @@ class MapFacts:
     # The rest name stored masks, which say what the map's three values cannot.
     water: str | None
     fill: str | None
-    shares: dict[str, str]  # by id: the pixels that an input gave, if inputs overlap
 
     @property
     def mixture(self) -> float:
@@ -65,6 +72,7 @@ class SceneReadings(NamedTuple):
 @dataclass(frozen=True)
 class DayReadings:
     scenes: list[SceneReadings]  # in the order that they are used
+    deleted: tuple[str, ...] = ()  # the ids of those that can no longer be read
 
 
 READINGS = Kind("readings", DayReadings, memo=True, activity="Extracting")

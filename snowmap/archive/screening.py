@@ -35,9 +35,9 @@ def hidden_cloud(
     builder: Builder, files: Mapping[str, RasterFile], scenes: Sequence[Scene], *, vouched: bool
 ) -> dict[str, str]:
     """Refuse a series that may store cloud as 0. Return the single files that do, with why."""
-    counted = _count_dips(builder, scenes)
-    series = defaultdict(list)
-    for scene in scenes:
+    judged = [scene for scene in scenes if scene.path in files]  # the others are copies
+    counted, series = _count_dips(builder, judged, scenes), defaultdict(list)
+    for scene in judged:
         file, readings = files[scene.path], CLOUDY if scene.shows_cloud else counted[scene]
         series[file.series].append(CountedDay(scene.date, file, readings))
     # Having once shown cloud, a series stays sound when those files are deleted.
@@ -58,10 +58,12 @@ class _Surroundings(NamedTuple):
     after: Sequence[Scene]
 
 
-def _count_dips(builder: Builder, scenes: Sequence[Scene]) -> dict[Scene, Readings]:
+def _count_dips(
+    builder: Builder, judged: Sequence[Scene], scenes: Sequence[Scene]
+) -> dict[Scene, Readings]:
     """For each file, on those of its days that are not known to show cloud."""
     around, by_file, stored = _surroundings(scenes), defaultdict(list), builder.outputs(DIPS)
-    for scene in scenes:
+    for scene in judged:
         if not scene.shows_cloud:
             by_file[scene.path].append(scene)
     files = {Key(_ids(of_file)): of_file for of_file in by_file.values()}
@@ -122,7 +124,7 @@ def with_zero_padding(
     """The scenes, each with the mask of any padding that its series stores as 0."""
     by_grid, key_of = defaultdict(list), cache(_key_of)
     for scene in scenes:
-        if files[scene.path].survey.pixels:  # NASA's own granules are not surveyed
+        if _may_have_padding(scene, files):
             by_grid[key_of(scene.grid)].append(scene)
     earlier = {key: output.facts for key, output in builder.outputs(ZERO_PADDING).items()}
     samples = {key: _samples(series) for key, series in by_grid.items()}
@@ -152,6 +154,11 @@ def with_zero_padding(
     return [padded.get(scene, scene) for scene in scenes] if padded else list(scenes)
 
 
+def _may_have_padding(scene: Scene, files: Mapping[str, RasterFile]) -> bool:
+    """NASA's own granules have none, and are not surveyed. A copy may be of any raster."""
+    return scene.path not in files or bool(files[scene.path].survey.pixels)
+
+
 def _key_of(grid: Grid) -> Key:
     """Files differ in their last digits. The shift keeps half pixels from rounding apart."""
     corner = [round(pixels + 1 / 6) for pixels in (grid.west / grid.dx, grid.north / grid.dy)]
@@ -178,7 +185,7 @@ def _search(
         earlier = zero_padding.unpack(packed, grid.height, grid.whole) if packed else None
         with Reader() as reader:
             read = partial(_codes_or_blank, reader)
-            if any(zero_padding.may_be_padded(days, strips, read) for days in samples):
+            if packed or any(zero_padding.may_be_padded(days, strips, read) for days in samples):
                 days = list(chain(*samples))
                 found = zero_padding.find_zero_padding(days, strips, read, earlier)
         yield Made(b"" if found is None else zero_padding.pack(found))

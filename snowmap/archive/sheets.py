@@ -19,7 +19,7 @@ from snowmap.rasters.ground_area import pixel_km2
 from snowmap.version import __version__
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
     tile: str  # or ""
     grid: Grid
@@ -52,6 +52,11 @@ class Sheet:
     @property
     def folder(self) -> str:
         return f"{self.tile}/" if self.tile else ""
+
+    def touches(self, grid: Grid) -> Window | None:
+        """The pixels that it shares with another grid, if any."""
+        place = self.grid.place(grid)
+        return place and place.overlap(self.grid.whole)
 
     def exclusions(self, window: Window) -> Array | None:
         """OUTSIDE the region, MASKED, or 0."""

@@ -36,7 +36,7 @@ class Builder:
         self._redo: set[tuple[str, Key]] = set()
         self.failed: dict[str, str] = {}  # inputs that could not be read, with the cause
         self._outputs: dict[str, Outputs[Any]] = {}
-        self.given_up: set[date] = set()  # days whose outputs can never be made again
+        self.irreplaceable: set[date] = set()  # days whose outputs would be worse if made again
         self._all_at_once = False
         self._next_commit = time.monotonic() + COMMIT_SECONDS
 
@@ -48,11 +48,6 @@ class Builder:
     def redo(self, kind: Kind[Any], key: Key) -> None:
         """Have an output made again, even if it is up to date."""
         self._redo.add((kind.name, key))
-
-    def holds_a_day_given_up(self, key: Key) -> bool:
-        """Such an output is moved aside, not overwritten. One of no single day may hold any."""
-        is_of_a_day = isinstance(key.period, date)
-        return key.period in self.given_up if is_of_a_day else bool(self.given_up)
 
     def compare(
         self, kind: Kind[Any], targets: Iterable[Target], keep: Collection[Key] = ()
@@ -83,7 +78,6 @@ class Builder:
         return (
             record is not None
             and (record.made_from, record.version) == (target.made_from, kind.version)
-            and record.lacked <= target.lacks
             and self._is_intact(kind, record)
         )
 
@@ -95,7 +89,8 @@ class Builder:
     def _is_forced(self, kind: Kind[Any], target: Target) -> bool:
         if target.key in self.outputs(kind).made:
             return False
-        by_force = self.store.force and kind.obeys_force and not target.lacks
+        by_force = self.store.force and kind.obeys_force
+        by_force &= target.key.period not in self.irreplaceable
         return by_force or (kind.name, target.key) in self._redo
 
     def _is_asked_for(self, target: Target) -> bool:
@@ -121,7 +116,7 @@ class Builder:
         # Other kinds are committed only before the work starts, since it may read their files.
         may_commit = len(found.due) > 1
         if may_commit:
-            self._commit_if_time(_MEMOS_ONLY if kind.memo else _EVERYTHING)
+            self._commit_if_time(_MEMOS_ONLY if kind.memo or kind.disposable else _EVERYTHING)
         work = list(batches(found.due)) if batches and found.due else []
         for results in _in_turn(make, found.due) if make else self._in_parallel(kind, work):
             for target, result in results:
@@ -164,16 +159,15 @@ class Builder:
             target.made_from,
             kind.version,
             target.basis,
-            target.lacks,
             {role: File(n, staged[n].stamp, staged[n].sha256) for role, n in target.files.items()},
             tuple(filter(None, made.arrays)),
             msgpack.encode(made.facts),
         )
         old = self.store.records(kind.name).get(target.key)
-        keep_old = self.holds_a_day_given_up(target.key)
-        if old:  # going back would not bring these files back
-            had_more_inputs = old.basis != target.basis and target.lacks > old.lacked
-            keep_old |= had_more_inputs or old.version != kind.version
+        old_is_better = (
+            old and old.basis != target.basis and target.key.period in self.irreplaceable
+        )
+        keep_old = bool(old_is_better or (old and old.version != kind.version))
         self.store.put(
             kind.name, target.key, record, staged,
             at_once=kind.memo, keep_old=keep_old and not kind.disposable,

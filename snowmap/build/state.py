@@ -7,7 +7,7 @@ MessagePack, and gzip's checksum shows any damage.
 import os
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct, msgpack
 from zlib_ng import zlib_ng
@@ -15,8 +15,9 @@ from zlib_ng import zlib_ng
 from snowmap.errors import OutputError
 from snowmap.files import Stamp
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FOLDER = ".snowmap"
+T = TypeVar("T")
 _GZIP = 31  # zlib's code for that format
 
 
@@ -45,7 +46,6 @@ class Record(Struct, frozen=True):
     made_from: str
     version: int = 1
     basis: str = ""
-    lacked: frozenset[str] = frozenset()
     files: dict[str, File] = {}  # by role
     arrays: tuple[str, ...] = ()
     facts: bytes = msgpack.encode(None)
@@ -68,8 +68,8 @@ class _Version(Struct):
 def damaged(path: Path) -> OutputError:
     return OutputError(
         f"{path}: the folder's state is damaged. Nothing was changed.\n"
-        f"Restore {FOLDER} from a backup. Or delete it and pass --force, which makes again what "
-        "the rasters allow, and moves the rest to superseded/."
+        f"Restore {FOLDER} from a backup. Or move it out of the folder and pass --force, which "
+        "makes again what the rasters allow, and moves the rest to superseded/."
     )
 
 
@@ -77,12 +77,13 @@ def too_new(path: Path) -> OutputError:
     return OutputError(f"{path}: a newer snowmap wrote this folder.\nUpgrade snowmap.")
 
 
-def read_state(path: Path) -> State:
+def read_state(path: Path, layout: type[T]) -> T:
+    """As `State`, or as the layout of an earlier format."""
     try:
         content = zlib_ng.decompress(path.read_bytes(), _GZIP)
         if msgpack.decode(content, type=_Version).format_version > FORMAT_VERSION:
             raise too_new(path)
-        return msgpack.decode(content, type=State)
+        return msgpack.decode(content, type=layout)
     except (DecodeError, zlib_ng.error):  # type: ignore[misc]
         raise damaged(path) from None
 

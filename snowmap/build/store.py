@@ -12,7 +12,7 @@ from pathlib import Path
 from snowmap.build.lock import hold
 from snowmap.build.moves import PENDING, Move, finish_moves, move_as_one, new_attic
 from snowmap.build.scratch import NAME_LENGTH, Scratch, Staged
-from snowmap.build.state import FOLDER, File, Key, Record, State, read_state, write_state
+from snowmap.build.state import FOLDER, File, Key, Record, State, write_state
 from snowmap.errors import OutputError, some
 from snowmap.files import sha256, stamp
 
@@ -29,7 +29,7 @@ class Found:
     texts: dict[str, str] = field(default_factory=dict)
 
 
-Migration = Callable[[Path], Found | None]
+Load = Callable[[Path], Found]  # reads a folder's state, in any format
 
 
 class Store:
@@ -213,15 +213,9 @@ def _set(records: dict[Key, Record], key: Key, record: Record | None) -> None:
         records.pop(key, None)
 
 
-def _find(root: Path, migrate: Migration) -> Found:
-    if (root / STATE).exists():
-        return Found(read_state(root / STATE))
-    return migrate(root) or Found(State())
-
-
 @contextmanager
 def open_store(
-    root: Path, migrate: Migration, *, read_only: bool = False, force: bool = False
+    root: Path, load: Load, *, read_only: bool = False, force: bool = False
 ) -> Iterator[Store]:
     """Hold a folder for one run, and commit its changes if the block ends without an error.
 
@@ -230,12 +224,12 @@ def open_store(
     if read_only:
         with tempfile.TemporaryDirectory(prefix="snowmap-") as folder:
             scratch = Scratch(Path(folder), Path(folder))
-            yield Store(root, _find(root, migrate), scratch, read_only=True, force=force)
+            yield Store(root, load(root), scratch, read_only=True, force=force)
         return
     (root / FOLDER).mkdir(parents=True, exist_ok=True)
     with hold(root):
         finish_moves(root)
-        found = _find(root, migrate)
+        found = load(root)
         # A name of its own, since the workers of a killed run may still be writing.
         scratch = Scratch(root / STAGING / uuid.uuid4().hex, root / ARRAYS)
         scratch.staging.mkdir(parents=True)

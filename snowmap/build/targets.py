@@ -36,8 +36,6 @@ class Target:
     files: Mapping[str, str] = field(default_factory=dict)  # names in the output folder, by role
     # A fingerprint of the settings that may not be mixed. A new one takes effect all at once.
     basis: str = ""
-    # Inputs that are gone, and are made up for. Force spares the output; their return renews it.
-    lacks: frozenset[str] = frozenset()
     always: bool = False  # made even if its day is outside --start and --end
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.arrays import Array, FloatArray, IntArray
+from snowmap.arrays import Array, IntArray
 from snowmap.calibration import breakdowns, roc
 from snowmap.calibration.counts import Scores
 from snowmap.calibration.criteria import Criterion
@@ -96,7 +96,7 @@ def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Arra
     return plain(result), _roc_table(scores, fit)
 
 
-def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> FloatArray:
+def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> Array:
     """The threshold that the maps apply at each pair."""
     varying = result.get("varying", {})
     if "by_day" in varying:

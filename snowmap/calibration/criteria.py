@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.arrays import Array, IntArray
+from snowmap.arrays import Array
 from snowmap.calibration.measures import ROUNDING, Confusion
 
 
@@ -52,7 +52,7 @@ class Criterion:
                 return np.where(allowed, confusion.specificity, np.nan)
         return np.asarray(getattr(confusion, self.name))
 
-    def choose(self, thresholds: Array, table: IntArray) -> Array:
+    def choose(self, thresholds: Array, table: Array) -> Array:
         """The best observed value above 0, or NaN for none, from counts as (..., thresholds, 2).
 
         Among equally good ones, the lowest.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from snowmap.arrays import Array, FloatArray, IntArray
+from snowmap.arrays import Array, FloatArray
 
 _RIDGE = 1e-7  # keeps a fold with separated labels, or a single date, solvable
 _MOST_STEPS, _CONVERGED = 300, 1e-7
@@ -13,7 +13,7 @@ _MOST_STEPS, _CONVERGED = 300, 1e-7
 
 def fit(
     design: FloatArray,
-    table: IntArray,
+    table: Array,
     *,
     firth: bool = False,
     prior: Array | float = 0,
@@ -61,7 +61,7 @@ class Logistic:
     separated: bool  # then plain estimates are infinite, and these are Firth's (1993)
 
     @classmethod
-    def of(cls, ndsi: Array, table: IntArray) -> "Logistic":
+    def of(cls, ndsi: Array, table: Array) -> "Logistic":
         bare, snow = table.T
         separated = bool(ndsi[bare > 0].max() <= ndsi[snow > 0].min())
         design = np.column_stack([np.ones(len(ndsi)), ndsi / 100])

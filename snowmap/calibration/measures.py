@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
+from snowmap.arrays import Array, BoolArray, FloatArray
 
 MEASURES = (
     "accuracy",
@@ -36,7 +36,7 @@ class Confusion:
     tn: Array
 
     @classmethod
-    def of(cls, table: IntArray) -> "Confusion":
+    def of(cls, table: Array) -> "Confusion":
         """From counts as (..., mapped bare or snow, labelled bare or snow)."""
         return cls(table[..., 1, 1], table[..., 1, 0], table[..., 0, 1], table[..., 0, 0])
 
@@ -46,7 +46,7 @@ class Confusion:
         return cls.of(np.bincount(2 * mapped + labelled, minlength=4).reshape(2, 2))
 
     @classmethod
-    def at_every_cut(cls, table: IntArray) -> "Confusion":
+    def at_every_cut(cls, table: Array) -> "Confusion":
         """From counts as (..., thresholds, 2), calling snow at each threshold and above."""
         above = table[..., ::-1, :].cumsum(-2)[..., ::-1, :]
         below = above[..., :1, :] - above

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
+from snowmap.arrays import Array, BoolArray, IntArray
 from snowmap.calibration import logistic, varying
 from snowmap.calibration.counts import Groups, Scores, numbered, tally, tally_confusion
 from snowmap.calibration.criteria import Criterion
@@ -57,7 +57,7 @@ class Validation:
         sizes = np.bincount(units.of_row, minlength=units.total)
         return {"difference": gain.mean(), "difference_ci": mean_interval(sums, sizes)}
 
-    def fold_thresholds(self, folds: Groups) -> FloatArray:
+    def fold_thresholds(self, folds: Groups) -> Array:
         """The threshold without each fold; NaN where the other folds cannot give one."""
         if self.fixed:
             return np.full(folds.total, self.threshold)

@@ -19,7 +19,7 @@ from snowmap.build.store import open_store
 from snowmap.demo.world import Land, make_land, simulate
 from snowmap.errors import OutputError
 from snowmap.files import write_csv
-from snowmap.migration import migrate
+from snowmap.migration import load_state
 from snowmap.rasters.cog import write_cog
 from snowmap.rasters.grid import Grid, Window, tile_grid
 from snowmap.years import days_from
@@ -67,7 +67,7 @@ def write_demo(
     'small/demo.toml'
     """
     try:
-        with open_store(Path(folder).absolute(), migrate) as store:
+        with open_store(Path(folder).absolute(), load_state) as store:
             staged = {name: store.scratch.stage(write) for name, write in _files(seed, first, last)}
             files = {name: File(name, file.stamp, file.sha256) for name, file in staged.items()}
             store.put("demo", Key(), Record("", files=files), staged)

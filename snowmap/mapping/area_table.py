@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snowmap.arrays import Array, Classes
+from snowmap.arrays import Array, FloatArray
 from snowmap.mapping.areas import LEAST_SEEN, ClassAreas
 
 Columns = dict[str, Array]
@@ -63,6 +63,6 @@ def _share(part: Array, whole: Array) -> Array:
     return np.asarray(part / np.where(whole, whole, np.nan))
 
 
-def _snow_fraction(snow: Classes, bare: Array, land: Array) -> Array:
+def _snow_fraction(snow: FloatArray, bare: Array, land: Array) -> Array:
     """Snow's share of the known land, where enough of it is known."""
     return np.where(snow + bare >= LEAST_SEEN * land - 1e-5, _share(snow, snow + bare), np.nan)

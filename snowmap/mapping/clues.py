@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, Evidence
+from snowmap.arrays import Array, BoolArray, Evidence, IntArray
 from snowmap.mapping.blocks import blocks
 from snowmap.mapping.views import FULL, NO_VIEW, WATER, Nearest, Views
 
@@ -138,7 +138,7 @@ def _floats(values: Array) -> Array:
     return values.astype(np.float32)
 
 
-def _as_share(evidence: Evidence) -> Array:
+def _as_share(evidence: IntArray) -> Array:
     share = _floats(evidence)
     share *= 1 / FULL
     return share

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array, Classes
+from snowmap.arrays import Array, DateArray, IntArray
 from snowmap.bands import NO_DATE
 from snowmap.codes import SNOW, UNKNOWN
 from snowmap.mapping.seasons import Season, SeasonRule
@@ -43,7 +43,7 @@ class YearAtPoints(NamedTuple):
     snow_days: Array
 
 
-def days_since_snow_off(years: Iterable[YearAtPoints], days: Array, snow: Classes) -> Array:
+def days_since_snow_off(years: Iterable[YearAtPoints], days: DateArray, snow: IntArray) -> Array:
     """Since this snow year's snow-off or, until its snow comes, since last year's. Else NaN."""
     since = since_last_years = np.full(len(days), np.nan)
     for year in years:

@@ -27,7 +27,7 @@ class SeasonRule:
         return self.rule, self.max_break, self.min_run
 
 
-def year_to_suit(days: Array, snowy: Array, known: BoolArray) -> SnowYear:
+def year_to_suit(days: Array, snowy: Array, known: Array) -> SnowYear:
     """Southern, if June to August has twice the snow of December to February. Counts are by day."""
     month = days.astype("datetime64[M]").astype(int) % 12 + 1
 

@@ -23,6 +23,11 @@ VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
 Edition = str | Stamp
 
 
+def file_id(name: str, edition: Edition) -> str:
+    """Names one edition of one file, wherever that is moved or copied."""
+    return fingerprint(name, edition)
+
+
 @dataclass
 class RasterFile:
     path: str
@@ -32,6 +37,7 @@ class RasterFile:
 
     def __post_init__(self) -> None:
         self.name = os.path.basename(self.path)  # noqa: PTH119 (quicker)
+        self.id = file_id(self.name, self.edition)
         self.series, self.tile = series_of(self.name), tile_in(self.name)
         self.production = production_in(self.name)
         self.survey, self.snow = self.description.survey, self.description.snow_layers
@@ -70,7 +76,7 @@ def assemble(
     max_qa: int | None,
     corrupt: bool = False,
 ) -> list[Scene]:
-    """Every scene in the files, by date, and within a day in the order that they are used.
+    """Every scene in the files, in order.
 
     `corrupt` says that other files failed. A scene that lacks a layer then waits for it.
     """
@@ -114,6 +120,8 @@ def assemble(
             scenes.append(
                 Scene(
                     fingerprint(file.name, edition, place, editions, unit_scale, qa_level),
+                    file.name,
+                    file.id,
                     layer.day,
                     file.grid,
                     _address(file, layer),
@@ -132,7 +140,12 @@ def assemble(
                 )
             )
     without_copies = {(scene.id, scene.date): scene for scene in reversed(scenes)}.values()
-    return sorted(without_copies, key=lambda scene: (scene.date, scene.rank, scene.path))
+    return in_order(without_copies)
+
+
+def in_order(scenes: Iterable[Scene]) -> list[Scene]:
+    """By date, and within a day in the order that they are used."""
+    return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.name, scene.id))
 
 
 def _address(file: RasterFile, layer: UsefulLayer) -> Address:

@@ -44,18 +44,21 @@ class _Level:
 class CogWriter:
     """Takes rows from the top down, and holds them compressed until `save`."""
 
-    def __init__(self, grid: Grid, band: Band, metadata: Mapping[str, object]) -> None:
+    def __init__(
+        self, grid: Grid, band: Band, metadata: Mapping[str, object], *, overviews: bool = True
+    ) -> None:
         self.grid, self.band, self.metadata = grid, band, metadata
         self.side = min(_TILE, -(-max(grid.shape) // 16) * 16)
         self.levels = [_Level(*grid.shape)]
-        while max((last := self.levels[-1]).height, last.width) > _TILE:
+        while overviews and max((last := self.levels[-1]).height, last.width) > _TILE:
             self.levels.append(_Level(-(-last.height // 2), -(-last.width // 2)))
 
     def add(self, rows: Array) -> None:
         rows = rows.astype(np.dtype(self.band.dtype).newbyteorder("<"), copy=False)
         for level in self.levels:
+            rows = np.ascontiguousarray(rows)
             # Overviews take every second pixel, so they hold no value that the raster lacks.
-            coarser = np.ascontiguousarray(rows[level.rows % 2 :: 2, ::2])
+            coarser = rows[level.rows % 2 :: 2, ::2]
             level.rows += len(rows)
             level.waiting.append(rows)
             self._compress(level)

@@ -42,6 +42,12 @@ class Window(NamedTuple):
     def around(cls, rows: IntArray, cols: IntArray) -> "Window":
         return cls(int(rows.min()), int(cols.min()), int(np.ptp(rows)) + 1, int(np.ptp(cols)) + 1)
 
+    @classmethod
+    def enclosing(cls, windows: Sequence["Window"]) -> "Window":
+        row, col = min(w.row for w in windows), min(w.col for w in windows)
+        bottom = max(w.row + w.height for w in windows)
+        return cls(row, col, bottom - row, max(w.col + w.width for w in windows) - col)
+
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
@@ -187,10 +193,7 @@ class Grid:
 
     def around(self, windows: Sequence[Window]) -> "Grid":
         """The smallest grid that holds all these windows of this one."""
-        row, col = min(w.row for w in windows), min(w.col for w in windows)
-        bottom = max(w.row + w.height for w in windows)
-        right = max(w.col + w.width for w in windows)
-        return self.crop(Window(row, col, bottom - row, right - col))
+        return self.crop(Window.enclosing(windows))
 
     def centred_in(self, bounds: Sequence[float]) -> Window:
         """The pixels whose centres lie within the bounds."""

@@ -1,4 +1,4 @@
-"""Join rasters that lie on one grid: scenes, frozen maps, or the tiles of an output."""
+"""Join rasters that lie on one grid: scenes, or the tiles of an output."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -21,17 +21,15 @@ def mosaic(
     window: Window,
     *,
     nodata: np.generic | None = None,
-    origins: Array | None = None,
 ) -> Array:
     """A window of `grid`. Where pieces overlap, the earlier stands unless the later says more.
 
-    The values are NDSI codes, unless `nodata` is given. Zeros given as `origins` become the
-    number of the piece that each pixel is from.
+    The values are NDSI codes, unless `nodata` is given.
     """
     blank: Any = np.uint8(FILL) if nodata is None else nodata
     shape = window.height, window.width
     result, covered = None, list[Window]()
-    for number, piece in enumerate(pieces):
+    for piece in pieces:
         place = grid.place(piece.grid)
         if place is None:
             raise ValueError("a piece's pixels do not line up with the mosaic's")
@@ -41,13 +39,10 @@ def mosaic(
         values, where = piece.read(shared.within(place)), shared.within(window).slices
         if result is None:
             result = values if shared == window else np.full(shape, blank)
-        taken: Array | bool = True
         if any(shared.overlap(earlier) for earlier in covered):
             taken = says_more(values, result[where]) if nodata is None else result[where] == nodata
             result[where] += (values - result[where]) * taken  # far quicker than `where`
         elif result is not values:
             result[where] = values
-        if origins is not None and number:
-            origins[where] = np.maximum(origins[where], taken * origins.dtype.type(number))
         covered.append(shared)
     return np.full(shape, blank) if result is None else result

@@ -11,7 +11,7 @@ import numpy as np
 from affine import Affine
 from rasterio.features import rasterize
 
-from snowmap.arrays import Array, BoolArray, IntArray
+from snowmap.arrays import Array, BoolArray, FloatArray
 from snowmap.errors import InputError
 from snowmap.rasters.grid import TURNS, Grid, Window
 from snowmap.vectors import layers_of, only_layer, read_layers
@@ -197,5 +197,5 @@ def burn_nearby(shapes: Sequence[Any], grid: Grid) -> Iterator[tuple[Window, Arr
             yield Window(top, left, *shape), inside > 0
 
 
-def _scaled(scale: Sequence[float], shift: Sequence[float], points: IntArray) -> Array:
+def _scaled(scale: Sequence[float], shift: Sequence[float], points: FloatArray) -> Array:
     return np.asarray(points * scale + shift)

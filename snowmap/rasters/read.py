@@ -7,13 +7,13 @@ import numpy as np
 import rasterio
 
 from snowmap.arrays import Array, Codes, IntArray
-from snowmap.codes import NO_DECISION, decode, with_flags
+from snowmap.codes import FILL, NO_DECISION, decode, with_flags
 from snowmap.rasters import zero_padding
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
 from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window, by_block
-from snowmap.rasters.mosaic import Piece
+from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import hide_unseen, to_codes
 
@@ -59,15 +59,18 @@ class Reader:
         codes = to_codes(values, scene.address.nodata, unit_scale=scene.unit_scale, path=scene.path)
         if scene.flags:
             codes = with_flags(codes, decode(self.stored(scene.flags, window)))
-        if scene.zero_padding:
-            padding = zero_padding.unpack(scene.zero_padding, scene.grid.height, window)
-            codes = zero_padding.without_padding(codes, padding)
         if scene.persistence:
             codes = hide_unseen(codes, self.stored(scene.persistence, window))
         if scene.qa:
             qa = self.stored(scene.qa, window)
             poor = np.all([qa != value for value in scene.usable_qa], axis=0)
             codes = np.where(poor & (codes <= 100), np.uint8(NO_DECISION), codes)
+        if scene.zero_padding:
+            padding = zero_padding.unpack(scene.zero_padding, scene.grid.height, window)
+            codes = zero_padding.without_padding(codes, padding)
+        if scene.corrections:
+            later = mosaic(map(self.piece, scene.corrections), scene.grid, window)
+            codes = np.where(later == FILL, codes, np.uint8(FILL))
         return codes
 
     def piece(self, scene: Scene) -> Piece:

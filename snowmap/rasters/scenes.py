@@ -1,6 +1,5 @@
 """A scene is one day of one sensor on one grid, wherever it is stored."""
 
-import os
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -22,6 +21,8 @@ class Address(NamedTuple):
 @dataclass(frozen=True)
 class Scene:
     id: str  # changes whenever the pixels may have
+    name: str  # of the raster that it came from
+    file_id: str  # likewise; see `RasterFile.id`
     date: date
     grid: Grid
     address: Address
@@ -38,14 +39,12 @@ class Scene:
     flags: Address | None = None
     shows_cloud: bool = False  # if that is known already
     zero_padding: bytes = b""  # a packed mask
+    corrections: tuple["Scene", ...] = ()  # later exports, which replace it where they have data
+    is_frozen: bool = False  # read back from a map, so its NDSI is only 0 or 100
 
     @property
     def path(self) -> str:
         return self.address.path
-
-    @property
-    def name(self) -> str:
-        return os.path.basename(self.path)  # noqa: PTH119 (quicker)
 
     @property
     def rank(self) -> int:

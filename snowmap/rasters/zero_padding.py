@@ -63,7 +63,7 @@ def find_zero_padding(
     read: Callable[[Day, Window], Array],
     earlier: Array | None = None,
 ) -> Array | None:
-    """A mask of the padding, if there is any. An `earlier` mask stands if it still fits."""
+    """A mask of the padding, if there is any. An `earlier` mask stands unless it is disproved."""
     shape = strips[-1].row + strips[-1].height, strips[-1].width
     ever_zero, ever_other, ever_ground = np.zeros((3, *shape), bool)
     flagged_days, blank_days = np.zeros((2, *shape), np.uint16)
@@ -80,8 +80,8 @@ def find_zero_padding(
         always_zero, cloudy_days = always_zero & (blank_days == 0), blank_days
     often_cloudy, never_read = cloudy_days >= _LEAST_CLOUDY_DAYS, ~(ever_zero | ever_other)
     padding = _sharply_rimmed(always_zero, ever_ground, often_cloudy, never_read)
-    if earlier is not None and always_zero[earlier].mean() > 0.9:
-        padding |= earlier & always_zero
+    if earlier is not None and ever_other[earlier].mean() < 0.1:
+        padding |= earlier & ~ever_other
     return padding if padding.any() else None
 
 

@@ -32,7 +32,6 @@ from snowmap.steps.join import Pairing
 
 LAYERS = FILLED, AGE, PROBABILITY
 POSITIONS = Kind("positions of places", list[tuple[float, float]], memo=True)
-PIXEL_LISTS = Kind("lists of pixels", list[tuple[int, int]], memo=True)
 _SIDE = 2 * HALO + 1
 _CUBE_BYTES, _MOST_DAYS, _PLACES_AT_ONCE = 170_000_000, 366, 32
 
@@ -40,8 +39,6 @@ _CUBE_BYTES, _MOST_DAYS, _PLACES_AT_ONCE = 170_000_000, 366, 32
 @dataclass(frozen=True)
 class AtCameras:
     values: bytes  # by layer, then place, for the `Pixels` of its sheet
-    pixels: str  # the name of that list of pixels
-    days: str  # a fingerprint of the filling, and of the days in its reach
 
     @property
     def layers(self) -> Array:
@@ -79,36 +76,22 @@ def fill_at_cameras(
     filled: Mapping[Key, Output[FilledFacts]],
 ) -> Outputs[AtCameras]:
     """`filled` has the filled maps, if there are any of this filling."""
-    builder, targets, facts = run.builder, [], dict[Key, AtCameras]()
+    targets = []
     lon, lat = camera_positions(run, pairing)
     by_tile = {tile: Pixels.of(series.sheet, lon, lat) for tile, series in plan.series.items()}
     for tile, pixels in by_tile.items():
         if not (listed := pixels.listed):
             continue
         name = fingerprint(listed)
-        builder.remember(PIXEL_LISTS, Key(name), "", partial(Made, listed))
         for target in daily_targets(plan, tile, filling):
-            facts[target.key] = AtCameras(b"", name, target.made_from)
             its_map = filled.get(target.key)
             made_from = fingerprint(target.made_from, name, its_map and its_map.digest)
             targets.append(replace(target, made_from=made_from, basis=f"{target.basis} {name}"))
 
     def job(target: Target) -> _Job:
-        """What was made from rasters that have since gone knows better than their maps do."""
-        key = target.key
-        if not target.lacks:
-            return _Job(key.day, facts[key], {}, {})
-        its_map, earlier = filled.get(key), run.outputs(kind).get(key)
+        its_map = filled.get(target.key)
         paths = {role: its_map.path(role) for role in its_map.record.files} if its_map else {}
-        values = {}
-        same_work = earlier and (earlier.record.version, earlier.facts.days) == (
-            METHOD,
-            facts[key].days,
-        )
-        if earlier and same_work and earlier.record.lacked <= target.lacks:
-            pixels = run.outputs(PIXEL_LISTS)[Key(earlier.facts.pixels)].facts
-            values = dict(zip(pixels, earlier.facts.layers.T.tolist(), strict=True))
-        return _Job(key.day, facts[key], values, paths)
+        return _Job(target.key.day, paths)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[AtCameras]]:
         places = max(len(pixels.rows) for pixels in by_tile.values())
@@ -132,8 +115,6 @@ def camera_positions(run: Run, pairing: Pairing) -> Array:
 
 class _Job(NamedTuple):
     day: date
-    facts: AtCameras  # but for the values
-    earlier: Mapping[tuple[int, int], list[int]]  # values to keep, by pixel
     filled_map: Mapping[str, str]  # paths by layer, of a map to follow
 
 
@@ -150,11 +131,9 @@ def _fill(
             filled = fill_places(cube[:, some], calendar[0], wanted, filling)
             values[..., some] = filled.swapaxes(0, 1)
         for job, layers in zip(jobs, values, strict=True):
-            for place, pixel in enumerate(pixels.listed if job.earlier else ()):
-                layers[:, place] = job.earlier.get(pixel, layers[:, place])
             if job.filled_map:
                 _follow(job.filled_map, pixels, layers)
-            yield Made(replace(job.facts, values=layers.tobytes()))
+            yield Made(AtCameras(layers.tobytes()))
 
 
 def _squares(reader: Reader, sheet: Sheet, day: Day, pixels: Pixels) -> Evidence:

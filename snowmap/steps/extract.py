@@ -85,7 +85,6 @@ def extract_if_needed(
 
 class _SceneJob(NamedTuple):
     scene: Scene
-    input: Input
     sites: str
     rows: IntArray
     cols: IntArray
@@ -93,17 +92,19 @@ class _SceneJob(NamedTuple):
 
 class _DayJob(NamedTuple):
     scenes: list[_SceneJob]
-    kept: list[SceneReadings]  # of the inputs that are lost
+    kept: list[SceneReadings]  # of the pixels that can no longer be read
+    deleted: tuple[str, ...]  # the ids of the scenes that have gone altogether
 
 
 def _read_pixels(jobs: Sequence[_DayJob], _: Scratch) -> Iterator[Made[DayReadings]]:
     with Reader() as reader:
         for job in jobs:
             fresh = [
-                SceneReadings(source, sites, reader.pixels(scene, rows, cols).tobytes())
-                for scene, source, sites, rows, cols in job.scenes
+                SceneReadings(Input.of(scene), sites, reader.pixels(scene, rows, cols).tobytes())
+                for scene, sites, rows, cols in job.scenes
             ]
-            yield Made(DayReadings(sorted(fresh + job.kept, key=lambda one: one.input.rank)))
+            unique = {(one.input.id, one.sites): one for one in fresh + job.kept}.values()
+            yield Made(DayReadings(sorted(unique, key=lambda one: one.input.rank), job.deleted))
 
 
 def _read_scenes(run: Run, readings: Readings, inventory: Inventory, *, every_day: bool) -> None:
@@ -114,16 +115,19 @@ def _read_scenes(run: Run, readings: Readings, inventory: Inventory, *, every_da
     targets, sources = [], {}
     for key in sorted({*stored, *(Key(period=day) for day in inventory.by_date)}):
         earlier = stored[key].facts.scenes if key in stored else []
-        lost = inventory.lost(key.day, [one.input for one in earlier])
-        scenes = beside(inventory.by_date.get(key.day, ()), lost)
-        sources[key] = scenes, [one for one in earlier if one.input in lost]
-        lacks = frozenset(source.id for source in lost)
-        if ids := sorted([*(scene.id for scene in scenes), *lacks]):
-            made_from = f"{deployments.on(key.day)} {' '.join(ids)}"
-            targets.append(Target(key, made_from, lacks=lacks, always=every_day))
+        now = inventory.by_date.get(key.day, [])
+        lost = inventory.lost(key.day, [one.input for one in earlier], now)
+        scenes, deleted = beside(now, lost), tuple(sorted({source.id for source in lost}))
+        # A copy may lack the block of a camera that was read while its raster was there.
+        in_part = {scene.id for scene in scenes if scene.parts and not scene.corrections}
+        kept = [one for one in earlier if one.input.id in deleted or one.input.id in in_part]
+        sources[key] = scenes, kept, deleted
+        if scenes or deleted:
+            ids = " ".join(sorted(scene.id for scene in scenes) + [f"-{name}" for name in deleted])
+            targets.append(Target(key, f"{deployments.on(key.day)} {ids}", always=every_day))
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[DayReadings]]:
-        planner = _JobPlanner(readings.sites, deployments, inventory)
+        planner = _JobPlanner(readings.sites, deployments)
         most = min((days_a_task(s.grid, s.depth) for s in inventory.scenes), default=1)
         for targets in run.runner.batches(due, most):
             jobs = [planner.day_job(target.key.day, *sources[target.key]) for target in targets]
@@ -148,18 +152,20 @@ def _deployments(sites: Sites) -> Deployments:
 class _JobPlanner:
     """Finds the pixels to read in each scene, and the cameras that cannot be read."""
 
-    def __init__(self, sites: Sites, deployments: Deployments, inventory: Inventory) -> None:
-        self._sites, self._deployments, self._inventory = sites, deployments, inventory
+    def __init__(self, sites: Sites, deployments: Deployments) -> None:
+        self._sites, self._deployments = sites, deployments
         self._on_grid: dict[object, tuple[str, Array, Array]] = {}
         self._unfetched, self._unread = set[str](), set[str]()
 
-    def day_job(self, day: date, scenes: list[Scene], kept: list[SceneReadings]) -> _DayJob:
+    def day_job(
+        self, day: date, scenes: list[Scene], kept: list[SceneReadings], deleted: tuple[str, ...]
+    ) -> _DayJob:
         sites = self._sites
-        for old in kept:
+        for old in (old for old in kept if old.input.id in deleted):
             expected = np.intersect1d(sites.locate(old.input.grid)[0], sites.active(day))
             missing = sites.places(old.sites, old.input.grid, old.named_on)[expected] < 0
             self._unread.update(sites.camera[expected[missing]])
-        return _DayJob(list(map(self._scene_job, scenes)), kept)
+        return _DayJob(list(map(self._scene_job, scenes)), kept, deleted)
 
     def _scene_job(self, scene: Scene) -> _SceneJob:
         key, sites = (scene.grid, scene.parts, self._deployments.on(scene.date)), self._sites
@@ -170,13 +176,14 @@ class _JobPlanner:
                 self._unfetched.update(sites.camera[found[out & block.holds(rows, cols)]])
                 out &= ~block.holds(rows, cols)
             self._on_grid[key] = sites.store_list(scene.grid, found[out]), rows[out], cols[out]
-        return _SceneJob(scene, self._inventory.as_input(scene), *self._on_grid[key])
+        return _SceneJob(scene, *self._on_grid[key])
 
     def notes(self) -> Iterator[str]:
-        if self._unfetched:
+        if names := some(sorted(self._unfetched)):
             yield (
-                f"On some days, no block has been fetched at {some(sorted(self._unfetched))}. Run "
-                "snowmap fetch, with a start that covers those days."
+                f"On some days, no block has been fetched or kept at {names}. Put back any rasters "
+                "that you deleted. Or run snowmap fetch with a start that covers those days, and "
+                "with --force if their rasters were deleted."
             )
         if self._unread:
             yield (

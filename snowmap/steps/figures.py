@@ -90,14 +90,14 @@ def _most_mixed(plan: Plan, maps: Outputs[MapFacts], tile: str) -> Output[MapFac
     """The map with the most of both snow and bare ground, among those that have their NDSI."""
     candidates = []
     for output in maps.of_tile(tile):
-        day, whole = plan.series[tile].days[output.key.day], output.facts.whole
-        if output.record.made_from == day.fingerprint and not day.lost and whole.snow + whole.bare:
-            candidates.append(((output.facts.mixture, whole.snow + whole.bare), output))
+        day, seen = plan.day(output.key), output.facts.whole.snow + output.facts.whole.bare
+        if output.record.made_from == day.fingerprint and not day.is_frozen and seen:
+            candidates.append(((output.facts.mixture, seen), output))
     return max(candidates, key=lambda pair: pair[0])[1] if candidates else None
 
 
 def _example(plan: Plan, output: Output[MapFacts], backdrop: Backdrop) -> tuple[Any, ...]:
-    sheet, day = plan.sheet(output.key), plan.readable(output.key)
+    sheet, day = plan.sheet(output.key), plan.day(output.key)
     step, thresholds = coarsest_step(sheet.grid), sheet.thresholds
     with Reader() as reader:
         strips = [

@@ -27,7 +27,6 @@ def daily_targets(
     padded = _reach(calendar, filling)
     days = [series.days.get(day) for day in padded]
     sources = [day.fingerprint if day else "-" for day in days]
-    frozen = [str(day.date) if day and day.lost else "" for day in days]
     width = len(padded) - len(calendar) + 1
     for first, day in enumerate(calendar):
         yield Target(
@@ -35,7 +34,6 @@ def daily_targets(
             fingerprint(basis, "".join(sources[first : first + width])),
             {role: f"{folder}{name}_{day}.tif" for role, name in names.items()},
             basis,
-            lacks=frozenset(filter(None, frozen[first : first + width])),
         )
 
 
@@ -70,7 +68,7 @@ def periods(
         series = plan.series[tile]
         for targets in runner.batches([due[n] for n in numbers], most_days(series.sheet.grid)):
             reach = _reach([target.key.day for target in targets], filling)
-            days = [plan.readable(Key(tile, day)) for day in reach if day in series.days]
+            days = [series.days[day] for day in reach if day in series.days]
             yield targets, Period(series.sheet, days)
 
 

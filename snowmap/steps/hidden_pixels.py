@@ -47,19 +47,18 @@ def score_on_hidden_pixels(run: Run, plan: Plan, filling: Filling | None) -> Out
     for key, output in run.outputs(MAPS).items():
         months[Key(key.part, key.day.replace(day=1))].append(output)
     for month, maps in months.items():
-        days = [plan.series[month.part].days[output.key.day] for output in maps]
+        days = [plan.day(output.key) for output in maps]
         method = replace(filling, probability=False).values
         made_from = fingerprint([day.fingerprint for day in days], method)
-        frozen = frozenset(str(day.date) for day in days if day.lost)
         # Frozen days no longer show their clouds, but a test made earlier still stands.
         stands = month in earlier and earlier[month].record.made_from == made_from
-        if stands or len(days) - len(frozen) >= _LEAST_DAYS:
-            targets.append(Target(month, made_from, lacks=frozen, always=True))
+        if stands or sum(not day.is_frozen for day in days) >= _LEAST_DAYS:
+            targets.append(Target(month, made_from, always=True))
     targets.sort(key=lambda target: -sum(output.facts.mixture for output in months[target.key]))
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[HiddenScores]]:
         for target in due:
-            days = [plan.readable(output.key) for output in months[target.key]]
+            days = [plan.day(output.key) for output in months[target.key]]
             most_mixed = max(months[target.key], key=lambda output: output.facts.mixture)
             job = _Job(plan.sheet(target.key), days, most_mixed.path(MAP.name), filling)
             yield Batch([target], _test, [job], any(day.isolate for day in days))

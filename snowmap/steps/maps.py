@@ -7,20 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive import (
-    MAPS,
-    Day,
-    Input,
-    Inventory,
-    MapFacts,
-    Plan,
-    Sheet,
-    find_scenes,
-    plan_maps,
-    read_day,
-)
+from snowmap.archive import MAPS, Day, Input, MapFacts, Plan, Sheet, read_day
+from snowmap.archive.days import day_fingerprint
 from snowmap.archive.masks import MaskWriter
-from snowmap.archive.records import packed
+from snowmap.archive.records import packed, unpacked
+from snowmap.arrays import FloatArray
 from snowmap.bands import MAP
 from snowmap.build import Batch, Key, Made, Outputs, Scratch, Target
 from snowmap.codes import FILL, is_water
@@ -28,26 +19,20 @@ from snowmap.errors import InputError, count, some
 from snowmap.mapping.areas import ClassAreas, class_areas
 from snowmap.mapping.classify import classify_codes
 from snowmap.mapping.surface import Surface
-from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader, days_a_task
 from snowmap.run_context import Run
 
-_OF_THE_DAYS = (
-    "maps", "filled", "seasons", "snow area", "snow frequency", "normals", "season by zone",
-    "catalogue items", "catalogue",
-)  # fmt: skip
 _IN_CACHE = 1_300_000  # pixels whose arrays fit the processor's cache: 512 rows of a MODIS tile
 
 
 class _Job(NamedTuple):
     day: Day
-    inputs: list[Input]
-    known_areas: ClassAreas[float] | None  # of the whole sheet, if the map cannot give them again
+    known_areas: FloatArray  # its first rows, if the record knows them better than the scenes do
 
 
-def make_maps(run: Run, plan: Plan, inventory: Inventory) -> Outputs[MapFacts]:
+def make_maps(run: Run, plan: Plan) -> Outputs[MapFacts]:
     _check_span(run, plan)
     # These are written last, so find out now if another program's files are in their way.
     run.store.claim(["snow_area.csv", "season_by_zone.csv", "report.html"])
@@ -58,7 +43,7 @@ def make_maps(run: Run, plan: Plan, inventory: Inventory) -> Outputs[MapFacts]:
             sheet, days = plan.series[tile].sheet, plan.series[tile].days.values()
             depth = max((scene.depth for day in days for scene in day.scenes), default=1)
             for targets in run.runner.batches(list(of_tile), days_a_task(sheet.grid, depth)):
-                jobs = [_job(plan, inventory, maps, target.key) for target in targets]
+                jobs = [_job(plan, maps, target.key) for target in targets]
                 isolate = any(job.day.isolate for job in jobs)
                 yield Batch(targets, partial(_map_days, sheet), jobs, isolate)
 
@@ -95,29 +80,19 @@ def _targets(plan: Plan, maps: Outputs[MapFacts]) -> Iterator[Target]:
             same_pixels = old and old.record.basis == sheet.recipe
             rezoned = bool(old and same_pixels and old.facts.zoning != sheet.zoning)
             files = {MAP.name: f"maps/{sheet.folder}snow_{day.date}.tif"}
-            lacks = frozenset(lost.id for lost in day.lost)
-            yield Target(key, day.fingerprint, files, sheet.recipe, lacks, always=rezoned)
+            yield Target(key, day.fingerprint, files, sheet.recipe, always=rezoned)
 
 
-def _job(plan: Plan, inventory: Inventory, maps: Outputs[MapFacts], key: Key) -> _Job:
-    day = plan.readable(key)
-    inputs = sorted([*map(inventory.as_input, day.scenes), *day.lost], key=lambda i: i.id)
-    # If only a frozen day's zones are new, its old areas still know the causes of unknown.
-    same_pixels = day.lost and maps[key].record.basis == plan.sheet(key).recipe
-    old = maps[key].facts if same_pixels else None
-    same_inputs = old and [i.id for i in old.inputs] == [i.id for i in inputs]
-    return _Job(day, inputs, old.whole if old and same_inputs else None)
-
-
-def check_threshold_can_change(run: Run, thresholds: Thresholds) -> None:
-    """Refuse one that frozen days cannot follow or, with force, move their outputs aside."""
-    a_map = next(iter(run.outputs(MAPS).values()), None)
-    if not (a_map and run.config.has_images) or thresholds.single == a_map.facts.threshold != None:  # noqa: E711
-        return
-    plan_maps(run, find_scenes(run), thresholds)  # which refuses, or gives the days up
-    for kind in _OF_THE_DAYS:
-        for key in filter(run.builder.holds_a_day_given_up, list(run.store.records(kind))):
-            run.store.put(kind, key, None, keep_old="catalogue" not in kind)
+def _job(plan: Plan, maps: Outputs[MapFacts], key: Key) -> _Job:
+    """A frozen scene cannot tell cloud from night, so its day keeps the areas that still hold."""
+    day, sheet, old = plan.day(key), plan.sheet(key), maps.get(key)
+    known = np.zeros((0, len(ClassAreas._fields)))
+    if day.is_frozen and old:
+        if old.record.made_from == day.fingerprint:
+            return _Job(day, unpacked(old.facts.areas, len(sheet.zones)))
+        if old.record.made_from == day_fingerprint(sheet.recipe, old.facts.zoning, day.scenes):
+            known = np.array([old.facts.whole])  # only the zones are new
+    return _Job(day, known)
 
 
 def _map_days(sheet: Sheet, jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[MapFacts]]:
@@ -130,16 +105,12 @@ def _map_days(sheet: Sheet, jobs: Sequence[_Job], scratch: Scratch) -> Iterator[
 def _map_day(
     reader: Reader, sheet: Sheet, surface: Callable[[Window], Surface], job: _Job, scratch: Scratch
 ) -> Made[MapFacts]:
-    day, names = job.day, ", ".join(sorted(source.name for source in job.inputs))
+    day, inputs = job.day, [Input.of(scene) for scene in job.day.scenes]
+    names = ", ".join(sorted(source.name for source in inputs))
     writer = CogWriter(sheet.grid, MAP, sheet.tags(day.date) | {"SOURCES": names})
     water, fill, areas = MaskWriter(), MaskWriter(), np.array(0.0)
-    shares = {source.id: MaskWriter() for source in day.sources} if day.has_shares else {}
     for strip in sheet.grid.strips():
-        shape, smallest_type = (strip.height, strip.width), np.min_scalar_type(len(shares))
-        origins = np.zeros(shape, smallest_type) if shares else None
-        strip_codes = read_day(reader, sheet, day, strip, origins)
-        for number, share in enumerate(shares.values()):
-            share.add(np.asarray(origins == number))
+        strip_codes = read_day(reader, sheet, day, strip)
         for part in sheet.grid.crop(strip).strips(_IN_CACHE):
             codes, window = strip_codes[part.slices], part._replace(row=strip.row + part.row)
             snow = classify_codes(codes, sheet.threshold(day.date, window))
@@ -149,18 +120,16 @@ def _map_day(
             fill.add(blank)
             areas = areas + class_areas(codes, snow, wet, blank, surface(window))
     by_zone = areas.round(6)
-    by_zone[0] = job.known_areas or by_zone[0]
+    by_zone[: len(job.known_areas)] = job.known_areas
     facts = MapFacts(
         sheet.grid,
         sheet.zoning,
         str(sheet.thresholds),
         sheet.thresholds.single,
-        job.inputs,
+        inputs,
         ClassAreas(*by_zone[0].tolist()),
         packed(by_zone),
         water=None if water.is_empty else water.keep(scratch),
         fill=None if fill.is_empty else fill.keep(scratch),
-        shares={source: share.keep(scratch) for source, share in shares.items()},
     )
-    arrays = facts.water, facts.fill, *facts.shares.values()
-    return Made(facts, {MAP.name: scratch.stage(writer.save)}, arrays)
+    return Made(facts, {MAP.name: scratch.stage(writer.save)}, (facts.water, facts.fill))

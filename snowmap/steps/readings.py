@@ -103,9 +103,7 @@ class Readings:
                 places = self.sites.places(scene.sites, scene.input.grid, scene.named_on)[active]
                 new = np.frombuffer(scene.codes + bytes([FILL]), np.uint8)[places]
                 taken = (places >= 0) & ((ranks == _UNCOVERED) | says_more(new, codes))
-                if (
-                    scene.input.id in output.record.lacked
-                ):  # its own satellite may have corrected it
+                if scene.input.id in output.facts.deleted:  # a later export may correct it
                     taken &= (ranks != scene.input.rank) | (codes == FILL)
                 codes[taken], ranks[taken] = new[taken], scene.input.rank
             covered = ranks != _UNCOVERED

@@ -70,7 +70,7 @@ def test_a_mapped_raster_that_becomes_unreadable_keeps_its_map_and_readings(regi
     del content[damage]
     region.raster(1).write_bytes(content)
     for options in ([], [], ["--force"]):
-        assert cli("run", config, *options, status=1)["maps_frozen"] == 1
+        assert cli("run", config, *options, status=1)["scenes_kept"] == 1
         assert outputs(region.out) == before
 
 

@@ -30,7 +30,7 @@ def test_a_moved_project_is_still_up_to_date(region, tmp_path_factory):
     for path in (copy / "out").rglob("*"):
         path.touch()
     summary = cli("run", copy / "region.toml")
-    assert (summary["maps_made"], summary["maps_frozen"], summary["notes"]) == (0, 1, [])
+    assert (summary["maps_made"], summary["scenes_kept"], summary["notes"]) == (0, 1, [])
 
 
 def test_a_copy_at_another_depth_keeps_its_threshold_with_an_absolute_raster_path(
@@ -42,7 +42,7 @@ def test_a_copy_at_another_depth_keeps_its_threshold_with_an_absolute_raster_pat
     region.raster(0).unlink()
     region.ground(range(8), cut=60)
     summary = cli("run", copy_elsewhere(region, tmp_path_factory.mktemp("a") / "b/c").config)
-    assert (summary["threshold"], summary["maps_made"], summary["maps_frozen"]) == (threshold, 0, 1)
+    assert (summary["threshold"], summary["maps_made"], summary["scenes_kept"]) == (threshold, 0, 1)
 
 
 def test_a_plain_copy_changes_no_filled_map_near_a_frozen_day(region, tmp_path_factory):
@@ -64,7 +64,7 @@ def test_a_mended_date_takes_its_map_and_readings_along(region):
         cli("run", region.settings(cameras, rasters=f"date_pattern = '{pattern}'"))
     (region.folder / "ndsi/ndsi_02012021.tif").rename(region.folder / "ndsi/ndsi_04012021.tif")
     cli("run", region.config, "--start", day(3))
-    assert cli("run", region.config)["maps_frozen"] == 0
+    assert cli("run", region.config)["scenes_kept"] == 0
     assert sorted((region.out / "maps").iterdir()) == [region.map(2), region.map(3)]
     assert set(table(region.out / "extracted.csv")["date"]) == {str(day(2)), str(day(3))}
 
@@ -75,7 +75,7 @@ def test_files_of_one_name_size_and_time_are_told_apart(region):
         os.utime(write_tif(path, scene(seed)), (1e9, 1e9))
     cli("run", config := region.settings())
     paths[0].unlink()
-    assert cli("run", config)["maps_frozen"] == 1
+    assert cli("run", config)["scenes_kept"] == 1
     assert np.array_equal(read(region.map(0)), plain_map(merged(scene(0), scene(1)), 40))
 
 
@@ -87,16 +87,16 @@ def test_identical_rasters_of_other_days_are_no_mended_dates(region):
     config.write_text(config.read_text().replace("'ndsi'", "'moved'"))
     assert cli("run", config)["maps_made"] == 0
     (region.folder / "moved" / region.raster(0).name).unlink()
-    assert cli("run", config)["maps_frozen"] == 1
+    assert cli("run", config)["scenes_kept"] == 1
 
 
-def test_a_raster_that_is_deleted_from_a_copied_folder_freezes(region):
+def test_a_raster_that_is_deleted_from_a_copied_folder_is_kept(region):
     cli("run", config := region.add(0, 1).settings())
     copy = shutil.copytree(region.folder / "ndsi", region.folder / "big/ndsi")
     config.write_text(config.read_text().replace("'ndsi'", "'big/ndsi'"))
     assert cli("run", config)["maps_made"] == 0
     (copy / region.raster(0).name).unlink()
-    assert cli("run", config)["maps_frozen"] == 1
+    assert cli("run", config)["scenes_kept"] == 1
 
 
 def write_vrt(path, source):

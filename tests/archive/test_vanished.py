@@ -24,7 +24,7 @@ def test_a_vanished_folder_is_a_failure_and_an_emptied_one_is_not(region, paths)
     assert_fails_and_keeps_all(region, "ndsi", "--force")
     assert snowmap.run(config).status == 1 and len(snowmap.open_maps(config)) == 2
     (region.folder / "ndsi").mkdir()
-    assert cli("run", config)["maps_frozen"] == 2
+    assert cli("run", config)["scenes_kept"] == 2
 
 
 def test_a_link_to_a_vanished_drive_is_a_failure(region):
@@ -47,7 +47,7 @@ def test_dangling_links_to_files_keep_their_maps_and_readings(region):
     assert outputs(region.out) == before
     (region.folder / "unmounted").rename(drive)
     summary = cli("run", config)
-    assert (summary["maps_made"], summary["maps_frozen"]) == (0, 0)
+    assert (summary["maps_made"], summary["scenes_kept"]) == (0, 0)
 
 
 def test_the_empty_mount_point_of_a_drive_is_a_failure(region, monkeypatch):
@@ -57,7 +57,7 @@ def test_the_empty_mount_point_of_a_drive_is_a_failure(region, monkeypatch):
     region.raster(0).unlink()
     assert_fails_and_keeps_all(region, "ndsi")
     (region.folder / "ndsi/gone.txt").touch()
-    assert cli("run", region.config)["maps_frozen"] == 1
+    assert cli("run", region.config)["scenes_kept"] == 1
 
 
 def test_a_folder_that_never_held_rasters_is_only_noted(region):

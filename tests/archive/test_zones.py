@@ -66,6 +66,7 @@ def test_overlapping_zones_equal_a_plain_count_and_cost_only_their_outlines(regi
     assert found == approx(expected, rel=1e-3) and sum(map(len, runs)) <= 250 * 20
 
 
+@pytest.mark.frozen
 def test_a_frozen_day_whose_region_took_both_edges_is_corrected(region, monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setitem(RegionSheets.sheet.__kwdefaults__, "nudge", 0)
@@ -98,6 +99,7 @@ def test_a_boundarys_layer_is_the_one_named_or_the_one_with_the_zone_column(regi
         assert (read(region.map(0)) == 1).sum() == pixels
 
 
+@pytest.mark.frozen
 def test_zones_that_0_2_0_laid_out_are_recognised(region, monkeypatch):
     """Its name for these very zones is below. Under another, frozen days would lose detail."""
     boxes = [

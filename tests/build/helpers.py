@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from snowmap.build import Batch, Builder, Key, Kind, Made, Runner, Target
 from snowmap.build.store import open_store
 from snowmap.errors import UnreadableError
+from snowmap.migration import load_state
 from snowmap.summary import Summary
 from snowmap.years import Span
 from tests.helpers import DAY, day
@@ -19,12 +20,11 @@ class Diary:
 
     texts: dict[int, str]
     ink: str = "blue"
-    lacks: frozenset[str] = frozenset()
 
     def targets(self):
         for number, text in self.texts.items():
             files = {"page": f"pages/{number}.txt"}
-            yield Target(Key(period=day(number)), text + self.ink, files, self.ink, self.lacks)
+            yield Target(Key(period=day(number)), text + self.ink, files, self.ink)
 
     def update(self, builder):
         return builder.build(self.kind, self.targets(), batches=self.batches)
@@ -48,7 +48,7 @@ def _write(texts, scratch):
 def building(root, **options):
     runner = Runner(1)
     try:
-        with open_store(root, lambda _: None, **options) as store:
+        with open_store(root, load_state, **options) as store:
             yield Builder(store, runner, Summary("", ""))
     finally:
         runner.close()

@@ -38,14 +38,14 @@ def test_a_new_version_renews_all_and_keeps_the_old_files(tmp_path):
     assert len(pages(tmp_path, ATTIC)) == 3 and build(tmp_path, stage) == []
 
 
-def test_force_spares_what_lacks_an_input_and_the_inputs_return_renews_it(tmp_path):
-    lacking = Diary({0: "a"}, lacks=frozenset(["a raster"]))
-    build(tmp_path, Diary({0: "a"}))
-    assert build(tmp_path, lacking, force=True) == []
-    assert build(tmp_path, Diary({0: "a"})) == []
-    assert build(tmp_path, Diary({0: "a"}), force=True) == [0]
-    build(tmp_path, replace(lacking, texts={0: "b"}))
-    assert build(tmp_path, Diary({0: "b"})) == [0]
+def test_force_spares_an_irreplaceable_day_and_new_settings_keep_its_old_file(tmp_path):
+    build(tmp_path, Diary(ABC))
+    for diary, force, made in ((Diary(ABC), True, 2), (Diary(ABC, "red"), False, 3)):
+        with building(tmp_path, force=force) as builder:
+            builder.irreplaceable.add(day(0))
+            diary.update(builder)
+        assert len(builder.outputs(diary.kind).made) == made
+    assert pages(tmp_path, ATTIC) == {0: "ablue"}
 
 
 def test_a_bad_input_fails_alone_and_nothing_is_removed(tmp_path):

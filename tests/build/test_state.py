@@ -11,14 +11,14 @@ from tests.helpers import cli, refusal, snapshot
 def test_any_cut_or_changed_byte_is_reported(tmp_path):
     build(tmp_path, Diary({0: "a", 1: "b"}))
     path = tmp_path / ".snowmap/state"
-    whole, state = path.read_bytes(), read_state(path)
+    whole, state = path.read_bytes(), read_state(path, State)
     for at in range(len(whole)):
         path.write_bytes(whole[:at])
         with pytest.raises(OutputError, match="damaged"):
-            read_state(path)
+            read_state(path, State)
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :])
         with suppress(OutputError):
-            assert read_state(path) == state  # a few bytes of gzip's header mean nothing
+            assert read_state(path, State) == state  # a few bytes of gzip's header mean nothing
 
 
 @pytest.mark.parametrize("command", ["run", "map", "extract", "calibrate"])
@@ -32,6 +32,6 @@ def test_a_command_leaves_a_damaged_state_as_it_is(region, command):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    write_state(tmp_path / "state", State(format_version=3))
+    write_state(tmp_path / "state", State(format_version=4))
     with pytest.raises(OutputError, match="newer snowmap"):
-        read_state(tmp_path / "state")
+        read_state(tmp_path / "state", State)

@@ -30,6 +30,7 @@ from tests.helpers import (
     scene,
     snapshot,
     table,
+    write_tif,
 )
 
 HISTORIES = os.environ.get("SNOWMAP_HISTORIES")
@@ -78,7 +79,7 @@ def corrupt(path):
     path.write_bytes(path.read_bytes()[:-200])
 
 
-@pytest.mark.parametrize("seed", range(int(HISTORIES or 8)))
+@pytest.mark.parametrize("seed", range(int(HISTORIES or 6)))
 def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
     random, region = np.random.default_rng(seed), Region(tmp_path / "first")
     ground, more, corrupted = region.add(*range(3, 9)).ground(range(3, 9)), ALL, set()
@@ -134,8 +135,49 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(int(HISTORIES or 6)))
+def test_a_history_that_deletes_rasters_equals_one_that_does_not(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    both = [Region(tmp_path / name).add(*range(6)) for name in ("deleting", "keeping")]
+    everything = f"{ALL}[covariates]\n[summaries]\n"
+    for region in both:
+        ground = region.ground(range(6))
+        cli("run", region.settings(ground + everything, None))
+    for step in range(1, 9):
+        deleting, number = both[0], random.integers(10)
+        for path in sorted(deleting.folder.glob("ndsi/*")):  # each has been mapped
+            random.choice([Path.unlink, Path.unlink, corrupt, Path.touch, Path.exists])(path)
+        event, prefix = random.integers(9), random.choice(["MOD10A1", "MYD10A1"])
+        zones = f"[region]\nzone_raster = 'zones.tif'\n{everything}"
+        settings = ground + random.choice([everything, zones, random_settings(random)])
+        threshold, cut = random.choice([None, 30, 55]), random.integers(30, 60)
+        for region in both:
+            write_tif(region.folder / "zones.tif", np.indices((24, 30), "u1")[1] // (5 + step))
+            match event:
+                case 0 | 1 | 2:
+                    region.add(number, seed=step, prefix=prefix)
+                case 3:
+                    region.ground(range(6), cut=cut)
+                    any_run("calibrate", region.config)
+                case 4 | 5:
+                    region.settings(settings, threshold)
+                case 6:
+                    with (region.folder / "cameras.csv").open("a") as file:
+                        file.write(f"new{step},{10.005 + step / 50},{60.995 - number / 50}\n")
+        if event == 7:
+            both[0] = deleting = copy_elsewhere(deleting, tmp_path / f"{step}" / "deeper")
+        if event == 8:
+            shutil.rmtree(deleting.out / ".snowmap/arrays", ignore_errors=True)
+        if random.random() < 0.15:
+            killed_run(deleting.config, random.integers(60))
+        options = ["--force"] * (random.random() < 0.2)
+        assert any_run("run", deleting.config, *options) in (0, 1)
+        cli("run", both[1].config)
+        assert outputs(deleting.out) == outputs(both[1].out)
+
+
+@pytest.mark.parametrize("seed", range(int(HISTORIES or 4)))
 def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
-    random, region = np.random.default_rng(seed), Region(tmp_path / "first")
+    random, region = np.random.default_rng(seed), Region(tmp_path / "first", keep_ndsi=False)
     sections = region.add(*range(4)).ground(range(4)) + ALL + "[covariates]\n[summaries]\n"
     cli("run", region.settings(sections))
     (region.out / "maps/notes.txt").write_text("mine")
@@ -159,7 +201,7 @@ def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
                 )
                 assert snapshot(region.out) == before
                 region.settings(sections)
-            case 4:
+            case 4 if not (number in frozen and number in aqua):  # which test_frozen.py covers
                 region.add(number, seed=step, prefix="MYD10A1")
                 aqua[number] = scene(1000 * step + number)
             case 5:

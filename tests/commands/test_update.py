@@ -88,6 +88,7 @@ def test_outdated_outputs_are_renewed_named_or_refused(region):
             opener(config)
 
 
+@pytest.mark.frozen
 def test_a_dry_run_says_what_force_would_move(region):
     cli("run", region.add(0, 1, 2).settings())
     region.raster(0).unlink()

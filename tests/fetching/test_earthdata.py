@@ -39,7 +39,7 @@ def test_late_and_reprocessed_granules_come_and_deleted_ones_do_not(region, nasa
     (region.folder / "ndsi" / first[0]).unlink()
     later = [nasa.offer(184), nasa.offer(185, "2021001000000")]
     summary = cli("run", config)
-    assert (summary["maps"], summary["maps_made"], summary["maps_frozen"]) == (3, 2, 1)
+    assert (summary["maps"], summary["maps_made"], summary["scenes_kept"]) == (3, 2, 1)
     assert nasa.downloads() == sorted(first + later)
 
 
@@ -145,7 +145,7 @@ def test_a_fresh_runner_needs_no_rasters_but_a_vanished_drive_gets_no_downloads(
     nasa.offer(183)
     cli("run", config := region.settings(FETCH))
     shutil.rmtree(region.folder / "ndsi")
-    assert cli("run", config)["maps_frozen"] == 1
+    assert cli("run", config)["scenes_kept"] == 1
     (drive := region.folder / "drive").mkdir()
     (region.folder / "ndsi").symlink_to(drive)
     nasa.offer(184)

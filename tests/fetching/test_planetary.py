@@ -137,7 +137,7 @@ def test_one_block_is_a_small_share_and_a_second_run_brings_nothing(region, plan
     planetary.sent.clear()
     assert cli("run", region.config)["maps_made"] == 0
     shutil.rmtree(region.folder / "ndsi")
-    assert cli("run", region.config)["maps_frozen"] == 2 and not planetary.sent
+    assert cli("run", region.config)["scenes_kept"] == 2 and not planetary.sent
 
 
 def test_a_region_or_network_that_grows_gets_only_what_it_lacks(region, planetary):
@@ -149,7 +149,7 @@ def test_a_region_or_network_that_grows_gets_only_what_it_lacks(region, planetar
     (region.folder / f"ndsi/{stem(2)}_{SNOW}.tif").unlink()  # frozen, and then needed again
     (region.folder / "cameras.csv").write_text("camera,lon,lat\nfar,0.5,69.898")
     sections = f"{TWO_BLOCKS}[cameras]\npath = 'cameras.csv'\n{planetary.fetch}"
-    assert cli("run", region.settings(sections))["maps_frozen"] == 0
+    assert cli("run", region.settings(sections))["scenes_kept"] == 0
     assert blocks_of(region, 0) == blocks_of(region, 2) == [0, 17, 22]
     assert table(region.out / "extracted.csv")["ndsi"].tolist() == [
         layers(n)[SNOW][24, 41] for n in (0, 2)
@@ -289,7 +289,7 @@ def test_ground_that_was_not_fetched_is_never_taken_for_no_data(region, planetar
     assert "2 rasters" in refusal("map", region.settings(TWO_BLOCKS, rasters="max_qa = 2"))
     assert outputs(region.out) == before
     summary = cli("extract", region.settings(cameras(region, (10.3, 60.6), (0.5, 69.9))))
-    assert "no block has been fetched at c0.5" in summary["notes"][0]
+    assert "no block has been fetched or kept at c0.5" in summary["notes"][0]
     assert table(region.out / "extracted.csv")["camera"].tolist() == ["c10.3"] * 2
 
 
@@ -317,6 +317,7 @@ def test_a_day_never_loses_blocks_that_it_has_had(region, planetary):
     assert cli("fetch", region.config, "--force")["granules_fetched"] == 0
 
 
+@pytest.mark.frozen
 def test_deleted_rasters_come_back_only_when_they_are_needed_or_asked_for(region, planetary):
     planetary.offer(stem(0).replace("v02", "v03"), {SNOW: cog(layers(0)[SNOW], "h18v03")})
     sections = ONE_BLOCK + cameras(region, (10.3, 59.6)) + planetary.fetch

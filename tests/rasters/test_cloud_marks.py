@@ -277,7 +277,9 @@ def test_padding_stored_as_0_is_no_ground(region, tmp_path, padding, cloud):
         assert set(snowmap.extract(source, corner)["ndsi"]) == {255}
 
 
-def test_padding_is_still_known_when_the_rasters_that_showed_it_are_deleted(region):
+@pytest.mark.parametrize("keep_ndsi", [False, True])
+def test_padding_is_still_known_when_the_rasters_that_showed_it_are_deleted(region, keep_ndsi):
+    region.keep_ndsi = keep_ndsi
     write_days(region, clipped(winter(30), 0))
     cli("map", region.settings())
     for path in region.folder.glob("ndsi/*"):
@@ -286,6 +288,18 @@ def test_padding_is_still_known_when_the_rasters_that_showed_it_are_deleted(regi
     write_days(region, clipped(winter(1), 0), first=30)
     cli("map", region.config)
     assert np.array_equal(read(region.map(30)), plain_map(clipped(winter(1)[0]), 40))
+
+
+def test_padding_that_is_found_late_is_taken_out_of_the_kept_days_too(region):
+    days = clipped(winter(30), 0)
+    write_days(region, days[:2])
+    cli("map", region.settings())
+    assert not np.array_equal(read(region.map(0)), plain_map(clipped(winter(1)[0]), 40))
+    for path in region.folder.glob("ndsi/*"):
+        path.unlink()
+    write_days(region, days[2:], first=2)
+    cli("map", region.config)
+    assert np.array_equal(read(region.map(0)), plain_map(clipped(winter(1)[0]), 40))
 
 
 def test_a_desert_beside_cloudy_mountains_is_ground(region):

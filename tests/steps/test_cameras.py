@@ -57,6 +57,7 @@ def test_the_tables_equal_the_maps_whether_or_not_those_are_made(study, gaps):
     assert not (study.out / "cameras/days.csv").exists(), "run makes them only if asked"
 
 
+@pytest.mark.frozen
 def test_the_tables_follow_maps_that_were_filled_from_rasters_now_deleted(study):
     cli("run", study.settings(CAMERAS + "[gaps]\nprobability = true"))
     for number in (0, 1, 2, 4, 5):

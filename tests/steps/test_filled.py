@@ -12,6 +12,7 @@ from snowmap.steps import fill as filled
 from tests.helpers import ALL, DEGREES, Region, cli, day, outputs, read, scene, table, write_tif
 
 
+@pytest.mark.frozen
 def test_days_that_were_filled_from_a_frozen_map_are_renewed_when_its_raster_returns(region):
     cli("run", config := region.add(0, 1, 2).settings(ALL))
     aside = region.raster(2).rename(region.folder / "aside")
@@ -41,6 +42,7 @@ def test_a_new_method_renews_what_follows_from_it_whatever_the_dates(region, mon
     assert np.array_equal(read(old), before)
 
 
+@pytest.mark.frozen
 def test_filled_maps_that_had_more_rasters_are_kept_when_the_settings_change(region):
     cli("run", region.add(*range(8)).settings("[gaps]\nmax_days = 1"))
     before = region.map(1, "filled/snow").read_bytes()

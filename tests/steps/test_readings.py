@@ -3,6 +3,7 @@ import pytest
 from tests.helpers import cli, table
 
 
+@pytest.mark.frozen
 def test_frozen_readings_survive_a_correction_within_the_pixel(region):
     config = region.add(*range(4)).settings(region.ground(range(4)))
     cli("run", config)

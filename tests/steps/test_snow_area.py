@@ -68,6 +68,7 @@ def test_a_missing_tile_counts_as_unseen_land(region):
 @pytest.mark.parametrize(
     "harm", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-1])]
 )
+@pytest.mark.frozen
 def test_lost_arrays_are_rebuilt_or_reported_and_padding_never_becomes_land(region, harm):
     for n in range(4):
         write_tif(region.raster(n), np.where(np.arange(30) < 20, scene(n), 255).astype("u1"))

@@ -65,4 +65,4 @@ def test_a_geotiff_cut_off_anywhere_fails_alone(region, options):
         with pytest.raises(UnreadableError, match="cut short"):
             describe(str(region.raster(1)), None, None)
     summary = cli("map", region.config, status=1)
-    assert (summary["maps"], summary["maps_frozen"]) == (2, 1)
+    assert (summary["maps"], summary["scenes_kept"]) == (2, 1)

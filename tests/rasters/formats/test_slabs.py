@@ -73,7 +73,7 @@ def test_only_the_days_that_change_are_mapped_again(region, write):
         write(region.folder / "ndsi", days)
         summary = cli("run", region.settings(**more), "--workers", 1)
         assert all(np.array_equal(read(region.map(n)), plain_map(days[n], 40)) for n in days)
-        return summary["maps_made"], summary["maps_frozen"]
+        return summary["maps_made"], summary["scenes_kept"]
 
     days = {number: scene(number) for number in range(5)}
     assert made(days) == (5, 0)
@@ -97,12 +97,12 @@ def test_a_stack_that_has_grown_is_still_withdrawn_whole(region):
     assert cli("run", region.config)["maps"] == 1
 
 
-def test_days_that_have_left_a_stack_stay_frozen_when_it_is_renamed(region):
+def test_days_that_have_left_a_stack_stay_when_it_is_renamed(region):
     for days in (range(3), range(2, 5)):
         path = stack(region.folder / "ndsi", {number: scene(number) for number in days})
         cli("run", region.settings())
     path.rename(path.with_name("b.tif"))
-    assert [cli("run", region.config)[key] for key in ("maps", "maps_frozen")] == [5, 2]
+    assert [cli("run", region.config)[key] for key in ("maps", "scenes_kept")] == [5, 2]
 
 
 def test_a_day_that_two_stacks_share_is_one_source(region):

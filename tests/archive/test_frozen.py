@@ -14,10 +14,13 @@ from tests.helpers import (
     outputs,
     plain_map,
     read,
+    refusal,
     scene,
     table,
     write_tif,
 )
+
+pytestmark = pytest.mark.frozen
 
 
 def test_frozen_days_feed_filling_and_calibration_and_yield_only_to_force(region):
@@ -76,9 +79,10 @@ def test_no_pixel_of_a_corrected_raster_stands_on_a_frozen_day(region, lost, cor
     region.raster(0, lost).unlink()
     write_tif(region.raster(0, corrected), np.full((24, 30), 250, "u1"))
     cli("run", config)
-    # The map shows Aqua only where Terra saw nothing, but the readings keep both whole.
-    mapped = terra if lost == "MOD10A1" else np.where(merged(terra, aqua) != terra, aqua, 250)
-    assert np.array_equal(read(region.map(0)), plain_map(mapped, 40))
+    # The map does not say which satellite gave a pixel, but the readings keep both whole.
+    assert (read(region.map(0)) == 255).all()
+    [moved] = region.out.glob("superseded/*/maps/*")
+    assert np.array_equal(read(moved), plain_map(merged(terra, aqua), 40))
     readings = table(region.out / "extracted.csv").set_index("camera")["ndsi"]
     kept = (terra if lost == "MOD10A1" else aqua)[3::6, [4, 14, 26]].ravel()
     assert [readings[f"c{n}"] for n in range(12)] == kept.tolist()
@@ -126,8 +130,10 @@ def test_a_forced_calibration_moves_frozen_days_aside_so_that_runs_go_on(region)
     assert (summary["threshold"], summary["maps"]) == (threshold, 7)
 
 
+@pytest.mark.parametrize("keep_ndsi", [False, True])
 @pytest.mark.parametrize("widths", [[40], [15, 15], [15]])
-def test_a_new_export_of_another_name_and_extent_corrects_the_old(region, widths):
+def test_a_new_export_of_another_name_and_extent_corrects_the_old(region, widths, keep_ndsi):
+    region.keep_ndsi = keep_ndsi
     sections = "[region]\nbbox = [10, 60.76, 10.3, 61]\n[cameras]\npath = 'cameras.csv'"
     region.add(0).ground([0])
     cli("run", config := region.settings(sections))
@@ -135,7 +141,10 @@ def test_a_new_export_of_another_name_and_extent_corrects_the_old(region, widths
     for n, width in enumerate(widths):
         path = region.folder / f"ndsi/MOD10A1_{day(0)}_part{n}.tif"
         write_tif(path, np.full((24, width), 250, "u1"), DEGREES @ Affine.translation(15 * n, 0))
-    assert cli("run", config)["maps_frozen"] == (sum(widths) < 30)
+    assert cli("run", config)["scenes_kept" if keep_ndsi else "maps_frozen"] == (sum(widths) < 30)
+    for path in region.folder.glob("ndsi/*") if keep_ndsi else ():
+        path.unlink()
+    cli("run", config, "--force")
     ndsi = np.where(np.arange(30) < sum(widths), 250, scene(0))
     assert np.array_equal(read(region.map(0)), plain_map(ndsi, 40))
     readings = table(region.out / "extracted.csv").set_index("camera")["ndsi"]
@@ -150,3 +159,61 @@ def test_without_its_masks_a_frozen_map_is_not_trusted_beside_a_corrected_raster
     write_tif(region.raster(0, "MYD10A1"), np.full((24, 30), 250, "u1"))
     cli("run", config)
     assert (read(region.map(0)) == 255).all() and list(region.out.glob("superseded/*/maps/*"))
+
+
+def test_a_satellite_that_came_after_the_freezing_can_be_corrected(region):
+    cli("run", config := region.add(0).settings())
+    region.raster(0).unlink()
+    for seed in (1, 2):
+        cli("run", region.add(0, seed=seed, prefix="MYD10A1").config)
+        assert np.array_equal(
+            read(region.map(0)), plain_map(merged(scene(0), scene(1000 * seed)), 40)
+        )
+    assert not (region.out / "superseded").exists() and cli("run", config)["maps_frozen"] == 1
+
+
+def test_rasters_may_leave_and_return_again_and_again(region):
+    cli("run", config := region.add(0, 1, 2).add(1, seed=1, prefix="MYD10A1").settings(ALL))
+    before = outputs(region.out)
+    region.raster(1).unlink()
+    for _ in range(2):
+        aside = region.raster(1, "MYD10A1").rename(region.folder / "aside")
+        assert cli("run", config)["maps_made"] == 0
+        aside.rename(region.raster(1, "MYD10A1"))
+        cli("run", config)
+        assert np.array_equal(read(region.map(1)), plain_map(merged(scene(1), scene(1001)), 40))
+    cli("run", region.add(1).config)
+    assert outputs(region.out) == before and not (region.out / "superseded").exists()
+
+
+def test_force_and_lost_arrays_change_nothing_on_a_frozen_day(region):
+    write_tif(region.folder / "zones.tif", np.indices((24, 30), "u1")[1] // 15)
+    cli(
+        "run",
+        config := region.add(*range(5)).settings(f"[region]\nzone_raster = 'zones.tif'\n{ALL}"),
+    )
+    before = outputs(region.out)
+    region.raster(2).unlink()
+    cli("run", config, "--force")
+    assert outputs(region.out) == before
+    shutil.rmtree(region.out / ".snowmap/arrays")
+    cli("run", config)
+    assert outputs(region.out) == before
+
+
+def test_without_a_config_a_deleted_raster_freezes_its_day(region):
+    def add(number, threshold):
+        return (
+            "map",
+            region.add(number).raster(number),
+            "--threshold",
+            threshold,
+            "--out",
+            region.out,
+        )
+
+    cli(*add(0, 40))
+    assert not (region.out / ".snowmap/ndsi").exists()
+    region.raster(0).unlink()
+    assert cli(*add(1, 40))["maps_frozen"] == 1
+    assert f"was not kept: {day(0)}" in refusal(*add(2, 50))

@@ -3,23 +3,31 @@
 import json
 import shutil
 import signal
-import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import snowmap
-from tests.helpers import ROOT, Region, cli, day, killed_run, read, refusal, scene, table, write_tif
+from tests.helpers import (
+    Region,
+    cli,
+    day,
+    killed_run,
+    read,
+    refusal,
+    scene,
+    table,
+    unpack,
+    write_tif,
+)
 
 JOURNAL, THRESHOLD = ".snowmap/journal.jsonl", 42
 
 
 @pytest.fixture
 def old(tmp_path):
-    with tarfile.open(ROOT / "tests/fixtures/first_release.tar.gz") as archive:
-        archive.extractall(tmp_path / "project", filter="data")
-    return Region(tmp_path / "project")
+    return unpack("first_release", tmp_path / "project")
 
 
 def stored(region):
@@ -132,7 +140,7 @@ def test_a_corrected_raster_leaves_no_pixel_in_an_old_frozen_map(old):
     cli("run", old.config)  # which counts the new zones from the frozen maps
     frozen = old.map(1).read_bytes()
     write_tif(old.raster(1, "MYD10A1"), np.full((24, 30), 250, "u1"))
-    assert "cannot be parted" in " ".join(cli("run", old.config)["notes"])
+    assert "mixes a raster that is lost" in " ".join(cli("run", old.config)["notes"])
     assert (read(old.map(1)) == 255).all()
     readings = table(old.out / "extracted.csv").query(f"date == '{day(1)}'").set_index("camera")
     terra = scene(1)[3::6, [4, 14, 26]].ravel().tolist()

@@ -1,6 +1,6 @@
-"""Open an output folder that an earlier release wrote.
+"""From the state of 0.1.0, which is format 1, to format 2.
 
-The state of 0.1.0 is a journal of JSON lines. Each line sets or removes records, as
+That state is a journal of JSON lines. Each line sets or removes records, as
 `key: [fingerprint, data, files]`, and lists file moves, which are done if a later line follows.
 """
 
@@ -23,12 +23,13 @@ from snowmap.archive.records import SceneReadings, packed
 from snowmap.bands import SEASON
 from snowmap.build import Builder, File, Key
 from snowmap.build.moves import Move
-from snowmap.build.state import FOLDER, Record, State, damaged, too_new
+from snowmap.build.state import FOLDER, Record, damaged, too_new
 from snowmap.build.store import ARRAYS, STATE, Found
 from snowmap.codes import FILL
 from snowmap.config import Config
 from snowmap.files import Stamp, fingerprint, read_text, sha256
 from snowmap.mapping.areas import ClassAreas
+from snowmap.migration.format_2 import OldRecord, OldState, upgrade
 from snowmap.products import Role
 from snowmap.rasters.describe import Description, UsefulLayer
 from snowmap.rasters.grid import Grid
@@ -40,7 +41,6 @@ JOURNAL, CACHE = f"{FOLDER}/journal.jsonl", f"{FOLDER}/cache"
 _SIGNPOST = '{"format_version":2}\n'  # makes 0.1.0 say that a newer snowmap wrote the folder
 _UNADOPTED = "0.1.0 "  # before a calibration's fingerprint, until a config is found to match it
 _DEEPEST = 12  # folders
-_WITHDRAWN = ("holes", "layouts", "dips")  # kinds of record that 0.2.0 kept for its own use
 
 
 class _Old(NamedTuple):
@@ -49,7 +49,7 @@ class _Old(NamedTuple):
     files: dict[str, list[Any]]  # size, time and SHA-256, by name
 
 
-def migrate(root: Path) -> Found | None:
+def read_journal(root: Path) -> Found | None:
     """The state in today's format, or None if the folder has no journal."""
     path = root / JOURNAL
     if not path.exists() or not (text := path.read_bytes()):
@@ -57,14 +57,14 @@ def migrate(root: Path) -> Found | None:
     if text == _SIGNPOST.encode():
         raise damaged(root / STATE)
     try:
-        records, moves = _read_journal(path, text)
-        state = _Converter(records).new
+        records, moves = _parse(path, text)
+        state = upgrade(_Converter(records).new)
     except (ValueError, LookupError, TypeError):
         raise damaged(path) from None
     return Found(state, CACHE, [*moves, Move(CACHE, ARRAYS)], {JOURNAL: _SIGNPOST})
 
 
-def _read_journal(path: Path, text: bytes) -> tuple[dict[str, _Old], list[Move]]:
+def _parse(path: Path, text: bytes) -> tuple[dict[str, _Old], list[Move]]:
     *whole, last = text.split(b"\n")
     lines = list(map(json.loads, whole))
     try:
@@ -83,7 +83,7 @@ class _Converter:
     """What has no `made_from` is made again. What was only a cache is left behind."""
 
     def __init__(self, old: dict[str, _Old]) -> None:
-        self.old, self.new = old, State()
+        self.old, self.new = old, OldState()
         self.stamps: dict[str, Stamp] = {}
         self.looks: dict[object, str] = {}  # with the first file that had each
         self.misread: set[str] = set()  # 0.1.0 took negative marks of cloud for bare ground
@@ -148,7 +148,7 @@ class _Converter:
     ) -> None:  # fmt: skip
         files = [File(name, Stamp(*stamp), sha) for name, (*stamp, sha) in old.files.items()]
         by_role = dict(zip(roles, files, strict=True))
-        record = Record(made_from, files=by_role, facts=msgpack.encode(facts), **more)
+        record = OldRecord(made_from, files=by_role, facts=msgpack.encode(facts), **more)
         self.new.records.setdefault(kind, {})[key] = record
 
     def _grid(self, name: str) -> Grid:
@@ -172,7 +172,6 @@ class _Converter:
             packed(np.array(data["areas"])),
             data["water"],
             data["fill"],
-            shares={},
         )
         misread = any(path in self.misread for _, path, *_ in data["inputs"])
         was_thawed = data["from_map"] and not data["lost"]
@@ -225,12 +224,6 @@ def _overview(data: dict[str, Any]) -> Overview:
         }
     changed = {"same_date": same_date, "filling": filling}
     return convert({"satellites": []} | data | changed, Overview)
-
-
-def drop_withdrawn(builder: Builder) -> None:
-    for kind in _WITHDRAWN:
-        for key in list(builder.store.records(kind)):
-            builder.store.put(kind, key, None)
 
 
 def adopt_calibration(request: Request, builder: Builder) -> None:
