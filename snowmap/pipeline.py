@@ -68,7 +68,7 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     plan = plan_maps(run, scenes, thresholds)
     check_arrivals(run, plan)
     withdraw_others(run, wanted)
-    keep_ndsi(run, fieldwork, scenes, plan)
+    plan = keep_ndsi(run, fieldwork, scenes, plan)
     maps = make_maps(run, plan)
     filled = fill_gaps(run, plan, fillings.published)
     write_snow_area(run, plan, maps, filled)

@@ -14,7 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.archive.inventory import Inventory, beside, by_date
-from snowmap.archive.kept import Copy, files_of, overlapping, with_corrections, write_copy
+from snowmap.archive.kept import (
+    BLOCK_SHAPE,
+    Copy,
+    files_of,
+    overlapping,
+    with_corrections,
+    write_copy,
+)
 from snowmap.archive.masks import read_mask
 from snowmap.archive.records import MAPS, Input, MapFacts
 from snowmap.arrays import Codes
@@ -27,6 +34,8 @@ from snowmap.files import fingerprint
 from snowmap.rasters.assemble import in_order, one_instrument
 from snowmap.rasters.bits import unpack
 from snowmap.rasters.grid import Grid, Window
+from snowmap.rasters.mosaic import Piece, mosaic
+from snowmap.rasters.parts import Tiling
 from snowmap.rasters.scenes import Scene
 from snowmap.rasters.stored import read_window
 from snowmap.run_context import Run
@@ -177,15 +186,16 @@ def _check_masks(run: Run, maps: Sequence[Output[MapFacts]]) -> None:
 def _write(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[Copy]]:
     for job in jobs:
         source = job.copy.source
-        place = source.grid.place(job.grid)
-        assert place, "a map lines up with its inputs"
-        write = partial(write_copy, source, [place], partial(_codes_from_map, job, place))
+        blocks = Tiling(source.grid, BLOCK_SHAPE).windows
+        write = partial(write_copy, source, blocks, partial(_codes_from_map, job))
         yield Made(job.copy, {NDSI.name: scratch.stage(write)})
 
 
-def _codes_from_map(job: _Job, place: Window, window: Window) -> Codes:
-    on_map = window.within(place)
-    codes = _CODE_OF_CLASS.take(read_window(job.path, on_map))
-    for code, mask in job.masks.items():
-        codes[unpack(read_mask(mask, job.grid), on_map)] = code
-    return codes
+def _codes_from_map(job: _Job, window: Window) -> Codes:
+    def read(on_map: Window) -> Codes:
+        codes = _CODE_OF_CLASS.take(read_window(job.path, on_map))
+        for code, mask in job.masks.items():
+            codes[unpack(read_mask(mask, job.grid), on_map)] = code
+        return codes
+
+    return mosaic([Piece(job.grid, read)], job.copy.source.grid, window)

@@ -8,21 +8,20 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-import numpy as np
-
 from snowmap.archive.records import Input
 from snowmap.arrays import Codes
 from snowmap.bands import NDSI
 from snowmap.build import Key, Kind
 from snowmap.build.state import FOLDER
-from snowmap.codes import FILL
-from snowmap.rasters.cog import CogWriter
-from snowmap.rasters.grid import Window
+from snowmap.rasters.cog import TILE, CogWriter
+from snowmap.rasters.grid import STRIP_PIXELS, Window
 from snowmap.rasters.names import tile_in
 from snowmap.rasters.parts import Part
 from snowmap.rasters.scenes import Address, Scene
+from snowmap.rasters.stored import OWN_LAYER
 
 KEPT_FOLDER = f"{FOLDER}/ndsi"
+BLOCK_SHAPE = TILE, TILE
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,16 @@ class Copy:
     max_qa: int | None
     part: Part | None = None  # the blocks that it holds, unless it holds all
     fetched: tuple[Part, ...] = ()  # likewise, those that its raster held
+    is_verbatim: bool = False  # it is the raster's own file, byte for byte
     map_recipe: str = ""  # that of the map, if it was read back from one
+
+    def address(self, path: str) -> Address:
+        return Address(path) if self.is_verbatim else Address(path, OWN_LAYER)
 
     def scene(self, day: date, path: str) -> Scene:
         source = self.source
         return Scene(
-            source.id, source.name, source.file, day, source.grid, Address(path),
+            source.id, source.name, source.file, day, source.grid, self.address(path),
             source.product.name, tile_in(source.name), source.production,
             simulated=source.simulated,
             parts=(*self.fetched, self.part) if self.part else self.fetched,
@@ -55,18 +58,18 @@ def files_of(key: Key, folder: str = KEPT_FOLDER) -> dict[str, str]:
 
 
 def write_copy(
-    source: Input, windows: Sequence[Window], read: Callable[[Window], Codes], path: Path
+    source: Input, held: Sequence[Window], read: Callable[[Window], Codes], path: Path
 ) -> None:
-    """A GeoTIFF on the scene's own grid, with no data outside the windows."""
+    """A GeoTIFF on the scene's own grid, with no data outside these of its blocks."""
     tags = {"SOURCES": source.name} | ({"SIMULATED": "yes"} if source.simulated else {})
     writer = CogWriter(source.grid, NDSI, tags, overviews=False)
-    for strip in source.grid.strips():
-        codes = np.full((strip.height, strip.width), FILL, np.uint8)
-        if wanted := list(filter(None, map(strip.overlap, windows))):
-            values = read(whole := Window.enclosing(wanted))
-            for window in wanted:
-                codes[window.within(strip).slices] = values[window.within(whole).slices]
-        writer.add(codes)
+    # Reading whole rows of blocks at once is what suits granules and stacks.
+    for strip in source.grid.strips(max(STRIP_PIXELS, TILE * source.grid.width)):
+        blocks = [block for _, block in strip.blocks(BLOCK_SHAPE)]
+        if wanted := set(blocks).intersection(held):
+            values = read(whole := Window.enclosing(list(wanted)))
+        for block in blocks:
+            writer.add_tile(values[block.within(whole).slices] if block in wanted else None)
     writer.save(path)
 
 

@@ -1,8 +1,8 @@
 """Which sheets a region has, and which scenes make each of their days."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache, cached_property
 
@@ -51,6 +51,16 @@ class Plan:
 
     def sheet(self, key: Key) -> Sheet:
         return self.series[key.part].sheet
+
+    def with_scenes(self, change: Callable[[Scene], Scene]) -> "Plan":
+        """The same plan, for scenes that have the same pixels somewhere else."""
+        series = {}
+        for tile, one in self.series.items():
+            days = {
+                d.date: replace(d, scenes=tuple(map(change, d.scenes))) for d in one.days.values()
+            }
+            series[tile] = Series(one.sheet, days)
+        return Plan(self.thresholds, series)
 
     def day(self, key: Key) -> Day:
         return self.series[key.part].days[key.day]

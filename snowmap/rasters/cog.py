@@ -14,6 +14,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
+from isal import isal_zlib
 from rasterio.io import MemoryFile
 from zlib_ng import zlib_ng
 
@@ -22,7 +23,7 @@ from snowmap.bands import Band
 from snowmap.rasters.formats.tiff_directory import VALUE_BYTES, Tag, Tags, directories, read_at
 from snowmap.rasters.grid import Grid
 
-_TILE = 512
+TILE = 512
 _ASCII, _SHORT, _LONG, _DOUBLE = 2, 3, 4, 12
 # GDAL recognises a COG by this declaration after the TIFF header.
 _LAYOUT = (
@@ -48,21 +49,36 @@ class CogWriter:
         self, grid: Grid, band: Band, metadata: Mapping[str, object], *, overviews: bool = True
     ) -> None:
         self.grid, self.band, self.metadata = grid, band, metadata
-        self.side = min(_TILE, -(-max(grid.shape) // 16) * 16)
+        self.side = min(TILE, -(-max(grid.shape) // 16) * 16)
         self.levels = [_Level(*grid.shape)]
-        while overviews and max((last := self.levels[-1]).height, last.width) > _TILE:
+        while overviews and max((last := self.levels[-1]).height, last.width) > TILE:
             self.levels.append(_Level(-(-last.height // 2), -(-last.width // 2)))
 
     def add(self, rows: Array) -> None:
         rows = rows.astype(np.dtype(self.band.dtype).newbyteorder("<"), copy=False)
         for level in self.levels:
-            rows = np.ascontiguousarray(rows)
             # Overviews take every second pixel, so they hold no value that the raster lacks.
-            coarser = rows[level.rows % 2 :: 2, ::2]
+            coarser = np.ascontiguousarray(rows[level.rows % 2 :: 2, ::2])
             level.rows += len(rows)
             level.waiting.append(rows)
             self._compress(level)
             rows = coarser
+
+    def add_tile(self, values: Array | None) -> None:
+        """In place of `add`, for NDSI with no overviews: the next tile, or None for no data."""
+        level, shape = self.levels[0], (self.side, self.side)
+        if values is None:
+            level.tiles.append(_even_tile(np.uint8(self.band.nodata), shape))
+        else:  # NDSI has few runs, and on it ISA-L is twice as quick as run-length DEFLATE
+            level.tiles.append(isal_zlib.compress(self._padded(values).data, 1))
+        level.rows = self.grid.height
+
+    def _padded(self, part: Array) -> Array:
+        if part.shape == (self.side, self.side):
+            return np.ascontiguousarray(part)
+        tile = np.full((self.side, self.side), self.band.nodata, part.dtype)
+        tile[: part.shape[0], : part.shape[1]] = part
+        return tile
 
     def _compress(self, level: _Level) -> None:
         side, held = self.side, sum(map(len, level.waiting))
@@ -70,14 +86,10 @@ class CogWriter:
         if not ready:
             return
         rows = np.concatenate(level.waiting) if len(level.waiting) > 1 else level.waiting[0]
-        tile = np.empty((side, side), rows.dtype)
         for top in range(0, ready, side):
             for left in range(0, level.width, side):
                 part = rows[top : top + side, left : left + side]
-                if part.shape != tile.shape:
-                    tile.fill(self.band.nodata)
-                tile[: part.shape[0], : part.shape[1]] = part
-                level.tiles.append(_deflate_tile(tile))
+                level.tiles.append(_deflate_tile(self._padded(part)))
         level.waiting = [rows[ready:].copy()] if ready < held else []
 
     def save(self, path: Path) -> None:
@@ -141,7 +153,7 @@ class CogWriter:
 
 def coarsest_step(grid: Grid) -> int:
     """The coarsest overview holds every nth pixel of the raster, along both axes."""
-    return 1 << ((max(grid.shape) - 1) // _TILE).bit_length()
+    return 1 << ((max(grid.shape) - 1) // TILE).bit_length()
 
 
 def deflate(values: Array) -> bytes:

@@ -29,6 +29,7 @@ SINUSOIDAL = (
 TURNS = (0, -360, 360)  # longitudes that differ by one of these are the same
 TOLERANCE = 1e-3  # of a pixel
 _NUDGE = 1e-7  # of a pixel, lest a point on an edge fall either way by rounding
+STRIP_PIXELS = 6_000_000  # a whole MODIS tile
 MAX_SIDE, MAX_PIXELS = 200_000, 4_000_000_000
 
 
@@ -204,7 +205,7 @@ class Grid:
         right = math.floor((east - self.west) / self.dx - 0.5)
         return Window(row, col, bottom - row + 1, right - col + 1)
 
-    def strips(self, pixels: int = 6_000_000) -> Iterator[Window]:
+    def strips(self, pixels: int = STRIP_PIXELS) -> Iterator[Window]:
         return self.whole.strips(pixels)
 
     def pixels(self, lon: FloatArray, lat: FloatArray) -> tuple[Array, Array]:

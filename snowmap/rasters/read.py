@@ -15,6 +15,7 @@ from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window, by_block
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.scenes import Address, Scene
+from snowmap.rasters.stored import OWN_LAYER, StoredRaster
 from snowmap.rasters.values import hide_unseen, to_codes
 
 _KEPT_OPEN = 4
@@ -29,7 +30,7 @@ class Reader:
     """Reads for one task. It keeps the last few files open, which stacks and strips need."""
 
     def __init__(self) -> None:
-        self._open: dict[str, Container] = {}
+        self._open: dict[str, Container | StoredRaster] = {}
         # GDAL would otherwise cache a twentieth of the machine's memory in each process.
         self._env = rasterio.Env(GDAL_CACHEMAX=128 * 2**20)
 
@@ -42,9 +43,15 @@ class Reader:
             self._open.popitem()[1].close()
         self._env.__exit__()
 
-    def _container(self, path: str) -> Container:
+    def _container(self, address: Address) -> Container | StoredRaster:
+        path = address.path
         with reading(path):
-            container = self._open.pop(path, None) or open_container(path, pixels_only=True)
+            if path in self._open:
+                container = self._open.pop(path)
+            elif address.layer == OWN_LAYER:
+                container = StoredRaster(path)
+            else:
+                container = open_container(path, pixels_only=True)
         self._open[path] = container
         if len(self._open) > _KEPT_OPEN:
             self._open.pop(next(iter(self._open))).close()
@@ -52,11 +59,12 @@ class Reader:
 
     def stored(self, address: Address, window: Window) -> Array:
         with reading(address.path):
-            return self._container(address.path).read(address.layer, address.step, window)
+            return self._container(address).read(address.layer, address.step, window)
 
     def codes(self, scene: Scene, window: Window) -> Codes:
-        values = self.stored(scene.address, window)
-        codes = to_codes(values, scene.address.nodata, unit_scale=scene.unit_scale, path=scene.path)
+        codes = self.stored(address := scene.address, window)
+        if address.layer != OWN_LAYER:
+            codes = to_codes(codes, address.nodata, unit_scale=scene.unit_scale, path=scene.path)
         if scene.flags:
             codes = with_flags(codes, decode(self.stored(scene.flags, window)))
         if scene.persistence:
@@ -79,7 +87,7 @@ class Reader:
     def pixels(self, scene: Scene, rows: IntArray, cols: IntArray) -> Array:
         """Single pixels, from only the blocks that hold them."""
         # Days that are compressed together are best read as one window, which is then kept.
-        shape = self._container(scene.path).block_shape() if scene.depth == 1 else None
+        shape = self._container(scene.address).block_shape() if scene.depth == 1 else None
         height, width = shape or scene.grid.shape
         codes = np.empty(len(rows), np.uint8)
         # Strips of a row or two are grouped, because each read has a cost of its own.

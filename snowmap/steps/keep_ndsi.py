@@ -3,35 +3,53 @@
 archive/inventory.py turns to a copy once its raster has gone.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
+from shutil import copyfile
+from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.archive import MAPS, Input, Inventory, Plan, Sheet
 from snowmap.archive.inventory import by_date
-from snowmap.archive.kept import KEPT, KEPT_FOLDER, Copy, files_of, overlapping, write_copy
+from snowmap.archive.kept import (
+    BLOCK_SHAPE,
+    KEPT,
+    KEPT_FOLDER,
+    Copy,
+    files_of,
+    overlapping,
+    write_copy,
+)
 from snowmap.archive.records import READINGS
 from snowmap.bands import MAP, NDSI
-from snowmap.build import Batch, Key, Kind, Made, Scratch, Target
-from snowmap.codes import OUTSIDE
+from snowmap.build import Batch, Key, Kind, Made, Output, Scratch, Target
+from snowmap.codes import FILL, OUTSIDE
 from snowmap.errors import ConfigError, InputError, some
-from snowmap.files import fingerprint
+from snowmap.files import fingerprint, stamp
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.parts import Part, Tiling
 from snowmap.rasters.read import Reader, days_a_task
-from snowmap.rasters.scenes import Scene
+from snowmap.rasters.scenes import Address, Scene
 from snowmap.run_context import Run
 
 CAMERA_BLOCKS = Kind("camera blocks", list[int], memo=True)
-_BLOCK_SHAPE = 512, 512
 
 
-def keep_ndsi(run: Run, fieldwork: Fieldwork, inventory: Inventory, plan: Plan) -> None:
-    """Only the blocks that the region and the cameras touch are kept."""
+class _Job(NamedTuple):
+    scene: Scene
+    twins: list[str]  # the ids of its satellite's other scenes of the same day and ground
+    max_qa: int | None
+    part: Part
+
+
+def keep_ndsi(run: Run, fieldwork: Fieldwork, inventory: Inventory, plan: Plan) -> Plan:
+    """Keep the blocks that the region and the cameras touch. The plan then reads from those."""
     needed = cache(partial(_blocks_needed, run, fieldwork, plan))
     mapped = {key.day for key in run.outputs(MAPS)}
     is_wanted = run.request.has_config and inventory.settings.keep_ndsi
@@ -45,36 +63,69 @@ def keep_ndsi(run: Run, fieldwork: Fieldwork, inventory: Inventory, plan: Plan) 
                 twins = overlapping(scene, (other for other in scenes if other.rank == scene.rank))
                 made_from = f"{sorted(part.blocks)} {twins}"
                 targets.append(Target(key, made_from, files_of(key), always=day in mapped))
-                jobs[key] = scene, twins
-
-    def job(key: Key) -> tuple[Scene, Copy]:
-        scene, twins = jobs[key]
-        part, max_qa = needed(scene.grid), inventory.settings.max_qa
-        return scene, Copy(
-            Input.of(scene), twins, max_qa, part if part.lacking else None, scene.parts
-        )
+                jobs[key] = _Job(scene, twins, inventory.settings.max_qa, part)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[Copy]]:
-        most = min(days_a_task(scene.grid, scene.depth) for scene, _ in jobs.values())
-        for targets in run.runner.batches(due, most):
-            work = [job(target.key) for target in targets]
-            yield Batch(targets, _copy, work, any(needs_process(scene.path) for scene, _ in work))
+        most = min(days_a_task(job.scene.grid, job.scene.depth) for job in jobs.values())
+        for targets in run.runner.batches(due, 4 * most):
+            work = [jobs[target.key] for target in targets]
+            yield Batch(targets, _copy, work, any(needs_process(job.scene.path) for job in work))
 
-    if run.update(KEPT, targets, batches=batches, keep=only_copies).made:
+    _discard_unreadable(run, targets)
+    kept = run.update(KEPT, targets, batches=batches, keep=only_copies)
+    if kept.made:
         run.store.commit([KEPT.name])  # before any map, whose raster may then be deleted
     _note_returning_maps(run, only_copies)
+    current = (jobs.keys() & kept.keys()) - set(run.compared[KEPT].behind)
+    copies = {jobs[key].scene.address: kept[key] for key in current}
+    return plan.with_scenes(partial(_from_its_copy, copies))
 
 
-def _copy(jobs: Sequence[tuple[Scene, Copy]], scratch: Scratch) -> Iterator[Made[Copy]]:
+def _discard_unreadable(run: Run, targets: Sequence[Target]) -> None:
+    """Some damage shows only when a copy is read. It is no failure while the raster is there."""
+    for path in run.summary.failed.keys() & {run.store.path(t.files[NDSI.name]) for t in targets}:
+        Path(path).unlink()
+        del run.summary.failed[path]
+        run.summary.note(f"{path} was damaged, and has been made again from its raster.")
+
+
+def _from_its_copy(copies: Mapping[Address, Output[Copy]], scene: Scene) -> Scene:
+    """A copy is quicker to read than a granule or a stack, which makes up for writing it."""
+    if not (copy := copies.get(scene.address)):
+        return scene
+    address = copy.facts.address(copy.path(NDSI.name))
+    return replace(
+        scene, address=address, unit_scale=False, depth=1, persistence=None, qa=None, flags=None
+    )
+
+
+def _copy(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[Copy]]:
     with Reader() as reader:
-        for scene, copy in jobs:
-            windows = copy.part.held if copy.part else [scene.grid.whole]
-            write = partial(write_copy, copy.source, windows, partial(reader.codes, scene))
-            yield Made(copy, {NDSI.name: scratch.stage(write)})
+        for scene, twins, max_qa, part in jobs:
+            source, read, held = Input.of(scene), partial(reader.codes, scene), part.held
+            is_whole = len(held) == len(part.tiling.windows)
+            if is_verbatim := is_whole and _is_compact_already(scene):
+                for strip in scene.grid.strips():
+                    read(strip)  # a damaged raster must not replace a sound copy
+                file = scratch.stage(partial(copyfile, scene.path))
+            else:
+                file = scratch.stage(partial(write_copy, source, held, read))
+            copy = Copy(source, twins, max_qa, None if is_whole else part, scene.parts, is_verbatim)
+            yield Made(copy, {NDSI.name: file})
+
+
+def _is_compact_already(scene: Scene) -> bool:
+    """Whether its file is a compressed GeoTIFF that gives the codes with no other file's help."""
+    path, (_, _, band, nodata) = Path(scene.path), scene.address
+    is_plain = not (scene.qa or scene.flags or scene.persistence or scene.unit_scale)
+    is_alone = path.suffix == ".tif" and band == 1 and stamp(path).size == path.stat().st_size
+    return (
+        is_plain and is_alone and nodata in (None, FILL) and stamp(path).size < scene.grid.size / 2
+    )
 
 
 def _blocks_needed(run: Run, fieldwork: Fieldwork, plan: Plan, grid: Grid) -> Part:
-    tiling = Tiling(grid, _BLOCK_SHAPE)
+    tiling = Tiling(grid, BLOCK_SHAPE)
     if not run.config.region.is_bounded:
         return Part(tiling, frozenset(range(len(tiling.windows))))
     sheet = plan.series[""].sheet

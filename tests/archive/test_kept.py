@@ -164,15 +164,20 @@ def test_a_harmed_copy_is_made_again_or_its_day_freezes(region, harm):
     assert str(day(0)) in refusal("run", region.settings(ALL, 60))
 
 
-def test_a_copy_that_rots_unnoticed_makes_no_wrong_map(region):
+@pytest.mark.parametrize("has_raster", [True, False])
+def test_a_copy_that_rots_unnoticed_makes_no_wrong_map(region, has_raster):
     cli("run", region.add(0, 1).settings())
-    region.raster(0).unlink()
     path = copies(region)[0]
     content, stat = path.read_bytes(), path.stat()
     path.write_bytes(content[:-90] + bytes(40) + content[-50:])
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
-    assert str(day(0)) in refusal("run", region.settings(threshold=60))
-    assert np.array_equal(read(region.map(0)), plain_map(scene(0), 40))
+    if has_raster:
+        cli("run", region.settings(threshold=60))
+        assert path.read_bytes() == content
+    else:
+        region.raster(0).unlink()
+        assert str(day(0)) in refusal("run", region.settings(threshold=60))
+    assert np.array_equal(read(region.map(0)), plain_map(scene(0), 60 if has_raster else 40))
 
 
 @pytest.mark.parametrize(("lost", "corrected"), [("MOD10A1", "MYD10A1"), ("MYD10A1", "MOD10A1")])
@@ -231,3 +236,28 @@ def test_a_schedule_that_starts_with_no_rasters_equals_one_run(data, tmp_path):
     for region in (scheduled, whole):
         cli("run", region.settings("[gaps]\n[season]", 55))
     assert outputs(scheduled.out) == outputs(whole.out)
+
+
+@pytest.mark.parametrize("options", [{}, {"compress": "deflate"}, {"compress": "lzw", "nodata": 7}])
+def test_a_copy_has_its_rasters_codes_whether_or_not_it_is_the_same_file(region, options):
+    ndsi = np.kron(scene(), np.ones((25, 25), "u1"))
+    ndsi[-9:] = options.get("nodata", 255)
+    content = write_tif(region.raster(0), ndsi, **options).read_bytes()
+    cli("run", region.settings())
+    assert (copies(region)[0].read_bytes() == content) == (options == {"compress": "deflate"})
+    delete_rasters(region)
+    ndsi[-9:] = 255
+    assert np.array_equal(snowmap.open_ndsi(region.config)[0], ndsi)
+
+
+def test_a_damaged_download_never_replaces_a_sound_copy(region):
+    sound, later = (np.kron(scene(seed, (120, 120)), np.ones((10, 10), "u1")) for seed in (0, 1))
+    write_tif(region.raster(0), sound, tiled=True, compress="deflate")
+    cli("run", region.settings())
+    content = bytearray(
+        write_tif(region.raster(0), later, tiled=True, compress="deflate").read_bytes()
+    )
+    content[len(content) * 2 // 3 : len(content) * 2 // 3 + 99] = bytes(99)
+    region.raster(0).write_bytes(content)
+    cli("run", region.settings(threshold=60), status=1)
+    assert np.array_equal(read(region.map(0)), plain_map(sound, 60))
