@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.measure import SHARED, show
 from snowmap.mapping.fill import Filling
-from snowmap.mapping.hidden import hidden_pixel_test
+from snowmap.mapping.hidden import HiddenScores, hidden_pixel_test
 from tests.simulation import daily_codes
 
 SERIES = (
@@ -28,19 +28,18 @@ def hidden_pixels(work: Path) -> None:
                 scores[f"from day {first}"] = hidden_pixel_test(
                     codes, start, thresholds, filling, days
                 )
-            thirds = list(scores.values())
-            scores["pooled"] = {key: sum(third[key] for third in thirds) for key in thirds[0]}
+            scores["pooled"] = HiddenScores(*map(sum, zip(*scores.values(), strict=True)))
             for days, score in scores.items():
                 _show(f"{name}, {fill}, {days}", score, goal)
 
 
-def _show(title: str, score: dict[str, int], goal: float) -> None:
-    fewer = 1 - score["errors"] / score["usual_errors"]
-    ours = 1 - score["errors"] / score["filled"]
-    usual = 1 - score["usual_errors"] / score["usual_filled"]
+def _show(title: str, score: HiddenScores, goal: float) -> None:
+    fewer = 1 - score.errors / score.usual_errors
+    ours = 1 - score.errors / score.filled
+    usual = 1 - score.usual_errors / score.usual_filled
     show(
         f"{title}: fewer errors (ours / usual right)",
         f"{fewer:.1%} ({ours:.1%} / {usual:.1%})",
         f"at least {goal:.0%}",
-        fewer >= goal and score["filled"] >= score["usual_filled"],
+        fewer >= goal and score.filled >= score.usual_filled,
     )

@@ -8,6 +8,8 @@ from snowmap.archive.arrivals import check_arrivals
 from snowmap.archive.listing import list_rasters
 from snowmap.archive.plan import check_threshold_can_change
 from snowmap.ground.fieldwork import Fieldwork
+from snowmap.report.overview import MapInputs
+from snowmap.report.write import write_report
 from snowmap.run_context import Run
 from snowmap.steps.calibrate import (
     calibrate,
@@ -27,9 +29,7 @@ from snowmap.steps.join import join
 from snowmap.steps.keep_ndsi import keep_ndsi
 from snowmap.steps.maps import make_maps
 from snowmap.steps.normals import find_normals
-from snowmap.steps.overview import MapInputs
 from snowmap.steps.readings import Readings
-from snowmap.steps.report import write_report
 from snowmap.steps.season_by_zone import write_season_by_zone
 from snowmap.steps.seasons import find_seasons
 from snowmap.steps.snow_area import write_snow_area

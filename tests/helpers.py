@@ -220,7 +220,7 @@ _KILLED = """
 import os, signal, sys
 from snowmap.build import builder
 from snowmap.cli import main
-from snowmap.steps import figures
+from snowmap.report import figures
 figures._update = lambda *_, **__: None
 builder.COMMIT_SECONDS = builder.WORK_PER_COMMIT = 0
 steps = int(sys.argv.pop(1))

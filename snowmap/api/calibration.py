@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, request_for, result_of
+from snowmap.calibration import wording
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
 from snowmap.config import CalibrationSettings
@@ -17,7 +18,6 @@ from snowmap.ground.positions import flatten
 from snowmap.ground.tables import Table
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate_region, calibrate_tables
-from snowmap.report import wording
 from snowmap.summary import Summary
 
 if TYPE_CHECKING:

@@ -15,13 +15,13 @@ from snowmap.config import make_config
 from snowmap.errors import OutputError, some
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.rasters.grid import Grid
-from snowmap.report.overview import Page
+from snowmap.report.contents import Page
+from snowmap.report.overview import OVERVIEW
 from snowmap.request import Request
 from snowmap.run_context import Run
 from snowmap.steps.calibrate import CALIBRATION, choose_thresholds, is_due
 from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
 from snowmap.steps.maps import make_maps
-from snowmap.steps.overview import OVERVIEW
 from snowmap.steps.seasons import SEASONS, find_seasons
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,15 @@ from snowmap.mapping.classify import classify_codes
 from snowmap.mapping.fill import Filling, fill_maps
 from snowmap.mapping.views import NO_VIEW, WATER, evidence
 
-SCORES = ("hidden", "filled", "errors", "usual_filled", "usual_errors")
+
+class HiddenScores(NamedTuple):
+    """Pixels in the hidden-pixel test."""
+
+    hidden: int = 0
+    filled: int = 0
+    errors: int = 0
+    usual_filled: int = 0
+    usual_errors: int = 0
 
 
 def hidden_pixel_test(
@@ -21,8 +30,8 @@ def hidden_pixel_test(
     filling: Filling,
     days: Sequence[int] | None = None,
     shift: int = 11,
-) -> dict[str, int]:
-    """Count `SCORES` for this method and the usual one, on a (time, y, x) cube of codes.
+) -> HiddenScores:
+    """Score this method and the usual one, on a (time, y, x) cube of codes.
 
     On each of `days` at once (every third, away from the ends), the clear pixels that are cloud
     `shift` days later are hidden.
@@ -35,7 +44,7 @@ def hidden_pixel_test(
     for day, mask in hidden.items():
         shown[day][mask] = CLOUD
     cube = np.stack([evidence(*pair) for pair in zip(shown, thresholds, strict=True)])
-    scores = np.zeros(len(SCORES), int)
+    scores = np.zeros(len(HiddenScores._fields), int)
     span = slice(min(days), max(days) + 1)
     filled = fill_maps(cube, start, span, slice(0, cube.shape[1]), filling)
     for day, layers in enumerate(filled, span.start):
@@ -44,7 +53,7 @@ def hidden_pixel_test(
             truth = classify_codes(codes[day], thresholds[day])[mask]
             usual = _nearest_clear_day(cube, day, filling)[mask]
             scores += [mask.sum(), *_score(layers.snow[mask], truth), *_score(usual, truth)]
-    return dict(zip(SCORES, scores.tolist(), strict=True))
+    return HiddenScores(*scores.tolist())
 
 
 def _nearest_clear_day(cube: Evidence, day: int, filling: Filling) -> Array:

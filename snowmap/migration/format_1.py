@@ -29,13 +29,15 @@ from snowmap.codes import FILL
 from snowmap.config import Config
 from snowmap.files import Stamp, fingerprint, read_text, sha256
 from snowmap.mapping.areas import ClassAreas
+from snowmap.mapping.hidden import HiddenScores
 from snowmap.migration.format_2 import OldRecord, OldState, upgrade
 from snowmap.products import Role
 from snowmap.rasters.describe import Description, UsefulLayer
 from snowmap.rasters.grid import Grid
-from snowmap.report.overview import AreaDay, HiddenScores, Overview
+from snowmap.report.overview import Overview
 from snowmap.request import Request
 from snowmap.steps.calibrate import settings_fingerprint
+from snowmap.steps.snow_area import AreaDay
 
 JOURNAL, CACHE = f"{FOLDER}/journal.jsonl", f"{FOLDER}/cache"
 _SIGNPOST = '{"format_version":2}\n'  # makes 0.1.0 say that a newer snowmap wrote the folder

@@ -12,7 +12,14 @@ from snowmap.build.state import Record, Records, State
 from snowmap.files import Stamp
 
 # Kinds of record that nothing reads any longer.
-_WITHDRAWN = {"holes", "layouts", "dips", "lists of pixels", "dated pixels"}
+_WITHDRAWN = {
+    "holes",
+    "layouts",
+    "dips",
+    "lists of pixels",
+    "dated pixels",
+    "filled against labels",
+}
 
 
 class OldRecord(Record, frozen=True):

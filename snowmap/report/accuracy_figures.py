@@ -12,8 +12,8 @@ from snowmap.arrays import Array
 from snowmap.calibration.logistic import Logistic
 from snowmap.calibration.record import CalibrationRecord, LabelClass
 from snowmap.calibration.roc import curve
+from snowmap.calibration.wording import label_name
 from snowmap.report.colours import BARE, FAINT, INK, SNOW
-from snowmap.report.wording import label_name
 
 
 def _axes(width: float = 5, height: float = 3.8) -> tuple[Figure, Axes]:

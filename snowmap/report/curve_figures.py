@@ -8,11 +8,12 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from snowmap.calibration.wording import measure_name
 from snowmap.report import colours
 from snowmap.report.map_figures import WIDTH
-from snowmap.report.overview import AreaDay, DatePair
+from snowmap.report.season_dates import DatePair
 from snowmap.report.winters import Winters
-from snowmap.report.wording import measure_name
+from snowmap.steps.snow_area import AreaDay
 from snowmap.years import days_from
 
 _LONGEST_TITLE = 24

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.bands import FILLED, MAP
+from snowmap.calibration.wording import percent
 from snowmap.codes import UNKNOWN
 from snowmap.rasters.ground_area import aspect_of
 from snowmap.report.graticule import Graticule, graticule
-from snowmap.report.overview import AreaDay
 from snowmap.report.pictures import CLASS_KEY, UNSEEN_KEY, Backdrop, day_png
-from snowmap.report.wording import percent
+from snowmap.steps.snow_area import AreaDay
 from snowmap.years import days_from
 
 # An empty picture, for a day with no raster.

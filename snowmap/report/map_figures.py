@@ -17,6 +17,7 @@ from matplotlib.ticker import MaxNLocator
 
 from snowmap.arrays import Array, BoolArray, Codes
 from snowmap.bands import NO_DATE
+from snowmap.calibration.wording import measure_name
 from snowmap.codes import UNKNOWN
 from snowmap.rasters.ground_area import aspect_of
 from snowmap.report import colours
@@ -29,7 +30,6 @@ from snowmap.report.pictures import (
     UNSEEN_KEY,
     Backdrop,
 )
-from snowmap.report.wording import measure_name
 from snowmap.years import SnowYear, Stretch
 
 WIDTH = 7.2  # inches, as across a journal's page

@@ -8,7 +8,9 @@ from snowmap.calibration.record import CalibrationRecord
 from snowmap.mapping.chance import Weights
 from snowmap.products import SATELLITES, VERSIONS, Product
 from snowmap.report.citations import Citation, dataset, told_apart
-from snowmap.report.overview import CameraOverview, Overview, Page
+from snowmap.report.contents import Page
+from snowmap.report.overview import Overview
+from snowmap.steps.camera_tables import CameraOverview
 
 
 class FillingUsed(NamedTuple):

@@ -1,65 +1,31 @@
-"""What the report is given."""
+"""What the report says of the maps. It is stored, so that `calibrate` can repeat it unread."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date
+from statistics import geometric_mean
 from typing import NamedTuple
 
-from snowmap.calibration.record import CalibrationRecord
+import numpy as np
+
+from snowmap.archive import MAPS, MapFacts, Plan
+from snowmap.build import Key, Kind, Made, Outputs, Target
+from snowmap.files import fingerprint
 from snowmap.mapping.chance import Weights
 from snowmap.mapping.fill import MAX_DAYS
+from snowmap.mapping.hidden import HiddenScores
 from snowmap.mapping.seasons import SeasonRule
-from snowmap.products import Product
+from snowmap.products import UNNAMED, Product, satellite_at
+from snowmap.rasters.ground_area import pixel_sides_km
+from snowmap.report.day_pictures import Shown
+from snowmap.report.hidden_pixels import score_on_hidden_pixels
+from snowmap.report.season_dates import DatePair, compare_season_dates
+from snowmap.run_context import Run
+from snowmap.steps.fill import Fillings
+from snowmap.steps.join import Pairing
+from snowmap.steps.seasons import SEASONS, season_rule
+from snowmap.steps.snow_area import AreaDay, AreaFacts
 from snowmap.years import SnowYear
-
-
-class AreaDay(NamedTuple):
-    """Columns of snow_area.csv, for the whole region."""
-
-    date: date
-    seen_fraction: float | None
-    snow_fraction: float | None
-    snow_fraction_min: float | None
-    snow_fraction_max: float | None
-    filled_snow_fraction: float | None = None
-
-
-class Anomalies(NamedTuple):
-    """Columns of season_by_zone.csv, for the whole region in a whole snow year."""
-
-    snow_year: int
-    snow_on_anomaly: float | None
-    snow_on_anomaly_share: float | None
-    snow_off_anomaly: float | None
-    snow_off_anomaly_share: float | None
-    snow_days_anomaly: float | None
-    snow_days_anomaly_share: float | None
-    snow_days_share: float | None
-
-
-class HiddenScores(NamedTuple):
-    """Pixels in the hidden-pixel test."""
-
-    hidden: int = 0
-    filled: int = 0
-    errors: int = 0
-    usual_filled: int = 0
-    usual_errors: int = 0
-
-
-class Agreement(NamedTuple):
-    """Labelled days on which the ground was not seen, by the filled maps' class and the label."""
-
-    tp: int = 0
-    fp: int = 0
-    fn: int = 0
-    tn: int = 0
-
-
-class DatePair(NamedTuple):
-    """In days of the snow year."""
-
-    camera: int
-    map: int
 
 
 @dataclass(frozen=True)
@@ -68,7 +34,6 @@ class FillingOverview:
     max_days: int
     hidden: HiddenScores
     hidden_months: list[str]
-    at_cameras: Agreement = field(default_factory=Agreement)
     weights: Weights = field(default_factory=Weights)
 
     @property
@@ -106,117 +71,81 @@ class Overview:
     has_more_zones: bool = False  # than have a curve
 
 
-@dataclass(frozen=True)
-class CameraOverview:
-    """Of the tables under cameras/. It holds no camera's series, since the report is shared."""
-
-    thresholds: str  # their fingerprint
-    rule: str
-    fixed: bool
-    simulated: bool
-    cameras: int
-    first: date
-    last: date
-    products: list[Product]
-    max_qa: int | None
-    fill: str
-    max_days: int
-    weights: Weights
-    season_rule: SeasonRule
-    years: SnowYear
-    occasion_days: int
-    first_occasion: date
-    occasions: int
-    seen: float  # this and the next are shares of all the cameras' days
-    known: float
-    ndsi_from: str | None = None  # "rasters" or "point table"
-    has_deployments: bool = False  # whether any camera has a start or an end
+OVERVIEW = Kind("overview", Overview, disposable=True)
 
 
-@dataclass(frozen=True)
-class Page:
-    name: str | None
-    calibration: CalibrationRecord | None
-    maps: Overview | None
-    stale: bool = False
-    failed: list[str] = field(default_factory=list)
-    fill: str = "both"  # this and the next, as the settings ask
-    max_days: int = MAX_DAYS
-    version: int | None = None  # of the product, where its files do not say
-    is_current: bool = False  # whether the newest map is recent enough to be news
-    cameras: CameraOverview | None = None
-    anomalies: list[Anomalies] | None = None  # None without summaries
+class MapInputs(NamedTuple):
+    """What the report needs to describe the maps, beyond the outputs themselves."""
 
-    @property
-    def current_maps(self) -> Overview | None:
-        return None if self.maps_are_outdated else self.maps
+    plan: Plan
+    fillings: Fillings
+    pairing: Pairing
 
-    @property
-    def cameras_are_assessed(self) -> bool:
-        if not (self.calibration and self.cameras):
-            return False
-        return self.cameras.thresholds == self.calibration.thresholds.fingerprint
 
-    @property
-    def cameras_are_outdated(self) -> bool:
-        if not (cameras := self.cameras):
-            return False
-        if self.calibration and self.cameras_are_assessed:
-            return cameras.weights != self.calibration.weights(cameras.fill)
-        return not cameras.fixed
+def describe_maps(run: Run, inputs: MapInputs, shown: Shown, areas: AreaFacts) -> Overview:
+    config, plan, maps = run.config, inputs.plan, run.outputs(MAPS)
+    mapped = {key.day for key in maps}
+    last, grid = max(mapped), plan.series[shown.tile].sheet.grid
+    ranks = {source.rank for output in maps.values() for source in output.facts.inputs}
+    rasters, days_of = config.rasters, _days_by_product(maps)
+    seen = [row.seen_fraction or 0 for row in areas.days if row.date in mapped]
+    same_date = [
+        row
+        for row in reversed(areas.days)
+        if row.date <= last and (row.date.month, row.date.day) == (last.month, last.day)
+    ]
+    overview = Overview(
+        thresholds=plan.thresholds.fingerprint,
+        rule=str(plan.thresholds),
+        fixed=bool(config.calibration.threshold),
+        simulated=plan.simulated,
+        maps=len(maps),
+        frozen=plan.frozen,
+        tiles=[tile for tile in plan.series if tile],
+        first=min(mapped),
+        last=last,
+        months=sorted({row.date.month for row in areas.days}),
+        satellites=[satellite_at(rank) for rank in sorted(ranks - {UNNAMED})],
+        mean_seen=float(np.mean(seen or 0)),
+        same_date=same_date,
+        seasons=sorted({season.facts.name for season in run.outputs(SEASONS).values()}),
+        season_rule=season_rule(config),
+        filling=_filling(run, inputs),
+        season_dates=compare_season_dates(run, plan, inputs.pairing),
+        season_weights=inputs.fillings.for_seasons.weights,
+        products=sorted(days_of, key=str),
+        product_dates={p.title: (min(days), max(days)) for p, days in days_of.items() if p.name},
+        years=shown.years,
+        max_days=config.filling.max_days,
+        max_qa=rasters.max_qa if rasters else None,
+        is_masked=bool(rasters and rasters.mask),
+        pixel_metres=1000 * geometric_mean(pixel_sides_km(grid)),
+        has_more_zones=areas.zones >= len(areas.curves),
+    )
+    target = Target(Key(), fingerprint(repr(overview)))
+    run.update(OVERVIEW, [target], make=lambda _: Made(overview))
+    if not overview.mean_seen:
+        run.summary.note("No ground was seen on any day: every map is wholly unknown.")
+    return overview
 
-    @property
-    def current_cameras(self) -> CameraOverview | None:
-        return None if self.cameras_are_outdated else self.cameras
 
-    @property
-    def compared_winters(self) -> list[Anomalies]:
-        return [year for year in self.anomalies or () if year.snow_days_anomaly is not None]
+def _days_by_product(maps: Outputs[MapFacts]) -> dict[Product, list[date]]:
+    days = defaultdict(list)
+    for key, output in maps.items():
+        for source in output.facts.inputs:
+            days[source.product].append(key.day)
+    return days
 
-    @property
-    def is_of_another_threshold(self) -> bool:
-        """Whether there are maps or tables, and any calibration is not theirs."""
-        has_outputs = bool(self.current_maps or self.current_cameras)
-        return has_outputs and not (self.maps_are_assessed or self.cameras_are_assessed)
 
-    @property
-    def is_simulated(self) -> bool:
-        in_outputs = any(part and part.simulated for part in (self.maps, self.cameras))
-        return in_outputs or bool(self.calibration and self.calibration.simulated)
-
-    @property
-    def fill_used(self) -> str:
-        if self.current_maps and self.current_maps.filling:
-            return self.current_maps.filling.fill
-        return self.fill
-
-    @property
-    def filling_is_scored(self) -> bool:
-        """Scores are of the calibration's own thresholds, so they say nothing of any other."""
-        maps, cameras = self.current_maps, self.current_cameras
-        if maps and (maps.filling or maps.seasons) and not self.maps_are_assessed:
-            return False
-        if cameras and not self.cameras_are_assessed:
-            return False
-        return bool(self.calibration and self.calibration.filling)
-
-    @property
-    def maps_are_assessed(self) -> bool:
-        """Whether the calibration is of the maps' own thresholds."""
-        if not (self.calibration and self.maps):
-            return False
-        return self.maps.thresholds == self.calibration.thresholds.fingerprint
-
-    @property
-    def maps_are_outdated(self) -> bool:
-        return bool(self.maps and not self.maps.fixed and not self.maps_are_assessed)
-
-    @property
-    def filling_is_outdated(self) -> bool:
-        """Whether a calibration has kept the maps' thresholds, and changed their weights."""
-        if not (self.maps and self.calibration and self.maps_are_assessed):
-            return False
-        used = {"both": self.maps.season_weights} if self.maps.seasons else {}
-        if filling := self.maps.filling:
-            used[filling.fill] = filling.weights
-        return any(weights != self.calibration.weights(fill) for fill, weights in used.items())
+def _filling(run: Run, inputs: MapInputs) -> FillingOverview | None:
+    filling = inputs.fillings.published
+    hidden = score_on_hidden_pixels(run, inputs.plan, filling)
+    if not filling:
+        return None
+    return FillingOverview(
+        filling.two_sided,
+        filling.max_days,
+        HiddenScores(*map(sum, zip(*(month.facts for month in hidden.values()), strict=True))),
+        sorted({f"{key.day:%Y-%m}" for key in hidden}),
+        filling.weights,
+    )

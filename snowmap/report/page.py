@@ -11,17 +11,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from msgspec import to_builtins
 
+from snowmap.calibration import wording
+from snowmap.calibration.filling_wording import filling_findings
 from snowmap.calibration.measures import Confusion
 from snowmap.calibration.record import CalibrationRecord, SnowFrom
 from snowmap.errors import count
 from snowmap.mapping import summaries
 from snowmap.mapping.clues import SQUARES
 from snowmap.mapping.holes import LONGEST_BRIDGE, LONGEST_HARMLESS_GAP
-from snowmap.report import citations, wording
+from snowmap.report import citations
+from snowmap.report.contents import Page
 from snowmap.report.days import DayViewer, as_url
-from snowmap.report.filling import filling_findings
 from snowmap.report.methods import Methods
-from snowmap.report.overview import Agreement, DatePair, Overview, Page
+from snowmap.report.overview import Overview
+from snowmap.report.season_dates import DatePair
 from snowmap.version import __version__
 
 
@@ -60,8 +63,8 @@ def _environment() -> Environment:
 
 def render(page: Page, pictures: Mapping[str, bytes], days: DayViewer | None, today: date) -> str:
     calibration, maps = page.calibration, page.current_maps
-    assessed = maps if page.maps_are_assessed else None
-    filling, fill = maps.filling if maps else None, page.fill_used
+    mapped = (maps.months, maps.satellites) if maps and page.maps_are_assessed else ()
+    fill = page.fill_used
     scored = calibration if page.filling_is_scored else None
     context = {
         "page": page,
@@ -70,10 +73,9 @@ def render(page: Page, pictures: Mapping[str, bytes], days: DayViewer | None, to
         "cameras": page.current_cameras,
         "days": days,
         "pictures": pictures,
-        "findings": wording.findings(calibration, assessed) if calibration else [],
+        "findings": wording.findings(calibration, *mapped) if calibration else [],
         "fill": fill,
         "filling_findings": filling_findings(scored, fill, page.max_days) if scored else [],
-        "at_cameras": _at_cameras(filling.at_cameras) if filling else None,
         "nearby": _nearby(calibration) if calibration else [],
         "by_snow_from": _by_snow_from(calibration) if calibration else [],
         "age": maps and (today - maps.last).days,
@@ -124,19 +126,6 @@ def _by_snow_from(calibration: CalibrationRecord) -> list[tuple[str, SnowFrom]]:
     return [
         (name, one) for name, one in named if name and wording.can_choose(one.snow, calibration.n)
     ]
-
-
-def _at_cameras(counts: Agreement) -> dict[str, Any] | None:
-    if not (days := sum(counts)):
-        return None
-    snow, bare = counts.tp + counts.fn, counts.fp + counts.tn
-    return {
-        "n": days,
-        "accuracy": (counts.tp + counts.tn) / days,
-        "sensitivity": counts.tp / snow if snow else None,
-        "specificity": counts.tn / bare if bare else None,
-        "commoner_class": max(snow, bare) / days,
-    }
 
 
 def _date_errors(pairs: Mapping[str, Sequence[DatePair]]) -> list[dict[str, Any]]:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from snowmap.archive import Inventory
 from snowmap.build import Builder, Key, Kind, Made, Output, Target
+from snowmap.calibration.filling_wording import filling_headline
 from snowmap.calibration.record import CalibrationRecord
+from snowmap.calibration.wording import caution, headline, warning
 from snowmap.config import Config
 from snowmap.errors import CalibrationError, InputError, OutputError, count, some
 from snowmap.files import content_hash, fingerprint, sha256, stamp
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.products import UNNAMED, satellite_at
-from snowmap.report.filling import filling_headline
-from snowmap.report.wording import caution, headline, warning
 from snowmap.run_context import Run
 from snowmap.steps.calibration_checks import note_reasons_to_calibrate, remember_pairs
 from snowmap.steps.join import Pairing

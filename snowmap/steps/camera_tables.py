@@ -1,13 +1,17 @@
 """cameras/days.csv, occasions.csv and seasons.csv."""
 
+from dataclasses import dataclass
+from datetime import date
 from functools import partial
 
 from snowmap.archive import Plan
 from snowmap.build import Key, Kind, Made, Outputs, Target
 from snowmap.errors import count
 from snowmap.files import write_csv
+from snowmap.mapping.chance import Weights
+from snowmap.mapping.seasons import SeasonRule
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.report.overview import CameraOverview
+from snowmap.products import Product
 from snowmap.run_context import Run
 from snowmap.steps.around_cameras import (
     AROUND_CAMERAS,
@@ -19,8 +23,36 @@ from snowmap.steps.camera_snow import CameraSnow
 from snowmap.steps.fill import FILLED_MAPS, Fillings
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import SEASON_METHOD, season_rule
+from snowmap.years import SnowYear
 
 _FILES = {name: f"cameras/{name}.csv" for name in ("days", "occasions", "seasons")}
+
+
+@dataclass(frozen=True)
+class CameraOverview:
+    """Of the tables under cameras/. It holds no camera's series, since the report is shared."""
+
+    thresholds: str  # their fingerprint
+    rule: str
+    fixed: bool
+    simulated: bool
+    cameras: int
+    first: date
+    last: date
+    products: list[Product]
+    max_qa: int | None
+    fill: str
+    max_days: int
+    weights: Weights
+    season_rule: SeasonRule
+    years: SnowYear
+    occasion_days: int
+    first_occasion: date
+    occasions: int
+    seen: float  # this and the next are shares of all the cameras' days
+    known: float
+    ndsi_from: str | None = None  # "rasters" or "point table"
+    has_deployments: bool = False  # whether any camera has a start or an end
 
 
 CAMERA_TABLES = Kind(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from snowmap.files import as_text, fingerprint, write_csv
 from snowmap.mapping.summaries import LEAST_WHOLE, Totals, totals_by_zone
 from snowmap.rasters.grid import Window
 from snowmap.rasters.stored import read_window
-from snowmap.report.overview import Anomalies
 from snowmap.run_context import Run
 from snowmap.steps.normals import NormalFacts, SeasonFiles
 from snowmap.steps.seasons import SEASON_METHOD
@@ -25,6 +24,19 @@ from snowmap.years import Stretch
 
 Row = dict[str, Any]  # by column
 ByZoneAndYear = dict[tuple[str, int], Array]
+
+
+class Anomalies(NamedTuple):
+    """Columns of season_by_zone.csv, for the whole region in a whole snow year."""
+
+    snow_year: int
+    snow_on_anomaly: float | None
+    snow_on_anomaly_share: float | None
+    snow_off_anomaly: float | None
+    snow_off_anomaly_share: float | None
+    snow_days_anomaly: float | None
+    snow_days_anomaly_share: float | None
+    snow_days_share: float | None
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,23 @@ from snowmap.mapping import area_table
 from snowmap.mapping.area_table import Columns
 from snowmap.mapping.areas import ClassAreas
 from snowmap.mapping.blocks import blocks
-from snowmap.report.overview import AreaDay
 from snowmap.run_context import Run
 from snowmap.steps.fill import FilledFacts
 from snowmap.steps.padding import Padding, find_padding
 
 _MOST_CURVES, _ROWS_AT_ONCE = 11, 50_000
 _FILL, _WATER = map(ClassAreas._fields.index, ("fill", "water"))
+
+
+class AreaDay(NamedTuple):
+    """Columns of snow_area.csv, for the whole region."""
+
+    date: date
+    seen_fraction: float | None
+    snow_fraction: float | None
+    snow_fraction_min: float | None
+    snow_fraction_max: float | None
+    filled_snow_fraction: float | None = None
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,13 @@ def test_the_longest_reach_does_not_overflow():
 def test_the_hidden_pixel_test_counts_both_methods():
     codes = np.uint8([90] * 6 + [0, 90, 90] + [250] * 3)[:, None, None]
     scores = hidden_pixel_test(codes, START, [40] * 12, Filling(), [7], shift=3)
-    assert scores == {"hidden": 1, "filled": 1, "errors": 0, "usual_filled": 1, "usual_errors": 1}
+    assert scores._asdict() == {
+        "hidden": 1,
+        "filled": 1,
+        "errors": 0,
+        "usual_filled": 1,
+        "usual_errors": 1,
+    }
 
 
 @pytest.mark.parametrize(
@@ -156,12 +162,12 @@ def test_filling_beats_the_usual_method_on_real_series(data, two_sided, usual, g
 
     january = daily_codes(sorted(data.glob("western-us/ndsi/2023*")))
     stated = test(january)
-    assert 1 - stated["usual_errors"] / stated["usual_filled"] == pytest.approx(usual, abs=5e-4)
+    assert 1 - stated.usual_errors / stated.usual_filled == pytest.approx(usual, abs=5e-4)
     andes = daily_codes(sorted(data.glob("andes-basin/ndsi/*")))
     thirds = [test(andes, range(n, 810, 3)) for n in (7, 8, 9)]
     for score in (stated, test(january, range(8, 24, 3), 17), *thirds):
-        assert score["errors"] <= (1 - goal) * score["usual_errors"]
-        assert score["filled"] >= score["usual_filled"]
+        assert score.errors <= (1 - goal) * score.usual_errors
+        assert score.filled >= score.usual_filled
 
 
 def test_neighbours_that_read_bare_for_a_day_do_not_melt_a_hidden_pixel():

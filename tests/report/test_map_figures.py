@@ -4,9 +4,9 @@ import numpy as np
 
 from snowmap.rasters.grid import tile_grid
 from snowmap.report import curve_figures, map_figures
-from snowmap.report.overview import AreaDay
 from snowmap.report.pictures import Backdrop
 from snowmap.report.winters import Winters
+from snowmap.steps.snow_area import AreaDay
 from snowmap.years import SnowYear, days_from, stretches_of
 
 SOUTH = SnowYear(3, 1)

@@ -1,4 +1,4 @@
-"""For the report: a picture of each day of the latest snow year, and the backdrop under them."""
+"""A picture of each day of the latest snow year, and the backdrop under them."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta

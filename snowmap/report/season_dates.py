@@ -1,24 +1,22 @@
-"""For the report: how well the filled maps and the seasons agree with the cameras."""
+"""How well the seasons agree with the cameras."""
 
 from collections import defaultdict
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
 from snowmap.archive import Plan
-from snowmap.archive.points import Lookup, by_day, values_at
-from snowmap.bands import AGE, FILLED, NO_DATE, SEASON
-from snowmap.build import Key, Kind, Made, Output, Outputs, Target
-from snowmap.calibration.measures import Confusion
-from snowmap.codes import SNOW, UNKNOWN
+from snowmap.archive.points import Lookup, values_at
+from snowmap.bands import NO_DATE, SEASON
+from snowmap.build import Key, Kind, Made, Output, Target
+from snowmap.codes import UNKNOWN
 from snowmap.errors import ConfigError, InputError
 from snowmap.files import fingerprint
 from snowmap.mapping.dates_at_points import camera_dates
-from snowmap.report.overview import Agreement, DatePair
 from snowmap.run_context import Run
 from snowmap.steps.extract import EXTRACTED
-from snowmap.steps.fill import FILLED_MAPS
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import SEASONS, season_rule
 from snowmap.years import Stretch
@@ -26,12 +24,18 @@ from snowmap.years import Stretch
 MONTHS = Kind("labelled months", list[date], memo=True)
 
 
+class DatePair(NamedTuple):
+    """In days of the snow year."""
+
+    camera: int
+    map: int
+
+
 @dataclass(frozen=True)
 class SeasonDates:
     pairs: dict[str, list[DatePair]]  # for snow_on and snow_off
 
 
-AGREEMENT = Kind("filled against labels", Agreement, memo=True)
 SEASON_DATES = Kind("seasons at cameras", SeasonDates, memo=True)
 
 
@@ -47,27 +51,6 @@ def _labelled_months(run: Run, pairing: Pairing) -> list[date]:
         except (InputError, ConfigError) as error:
             run.summary.note(f"The maps could not be checked against the labels. {error}")
     return []
-
-
-def compare_filled(run: Run, plan: Plan, pairing: Pairing) -> Outputs[Agreement]:
-    digests, maps = defaultdict(list), run.outputs(FILLED_MAPS)
-    for key, output in maps.items():
-        digests[key.day.replace(day=1)].append(output.digest)
-    months = sorted(digests.keys() & _labelled_months(run, pairing)) if digests else []
-
-    def make(target: Target) -> Made[Agreement]:
-        rows = pairing.daily_labels
-        rows = rows[rows["date"].to_numpy("datetime64[M]") == np.datetime64(target.key.day, "M")]
-        lon, lat = rows["lon"].to_numpy(), rows["lat"].to_numpy()
-        lookups = by_day(plan, maps, lon, lat, rows["date"].to_numpy("datetime64[D]"))
-        snow, age = values_at(lookups, [FILLED, AGE], len(rows), run.runner)
-        filled = (age > 0) & (snow != UNKNOWN)
-        found = Confusion.between(snow[filled] == SNOW, rows["snow"].to_numpy(bool)[filled])
-        return Made(Agreement(*map(int, astuple(found))))
-
-    labels = pairing.fieldwork.fingerprint
-    targets = [Target(Key(period=m), fingerprint(labels, digests[m]), always=True) for m in months]
-    return run.update(AGREEMENT, targets, make=make)
 
 
 def compare_season_dates(run: Run, plan: Plan, pairing: Pairing) -> dict[str, list[DatePair]]:

@@ -7,8 +7,8 @@ from snowmap.calibration.record import (
     Gain,
     UnseenScores,
 )
+from snowmap.calibration.wording import between, gain, percent, verdict
 from snowmap.errors import count
-from snowmap.report.wording import between, gain, percent, verdict
 
 
 def filling_headline(filling: FillingResults, fill: str, max_days: int) -> str:

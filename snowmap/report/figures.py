@@ -10,17 +10,17 @@ from snowmap.archive import MAPS, MapFacts, Plan, read_day
 from snowmap.bands import MAP, NO_DATE, SEASON_MEASURES
 from snowmap.build import Key, Kind, Made, Output, Outputs, Target
 from snowmap.calibration.record import CalibrationRecord
+from snowmap.calibration.wording import figures_of
 from snowmap.files import fingerprint
 from snowmap.mapping.areas import LEAST_SEEN
 from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.read import Reader
 from snowmap.rasters.stored import read_coarsest
+from snowmap.report.day_pictures import BACKDROP, Shown
 from snowmap.report.overview import Overview
 from snowmap.report.pictures import LEAST_DATED, Backdrop
 from snowmap.report.winters import Winters
-from snowmap.report.wording import figures_of
 from snowmap.run_context import Run
-from snowmap.steps.day_pictures import BACKDROP, Shown
 from snowmap.steps.seasons import SEASONS
 from snowmap.steps.snow_area import SNOW_AREA
 from snowmap.version import __version__

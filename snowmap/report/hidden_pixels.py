@@ -1,4 +1,4 @@
-"""For the report: the hidden-pixel test of gap filling, in the user's own region."""
+"""The hidden-pixel test of gap filling, in the user's own region."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,12 +13,11 @@ from snowmap.build import Batch, Key, Kind, Made, Output, Outputs, Scratch, Targ
 from snowmap.codes import BARE, MISSING, SNOW
 from snowmap.files import fingerprint
 from snowmap.mapping.fill import Filling
-from snowmap.mapping.hidden import hidden_pixel_test
+from snowmap.mapping.hidden import HiddenScores, hidden_pixel_test
 from snowmap.rasters.grid import Window
 from snowmap.rasters.parts import Tiling
 from snowmap.rasters.read import Reader
 from snowmap.rasters.stored import read_window
-from snowmap.report.overview import HiddenScores
 from snowmap.run_context import Run
 from snowmap.steps.fill_periods import METHOD
 from snowmap.years import days_from
@@ -75,7 +74,7 @@ def _test(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[HiddenScores]]:
             for day in days:
                 codes[calendar.index(day.date)] = read_day(reader, sheet, day, window)
         thresholds = [sheet.threshold(day, window) for day in calendar]
-        yield Made(HiddenScores(**hidden_pixel_test(codes, calendar[0], thresholds, filling)))
+        yield Made(hidden_pixel_test(codes, calendar[0], thresholds, filling))
 
 
 def _most_mixed_square(sheet: Sheet, path: str) -> Window:

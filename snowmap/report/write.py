@@ -1,4 +1,4 @@
-"""report.html."""
+"""The report's step: gather what it says, draw what has changed, and write report.html."""
 
 from datetime import date
 from pathlib import Path
@@ -8,19 +8,19 @@ from snowmap.archive import MAPS
 from snowmap.build import Key, Kind, Made, Outputs, Staged, Target
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.files import fingerprint
-from snowmap.report.overview import Page
-from snowmap.run_context import Run
-from snowmap.steps.calibrate import CALIBRATION
-from snowmap.steps.camera_tables import CAMERA_TABLES
-from snowmap.steps.day_pictures import (
+from snowmap.report.contents import Page
+from snowmap.report.day_pictures import (
     BACKDROP,
     DAY_PICTURES,
     choose_shown,
     draw_backdrop,
     draw_days,
 )
-from snowmap.steps.figures import ACCURACY_FIGURES, MAP_FIGURES, draw_accuracy, draw_maps
-from snowmap.steps.overview import OVERVIEW, MapInputs, describe_maps
+from snowmap.report.figures import ACCURACY_FIGURES, MAP_FIGURES, draw_accuracy, draw_maps
+from snowmap.report.overview import OVERVIEW, MapInputs, describe_maps
+from snowmap.run_context import Run
+from snowmap.steps.calibrate import CALIBRATION
+from snowmap.steps.camera_tables import CAMERA_TABLES
 from snowmap.steps.season_by_zone import SEASON_BY_ZONE
 from snowmap.steps.snow_area import SNOW_AREA
 from snowmap.version import __version__

@@ -1,4 +1,4 @@
-"""The report's plain sentences, about a calibration."""
+"""Plain sentences about a calibration, for the terminal and the report."""
 
 import calendar
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ from snowmap.calibration.record import (
     Varying,
 )
 from snowmap.errors import count
-from snowmap.report.overview import Overview
 
 _MOST_MISSED, _CLEAR_LEAD = 1 / 3, 0.05  # before a warning
 _ENOUGH_TO_JUDGE = 20  # pairs in a month, or pairs of one label
@@ -161,8 +160,10 @@ def warning(calibration: CalibrationRecord) -> str:
     return " ".join([*faults, _WHAT_TO_CHECK]) if faults else ""
 
 
-def findings(calibration: CalibrationRecord, maps: Overview | None = None) -> list[str]:
-    """What a reader must know, most important first. `maps` are those made with this threshold."""
+def findings(
+    calibration: CalibrationRecord, months: Sequence[int] = (), satellites: Sequence[str] = ()
+) -> list[str]:
+    """What a reader must know, most important first. The months and satellites are the maps'."""
     sentences = [
         _threshold(calibration),
         _varying(calibration),
@@ -171,8 +172,8 @@ def findings(calibration: CalibrationRecord, maps: Overview | None = None) -> li
         _errors(calibration),
         _weakest(calibration),
         _date_alone(calibration),
-        _unlabelled(calibration, maps.months if maps else ()),
-        _satellites(calibration, maps.satellites if maps else ()),
+        _unlabelled(calibration, months),
+        _satellites(calibration, satellites),
         caution(calibration),
     ]
     return [sentence for sentence in sentences if sentence]

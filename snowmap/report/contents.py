@@ -1,0 +1,98 @@
+"""What the report shows, and which of that is out of date."""
+
+from dataclasses import dataclass, field
+
+from snowmap.calibration.record import CalibrationRecord
+from snowmap.mapping.fill import MAX_DAYS
+from snowmap.report.overview import Overview
+from snowmap.steps.camera_tables import CameraOverview
+from snowmap.steps.season_by_zone import Anomalies
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str | None
+    calibration: CalibrationRecord | None
+    maps: Overview | None
+    stale: bool = False
+    failed: list[str] = field(default_factory=list)
+    fill: str = "both"  # this and the next, as the settings ask
+    max_days: int = MAX_DAYS
+    version: int | None = None  # of the product, where its files do not say
+    is_current: bool = False  # whether the newest map is recent enough to be news
+    cameras: CameraOverview | None = None
+    anomalies: list[Anomalies] | None = None  # None without summaries
+
+    @property
+    def current_maps(self) -> Overview | None:
+        return None if self.maps_are_outdated else self.maps
+
+    @property
+    def cameras_are_assessed(self) -> bool:
+        if not (self.calibration and self.cameras):
+            return False
+        return self.cameras.thresholds == self.calibration.thresholds.fingerprint
+
+    @property
+    def cameras_are_outdated(self) -> bool:
+        if not (cameras := self.cameras):
+            return False
+        if self.calibration and self.cameras_are_assessed:
+            return cameras.weights != self.calibration.weights(cameras.fill)
+        return not cameras.fixed
+
+    @property
+    def current_cameras(self) -> CameraOverview | None:
+        return None if self.cameras_are_outdated else self.cameras
+
+    @property
+    def compared_winters(self) -> list[Anomalies]:
+        return [year for year in self.anomalies or () if year.snow_days_anomaly is not None]
+
+    @property
+    def is_of_another_threshold(self) -> bool:
+        """Whether there are maps or tables, and any calibration is not theirs."""
+        has_outputs = bool(self.current_maps or self.current_cameras)
+        return has_outputs and not (self.maps_are_assessed or self.cameras_are_assessed)
+
+    @property
+    def is_simulated(self) -> bool:
+        in_outputs = any(part and part.simulated for part in (self.maps, self.cameras))
+        return in_outputs or bool(self.calibration and self.calibration.simulated)
+
+    @property
+    def fill_used(self) -> str:
+        if self.current_maps and self.current_maps.filling:
+            return self.current_maps.filling.fill
+        return self.fill
+
+    @property
+    def filling_is_scored(self) -> bool:
+        """Scores are of the calibration's own thresholds, so they say nothing of any other."""
+        maps, cameras = self.current_maps, self.current_cameras
+        if maps and (maps.filling or maps.seasons) and not self.maps_are_assessed:
+            return False
+        if cameras and not self.cameras_are_assessed:
+            return False
+        return bool(self.calibration and self.calibration.filling)
+
+    @property
+    def maps_are_assessed(self) -> bool:
+        """Whether the calibration is of the maps' own thresholds."""
+        if not (self.calibration and self.maps):
+            return False
+        return self.maps.thresholds == self.calibration.thresholds.fingerprint
+
+    @property
+    def maps_are_outdated(self) -> bool:
+        return bool(self.maps and not self.maps.fixed and not self.maps_are_assessed)
+
+    @property
+    def filling_is_outdated(self) -> bool:
+        """Whether a calibration has kept the maps' thresholds, and changed their weights."""
+        if not (self.maps and self.calibration and self.maps_are_assessed):
+            return False
+        used = {"both": self.maps.season_weights} if self.maps.seasons else {}
+        if filling := self.maps.filling:
+            used[filling.fill] = filling.weights
+        return any(weights != self.calibration.weights(fill) for fill, weights in used.items())
