@@ -16,8 +16,8 @@ from snowmap.build.store import open_store
 from snowmap.errors import OutputError, SnowmapError, VanishedError, count
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.ground.privacy import without_positions
-from snowmap.migration import load_state
-from snowmap.migration.format_1 import adopt_calibration
+from snowmap.migration import finish_migration, load_state
+from snowmap.migration.calibrations import note_old_faults
 from snowmap.request import Request
 from snowmap.run_context import InputFailed, Run
 from snowmap.summary import Summary
@@ -97,8 +97,9 @@ def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
     try:
         with open_store(root, load_state, read_only=read_only, force=request.force) as store:
             run = Run(request, Builder(store, runner, summary))
-            adopt_calibration(request, run.builder)
+            finish_migration(run)
             result = _without_failed_inputs(work, run, Fieldwork(request, summary, **tables))
+            note_old_faults(run)
         interrupted = False
     except VanishedError as error:
         summary.fail(error.path, error.reason)

@@ -148,28 +148,26 @@ class _Recogniser:
 
     def __init__(self, known: Outputs[FileFacts], root: Path) -> None:
         self._known = {key: file.facts for key, file in known.items()}
-        self._by_look = {self._look(key, f, f.content): f for key, f in self._known.items()}
+        self._by_look = {self._look(key, f): f for key, f in self._known.items()}
         self._gone: dict[Stamp, list[Key]] = defaultdict(list)
         for key, facts in self._known.items():
             if not os.path.lexists(path_of(key, root)):
                 self._gone[facts.stamp].append(key)
 
     @staticmethod
-    def _look(key: Key, facts: FileFacts, content: str) -> object:
-        return key.part.rpartition("/")[2], content, _taken_for(facts.description)
+    def _look(key: Key, facts: FileFacts) -> object:
+        return key.part.rpartition("/")[2], facts.content, _taken_for(facts.description)
 
     def __call__(self, target: Target, facts: FileFacts) -> FileFacts:
-        contents = facts.content, fingerprint(facts.stamp)  # some are known by their stamp
-        for content in contents:
-            same = self._by_look.get(self._look(target.key, facts, content))
-            # A sidecar can move a file without changing it.
-            if same and same.description.grid in (None, facts.description.grid):
-                return _as_edition_of(same, facts)
+        same = self._by_look.get(self._look(target.key, facts))
+        # A sidecar can move a file without changing it.
+        if same and same.description.grid in (None, facts.description.grid):
+            return _as_edition_of(same, facts)
         if (before := self._known.get(target.key)) and _digests(before) & _digests(facts):
             return _as_edition_of(before, facts)
         replaces, dropped = set[str](), set[date]()
         for key in [target.key] if target.key in self._known else self._gone[facts.stamp]:
-            if (earlier := self._known[key]).content in contents:
+            if (earlier := self._known[key]).content == facts.content:
                 replaces |= {identity(key.part, earlier.edition), *earlier.replaces}
                 dropped |= earlier.dropped
         return replace(facts, replaces=frozenset(replaces), dropped=frozenset(dropped))
@@ -184,7 +182,7 @@ def _days(facts: FileFacts) -> frozenset[date]:
 
 
 def _as_edition_of(earlier: FileFacts, facts: FileFacts) -> FileFacts:
-    if not _digests(earlier):  # its scenes are named for the whole file, and must keep their names
+    if not _digests(earlier):  # an unchanged file's scenes keep their ids, however they got them
         layers = [layer._replace(digest="") for layer in facts.description.layers]
         facts = replace(facts, description=replace(facts.description, layers=layers))
     dropped = (earlier.dropped | _days(earlier)) - _days(facts)

@@ -119,8 +119,6 @@ def _arrange(run: Run, scenes: Sequence[Scene], thresholds: Thresholds) -> Plan:
         a_map = earlier[tile].facts if tile in earlier else None
         grid = region.grid_for(examples, a_map.grid if a_map else None)
         sheet = region.sheet(tile, grid, thresholds, simulated=simulated)
-        if a_map:
-            sheet = region.keeping_zoning(sheet, a_map.zoning)
         days = {
             day: Day(day, day_fingerprint(sheet.recipe, sheet.zoning, of_day), tuple(of_day))
             for day, of_day in by_date(by_tile[tile]).items()
@@ -140,11 +138,7 @@ def _cannot_follow(
         if not (series and series.sheet.touches(scene.grid)):
             return not scene.is_frozen
         if scene.is_frozen:
-            region = Region(run.config, run.request, run.builder)
-            return (
-                copy.map_recipe == series.sheet.recipe
-                or copy.map_recipe == region.earlier_recipe(series.sheet)
-            )
+            return copy.map_recipe == series.sheet.recipe
         parts = scene.parts if is_bounded else filter(None, [copy.part])
         has_the_ground = all(covers_region(series.sheet, part) for part in parts)
         return has_the_ground and copy.max_qa == series.sheet.max_qa

@@ -64,9 +64,8 @@ MAPS = Kind(
 
 class SceneReadings(NamedTuple):
     input: Input
-    sites: str  # the name of a list of `Sites.names`
+    sites: str  # the name of a `SiteList`
     codes: bytes  # one for each of those
-    named_on: Grid | None = None  # if that is not the input's grid
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
-from snowmap.archive.earlier_zones import EARLIER_ZONINGS, earlier_zoning
 from snowmap.archive.layout import LAYOUTS, NUDGE, Layout, make_layout, region_polygons
 from snowmap.archive.sheets import Sheet
 from snowmap.build import Builder, Key, Kind, Made
@@ -19,6 +17,7 @@ from snowmap.rasters.polygons import bounds_of, project
 from snowmap.request import Request
 
 BOUNDS = Kind("region bounds", list[float], memo=True)
+ZONINGS = Kind("zonings", str, memo=True)  # any other name that the maps have for the same zones
 MASK_CHECK = Kind("mask check", bool, memo=True)
 
 
@@ -85,46 +84,20 @@ class Region:
         # Files differ in their last digits, and a late one must not move the series' grid.
         return earlier if earlier and earlier.agrees(grid) else grid
 
-    def sheet(
-        self,
-        tile: str,
-        grid: Grid,
-        thresholds: Thresholds,
-        *,
-        simulated: bool,
-        nudge: float = NUDGE,
-    ) -> Sheet:
-        layout, rasters = self._layout(tile, grid, thresholds, nudge), self.config.rasters
+    def sheet(self, tile: str, grid: Grid, thresholds: Thresholds, *, simulated: bool) -> Sheet:
+        layout, rasters = self._layout(tile, grid, thresholds), self.config.rasters
         paths = [self.builder.store.array(name) if name else None for name in layout.arrays]
         max_qa = rasters.max_qa if rasters else None
         left_out, class_thresholds, zone_runs = paths
+        zoning = fingerprint(layout.zone_runs, list(layout.zones), simulated)
+        if stored := self.builder.outputs(ZONINGS).get(Key(zoning)):
+            zoning = stored.facts
         return Sheet(
-            tile,
-            grid,
-            thresholds,
-            max_qa,
-            simulated,
-            layout.zones,
-            left_out,
-            class_thresholds,
-            zone_runs,
-        )
+            tile, grid, thresholds, max_qa, simulated,
+            layout.zones, zoning, left_out, class_thresholds, zone_runs,
+        )  # fmt: skip
 
-    def keeping_zoning(self, sheet: Sheet, stored: str) -> Sheet:
-        """The sheet under its maps' stored zoning, if that is an earlier name of the same zones."""
-        if stored == sheet.zoning:
-            return sheet
-        made_from = fingerprint(sheet.zoning, sheet.grid.shape)
-        find = partial(earlier_zoning, sheet, self.builder.store.scratch)
-        earlier = self.builder.remember(EARLIER_ZONINGS, Key(sheet.tile), made_from, find)
-        return replace(sheet, earlier_zoning=stored) if stored == earlier else sheet
-
-    def earlier_recipe(self, sheet: Sheet) -> str:
-        """Up to 0.2.0, a region took the pixels on both its northern and southern edges."""
-        same = self.sheet(sheet.tile, sheet.grid, sheet.thresholds, simulated=False, nudge=0)
-        return same.recipe
-
-    def _layout(self, tile: str, grid: Grid, thresholds: Thresholds, nudge: float) -> Layout:
+    def _layout(self, tile: str, grid: Grid, thresholds: Thresholds) -> Layout:
         config, builder = self.config, self.builder
         mask = config.rasters and config.rasters.mask
         files = config.region.boundary, config.region.zone_raster, config.calibration.class_raster
@@ -132,15 +105,15 @@ class Region:
             return Layout()
 
         def make() -> Made[Layout]:
-            arguments = grid, config, thresholds, builder.store.scratch, nudge
+            arguments = grid, config, thresholds, builder.store.scratch
             layout = builder.runner.one("Laying out the region", make_layout, *arguments)
             return Made(layout, arrays=layout.arrays)
 
         made_from = fingerprint(
             grid.values,
-            nudge,
+            NUDGE,
             config.region.portable(),
             [file and stamp(require(file)) for file in (*files, mask)],
             thresholds.by_class and (thresholds.values, config.calibration.class_breaks),
         )
-        return builder.remember(LAYOUTS, Key(tile if nudge else f"earlier {tile}"), made_from, make)
+        return builder.remember(LAYOUTS, Key(tile), made_from, make)

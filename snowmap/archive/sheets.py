@@ -26,12 +26,14 @@ class Sheet:
     thresholds: Thresholds
     max_qa: int | None
     simulated: bool
-    # The files of its `Layout`.
     zones: Mapping[str, int]
+    zoning: (
+        str  # a fingerprint of what else goes into a day's outputs, which a frozen day can follow
+    )
+    # The files of its `Layout`.
     left_out: Path | None
     class_thresholds: Path | None
     zone_runs: Path | None
-    earlier_zoning: str = ""  # what an earlier release called these same zones
 
     @cached_property
     def recipe(self) -> str:
@@ -41,13 +43,6 @@ class Sheet:
         """
         layers = _name(self.left_out), _name(self.class_thresholds)
         return fingerprint(self.grid.values, self.thresholds.values, layers, self.max_qa)
-
-    @cached_property
-    def zoning(self) -> str:
-        """What else goes into a day's outputs. A frozen day can follow a change in this."""
-        return self.earlier_zoning or fingerprint(
-            _name(self.zone_runs), list(self.zones), self.simulated
-        )
 
     @property
     def folder(self) -> str:

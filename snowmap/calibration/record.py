@@ -266,7 +266,7 @@ class CalibrationRecord(Measures, frozen=True):
     instrument: str | None
     satellites: list[str]
     provenance: Provenance
-    products: list[dict[str, Any]] = []  # the fields of each `Product`
+    products: list[dict[str, Any]]  # the fields of each `Product`
     ndsi_from: Literal["labels", "point table", "rasters"] | None = None
     varying: Varying | None = None
     filling: FillingResults | None = None

@@ -98,9 +98,7 @@ def can_choose(snow: int, pairs: int) -> bool:
 
 def units_of(calibration: CalibrationRecord, held: HeldOut | Intervals) -> str:
     """What an interval is over, such as "3 winters"."""
-    # A stored calibration may name only the unit of its other intervals.
-    intervals = held if held.unit else calibration.intervals
-    unit, units = intervals.unit, intervals.units
+    unit, units = held.unit, held.units
     if unit == "camera" and units < calibration.cameras:
         return f"{units:,} groups of cameras"
     return f"{units:,} {_UNITS.get(unit, f'{unit}s')}"
@@ -330,7 +328,7 @@ def _satellites(calibration: CalibrationRecord, mapped: Sequence[str]) -> str:
 def caution(calibration: CalibrationRecord) -> str:
     unit, units = calibration.intervals.unit, calibration.intervals.units
     if unit != "camera":
-        held_out_unit = calibration.held_out.unit or unit
+        held_out_unit = calibration.held_out.unit
         which = "the intervals" if held_out_unit == unit else "the intervals that are not held out"
         cause = "All the cameras share a pixel"
         if calibration.cameras == 1:

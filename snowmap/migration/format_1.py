@@ -5,29 +5,28 @@ That state is a journal of JSON lines. Each line sets or removes records, as
 """
 
 import json
-import os
 import re
 from base64 import b64decode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import convert, msgpack
+from msgspec import convert, msgpack, structs
 
 from snowmap.archive import Input, MapFacts
-from snowmap.archive.listing import FileFacts, identity
-from snowmap.archive.records import SceneReadings, packed
+from snowmap.archive.listing import FILES, FileFacts, identity, list_rasters, path_of
+from snowmap.archive.records import packed
 from snowmap.bands import SEASON
-from snowmap.build import Builder, File, Key
+from snowmap.build import File, Key
 from snowmap.build.moves import Move
-from snowmap.build.state import FOLDER, Record, damaged, too_new
+from snowmap.build.state import FOLDER, damaged, too_new
 from snowmap.build.store import ARRAYS, STATE, Found
 from snowmap.codes import FILL
-from snowmap.config import Config
-from snowmap.files import Stamp, fingerprint, read_text, sha256
+from snowmap.files import Stamp, content_hash, fingerprint, stamp
 from snowmap.mapping.areas import ClassAreas
 from snowmap.mapping.hidden import HiddenScores
 from snowmap.migration.format_2 import OldRecord, OldState, upgrade
@@ -35,14 +34,12 @@ from snowmap.products import Role
 from snowmap.rasters.describe import Description, UsefulLayer
 from snowmap.rasters.grid import Grid
 from snowmap.report.overview import Overview
-from snowmap.request import Request
-from snowmap.steps.calibrate import settings_fingerprint
+from snowmap.run_context import Run
 from snowmap.steps.snow_area import AreaDay
 
 JOURNAL, CACHE = f"{FOLDER}/journal.jsonl", f"{FOLDER}/cache"
 _SIGNPOST = '{"format_version":2}\n'  # makes 0.1.0 say that a newer snowmap wrote the folder
-_UNADOPTED = "0.1.0 "  # before a calibration's fingerprint, until a config is found to match it
-_DEEPEST = 12  # folders
+UNADOPTED = "0.1.0 "  # before a calibration's fingerprint, until a config is found to match it
 
 
 class _Old(NamedTuple):
@@ -111,7 +108,7 @@ class _Converter:
                 add("readings", _key("", day), {"scenes": self._readings(data)})
             case ["calibration"]:
                 facts = {"document": data["document"], "days_without_rasters": data["unseen"]}
-                add("calibration", Key(), facts, old.files, _UNADOPTED + old.fingerprint)
+                add("calibration", Key(), facts, old.files, UNADOPTED + old.fingerprint)
             case ["check", "hidden", tile, month]:
                 add("hidden pixels", _key(tile, f"{month}-01"), HiddenScores(**data), [], made_from)
             case ["stac", item]:
@@ -184,11 +181,11 @@ class _Converter:
             arrays=tuple(filter(None, (facts.water, facts.fill))),
         )  # fmt: skip
 
-    def _readings(self, data: dict[str, Any]) -> list[SceneReadings]:
+    def _readings(self, data: dict[str, Any]) -> list[tuple[object, ...]]:
         """A day held only the best reading of each site, and its satellite."""
         codes, ranks = np.frombuffer(b64decode(data["readings"]), np.uint8).reshape(2, -1)
         return [
-            SceneReadings(
+            (
                 source,
                 data["roster"],
                 np.where(ranks == source.rank, codes, np.uint8(FILL)).tobytes(),
@@ -228,41 +225,20 @@ def _overview(data: dict[str, Any]) -> Overview:
     return convert({"satellites": []} | data | changed, Overview)
 
 
-def adopt_calibration(request: Request, builder: Builder) -> None:
-    """Give a migrated calibration today's fingerprint, if this config is the one behind it."""
-    config, old = request.as_written, builder.store.records("calibration").get(Key())
-    if not (config and old and old.made_from.startswith(_UNADOPTED)):
-        return
-    if old.made_from.removeprefix(_UNADOPTED) in _old_fingerprints(config, request.source):
-        made_from = settings_fingerprint(config, builder)
-        record = Record(made_from, basis=made_from, files=old.files, facts=old.facts)
-        builder.store.put("calibration", Key(), record, at_once=True)
-
-
-def _old_fingerprints(config: Config, source: str) -> Iterator[str]:
-    """0.1.0 spelt paths from the output folder, so try each depth that this may have had."""
-    sections = config.labels, config.cameras, config.rasters, config.calibration
-    settings = [section and section.model_dump(exclude_defaults=True) for section in sections]
-    classes = config.calibration.class_raster
-    digest = classes and classes.exists() and sha256(classes)
-    text, absolute = read_text(Path(source)), set[Path]()
-
-    def spelt(value: Any, earlier_root: Path) -> Any:
-        if isinstance(value, list):
-            return [spelt(item, earlier_root) for item in value]
-        if isinstance(value, dict):
-            return {key: spelt(item, earlier_root) for key, item in value.items()}
-        if not isinstance(value, Path):
-            return value
-        root = config.output
-        if value.as_posix() in text:
-            root = earlier_root
-            absolute.add(value)
-        folder = os.path.relpath(value.parent, root) if value.drive == root.drive else value.parent
-        return f"{folder}/{value.name}"
-
-    yield fingerprint(spelt(settings, config.output), digest, config.year_start)
-    for shared in {folder for path in absolute for folder in path.parents}:
-        for depth in range(_DEEPEST):
-            root = shared.joinpath(*["any folder"] * depth)
-            yield fingerprint(spelt(settings, root), digest, config.year_start)
+def hash_rasters(run: Run) -> None:
+    """0.1.0 knew a raster by its size and time. Those that are unchanged get a hash."""
+    files = run.outputs(FILES).values()
+    unhashed = [file for file in files if file.facts.content == fingerprint(file.facts.stamp)]
+    listed = {
+        (Path(p).name, stamp(p)): p
+        for p in list_rasters(run.config)
+        if unhashed and Path(p).exists()
+    }
+    for file in unhashed:
+        path, its_stamp = path_of(file.key, run.store.root), file.facts.stamp
+        if not (Path(path).exists() and stamp(path) == its_stamp):
+            path = listed.get((Path(path).name, its_stamp), "")  # the project may have been moved
+        if path:
+            facts = msgpack.encode(replace(file.facts, content=content_hash(Path(path))))
+            record = structs.replace(file.record, facts=facts)
+            run.store.put(FILES.name, file.key, record, at_once=True)

@@ -2,15 +2,20 @@
 
 from typing import Any
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, convert, msgpack
+from msgspec.structs import replace
 
 from snowmap.archive.frozen import EVER_FROZEN
 from snowmap.archive.listing import FILES, identity
-from snowmap.archive.records import MAPS
+from snowmap.archive.records import MAPS, READINGS, Input
 from snowmap.build import Key
 from snowmap.build.state import Record, Records, State
 from snowmap.files import Stamp
+from snowmap.products import SATELLITES, Product
+from snowmap.steps.calibrate import CALIBRATION
+from snowmap.steps.readings import SITE_LISTS
 
+UNFINISHED = "unfinished migration"  # a record that stays until a config has been seen
 # Kinds of record that nothing reads any longer.
 _WITHDRAWN = {
     "holes",
@@ -37,7 +42,43 @@ def upgrade(old: OldState) -> State:
         kind: dict(of) for kind, of in old.records.items() if kind not in _WITHDRAWN
     }
     records[EVER_FROZEN.name] = {Key(): Record("", facts=msgpack.encode(_ever_frozen(old)))}
+    records[UNFINISHED] = {Key(): Record("")}
+    _upgrade_readings(old, records)
+    for stored in (records, old.away):
+        for key, record in stored.get(CALIBRATION.name, {}).items():
+            stored[CALIBRATION.name][key] = _with_every_key(record)
     return State(records, old.away, old.arrays)
+
+
+def _upgrade_readings(old: OldState, records: Records) -> None:
+    """A list of sites now holds its grid: that of its scene or, from 0.1.0, a fourth field."""
+    lists, days = records.pop(SITE_LISTS.name, {}), records.get(READINGS.name, {})
+    for key, record in days.items():
+        scenes = _facts(record)["scenes"]
+        for source, name, _, *named_on in scenes:
+            if old_list := lists.pop(Key(name), None):
+                grid = next(filter(None, named_on), None) or convert(source, Input).grid
+                facts = msgpack.encode([grid, _facts(old_list)])
+                records.setdefault(SITE_LISTS.name, {})[Key(name)] = Record("", facts=facts)
+        facts = msgpack.encode({"scenes": [scene[:3] for scene in scenes]})
+        # A day that lacked a raster is read again, since that may have come back.
+        made_from = "" if old.records[READINGS.name][key].lacked else record.made_from
+        days[key] = replace(record, made_from=made_from, facts=facts)
+
+
+def _with_every_key(calibration: Record) -> Record:
+    """One of 0.1.0 named its satellites but no products, and gave all its intervals one unit."""
+    facts = _facts(calibration)
+    document = facts["document"]
+    ranks = [list(SATELLITES.values()).index(name) for name in document["satellites"]]
+    products = [Product.of("", rank) for rank in ranks] or [
+        Product(None, None, document["instrument"])
+    ]
+    document.setdefault("products", [product._asdict() for product in products])
+    for held_out in (document["held_out"], *document["held_out_by"].values()):
+        for key in ("unit", "units"):
+            held_out.setdefault(key, document["intervals"][key])
+    return replace(calibration, facts=msgpack.encode(facts))
 
 
 def _ever_frozen(old: OldState) -> list[str]:

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from snowmap.codes import CLOUD
 from snowmap.errors import IF_SOUND, InputError
-from snowmap.files import Stamp, fingerprint
+from snowmap.files import fingerprint
 from snowmap.products import Product, Role, rank_of
 from snowmap.rasters.describe import USE_DAILY, Description, UsefulLayer
 from snowmap.rasters.grid import Grid
@@ -20,7 +20,7 @@ from snowmap.rasters.values import Survey
 
 VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
 # Any value that changes with a file's content, dates or product, and only with those.
-Edition = str | Stamp
+Edition = Any
 
 
 def file_id(name: str, edition: Edition) -> str:

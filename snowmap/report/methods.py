@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from snowmap.calibration.record import CalibrationRecord
 from snowmap.mapping.chance import Weights
 from snowmap.products import SATELLITES, VERSIONS, Product
 from snowmap.report.citations import Citation, dataset, told_apart
@@ -39,7 +38,7 @@ class Methods:
             return []
         found = self.outputs.products if self.outputs else []
         if not found and self.page.calibration:
-            found = _products_of(self.page.calibration)
+            found = [Product(**product) for product in self.page.calibration.products]
         stated = set(map(self._with_version, found or [Product(None, None, None)]))
         return sorted(stated, key=str)
 
@@ -77,12 +76,3 @@ class Methods:
         if maps and maps.seasons:
             return FillingUsed("both", maps.max_days, maps.season_weights)
         return None
-
-
-def _products_of(calibration: CalibrationRecord) -> list[Product]:
-    """A stored calibration may name only its satellites, or its instrument."""
-    if calibration.products:
-        return [Product(**product) for product in calibration.products]
-    ranks = [list(SATELLITES.values()).index(name) for name in calibration.satellites]
-    instrument_alone = Product(None, None, calibration.instrument)
-    return [Product.of("", rank) for rank in ranks] or [instrument_alone]

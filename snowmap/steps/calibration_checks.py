@@ -1,9 +1,7 @@
 """Reasons to calibrate again, which a scheduled run gives and does not act on."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import to_builtins
@@ -15,14 +13,12 @@ from snowmap.errors import ConfigError, InputError, some
 from snowmap.files import fingerprint, sha256, stamp
 from snowmap.ground.fieldwork import Fieldwork
 from snowmap.ground.packages import DESCRIPTOR
-from snowmap.ground.privacy import holds_position
 from snowmap.run_context import Run
 from snowmap.steps.join import Pairing
 from snowmap.years import Span
 
 NEWER = Kind("newer tables", list[str], memo=True)
 OTHER_PAIRS = Kind("other pairs", bool, memo=True)
-_STEEPEST = 3  # NDSI units a day, in thresholds that vary by season
 
 
 def note_reasons_to_calibrate(
@@ -41,17 +37,6 @@ def note_reasons_to_calibrate(
         )
     if found:
         run.summary.note(f"{found} The threshold is kept; snowmap calibrate would use them.")
-    if (
-        not calibration.filling
-        and calibration.provenance.versions["snowmap"] == "0.1.0"
-        and (run.config.gaps or run.config.season or run.config.covariates)
-    ):
-        run.summary.note(
-            "The stored calibration has no weights for gap filling, so the defaults are used. "
-            "snowmap calibrate would learn them, and choose the threshold again."
-        )
-    for fault in faults_of(calibration):
-        run.summary.note(f"The stored calibration has {fault}. Run snowmap calibrate.")
 
 
 def remember_pairs(run: Run, calibration: CalibrationRecord, pairing: Pairing) -> None:
@@ -105,14 +90,3 @@ def _pairs_differ(calibration: CalibrationRecord, pairing: Pairing) -> bool:
 
 def _labelled_span(calibration: CalibrationRecord) -> Span:
     return Span(calibration.labels.first, calibration.labels.last)
-
-
-def faults_of(calibration: CalibrationRecord) -> Iterator[str]:
-    """What a stored calibration may have that a new one would not."""
-    groups = [row.group for rows in calibration.breakdowns.values() for row in rows]
-    names = [group for group in groups if not re.search(r"^below | to | and above$", group)]
-    if any(map(holds_position, names)):
-        yield "a breakdown that gives positions away"
-    by_day = calibration.thresholds.by_day
-    if any(abs(today - yesterday) > _STEEPEST for yesterday, today in pairwise(by_day)):
-        yield "steps in its thresholds, which show as false snowfalls"

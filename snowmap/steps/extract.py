@@ -163,7 +163,7 @@ class _JobPlanner:
         sites = self._sites
         for old in (old for old in kept if old.input.id in deleted):
             expected = np.intersect1d(sites.locate(old.input.grid)[0], sites.active(day))
-            missing = sites.places(old.sites, old.input.grid, old.named_on)[expected] < 0
+            missing = sites.places(old.sites, old.input.grid)[expected] < 0
             self._unread.update(sites.camera[expected[missing]])
         return _DayJob(list(map(self._scene_job, scenes)), kept, deleted)
 

@@ -23,7 +23,15 @@ if TYPE_CHECKING:
 
     from snowmap.ground.cameras import Cameras
 
-SITE_LISTS = Kind("site lists", list[str], memo=True)
+
+class SiteList(NamedTuple):
+    """The sites that a scene was read at."""
+
+    grid: Grid  # whose pixels their names are of
+    names: list[str]
+
+
+SITE_LISTS = Kind("site lists", SiteList, memo=True)
 _UNCOVERED = 255  # in place of a satellite's rank
 
 
@@ -49,15 +57,15 @@ class Sites:
     def store_list(self, grid: Grid, sites: IntArray) -> str:
         names = self.names(grid)[sites].tolist()
         name = fingerprint(names)
-        self._builder.remember(SITE_LISTS, Key(name), "", lambda: Made(names))
+        self._builder.remember(SITE_LISTS, Key(name), "", lambda: Made(SiteList(grid, names)))
         return name
 
-    def _places(self, site_list: str, grid: Grid, named_on: Grid | None) -> IntArray:
+    def _places(self, site_list: str, grid: Grid) -> IntArray:
         """Each site's place in a stored list, or -1 if it is not there or is off the grid."""
-        listed = self._builder.outputs(SITE_LISTS)[Key(site_list)].facts
+        named_on, listed = self._builder.outputs(SITE_LISTS)[Key(site_list)].facts
         place_of = {name: place for place, name in enumerate(listed)}
         on_grid, places = self.locate(grid)[0], np.full(len(self.camera), -1)
-        places[on_grid] = [place_of.get(name, -1) for name in self.names(named_on or grid)[on_grid]]
+        places[on_grid] = [place_of.get(name, -1) for name in self.names(named_on)[on_grid]]
         return places
 
 
@@ -100,7 +108,7 @@ class Readings:
             active = self.sites.active(key.day)
             codes, ranks = np.full((2, len(active)), [[FILL], [_UNCOVERED]], np.uint8)
             for scene in output.facts.scenes:
-                places = self.sites.places(scene.sites, scene.input.grid, scene.named_on)[active]
+                places = self.sites.places(scene.sites, scene.input.grid)[active]
                 new = np.frombuffer(scene.codes + bytes([FILL]), np.uint8)[places]
                 taken = (places >= 0) & ((ranks == _UNCOVERED) | says_more(new, codes))
                 if scene.input.id in output.facts.deleted:  # a later export may correct it

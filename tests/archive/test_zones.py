@@ -5,9 +5,9 @@ import shapely
 from affine import Affine
 from pytest import approx
 
-from snowmap.archive import Sheet, layout
-from snowmap.archive.region import Region as RegionSheets
+from snowmap.archive import layout
 from snowmap.archive.zones import ZoneWriter
+from snowmap.build.state import State, read_state, write_state
 from tests.helpers import cli, read, refusal, scene, table, write_tif
 
 ROUND_CENTRES = Affine(500, 0, 499_750, 0, -500, 6_800_250)
@@ -69,8 +69,12 @@ def test_overlapping_zones_equal_a_plain_count_and_cost_only_their_outlines(regi
 @pytest.mark.frozen
 def test_a_frozen_day_whose_region_took_both_edges_is_corrected(region, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setitem(RegionSheets.sheet.__kwdefaults__, "nudge", 0)
+        earlier.setattr(layout.make_layout, "__defaults__", (0,))  # with no nudge
+        earlier.setattr("snowmap.archive.region.NUDGE", 0)
         assert areas_of(region, SQUARES, all_snow())[0] == approx(5, rel=2e-3)
+    state = read_state(path := region.out / ".snowmap/state", State)
+    state.format_version = 2
+    write_state(path, state)
     region.raster(0).unlink()
     assert cli("map", region.config)["maps_frozen"] == 1
     assert table(region.out / "snow_area.csv")["snow_km2"].tolist() == approx(
@@ -97,23 +101,3 @@ def test_a_boundarys_layer_is_the_one_named_or_the_one_with_the_zone_column(regi
     for section, pixels in ((f"{ZONES}layer = 'level 2'", 8), (ZONES.replace("name", "town"), 16)):
         cli("map", region.settings(section))
         assert (read(region.map(0)) == 1).sum() == pixels
-
-
-@pytest.mark.frozen
-def test_zones_that_0_2_0_laid_out_are_recognised(region, monkeypatch):
-    """Its name for these very zones is below. Under another, frozen days would lose detail."""
-    boxes = [
-        shapely.box(10.02 + 0.04 * n, 60.8, 10.14 + 0.04 * n, 60.98 - 0.02 * n) for n in range(3)
-    ]
-    geopandas.GeoDataFrame({"name": list("cab")}, geometry=boxes, crs=4326).to_file(
-        region.folder / "zones.gpkg"
-    )
-    write_tif(region.folder / "bands.tif", np.uint8([[2], [255], [1]]).repeat(8, 0).repeat(30, 1))
-    config = region.add(0, 1).settings(f"{ZONES}zone_raster = 'bands.tif'")
-    with monkeypatch.context() as earlier:
-        earlier.setattr(Sheet, "zoning", "c630196a401c0564ec44")
-        cli("map", config)
-    areas = (region.out / "snow_area.csv").read_text()
-    region.raster(0).unlink()
-    assert cli("map", config)["maps_made"] == 0
-    assert (region.out / "snow_area.csv").read_text() == areas

@@ -157,3 +157,26 @@ def test_maps_of_rasters_with_negative_values_are_made_again(old):
     (old.out / JOURNAL).write_text(journal[:start] + marked)
     summary = cli("run", old.config)
     assert (summary["maps_made"], summary["filled_made"]) == (1, 8)
+
+
+def test_the_faults_of_its_calibration_are_named_until_it_is_made_again(old):
+    lines = [json.loads(line) for line in (old.out / JOURNAL).read_text().splitlines()]
+    for record in filter(None, (line["records"].get("calibration") for line in lines)):
+        record[1]["document"]["breakdowns"]["winter"][0]["group"] = "61.2345 10.4321"
+    (old.out / JOURNAL).write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    assert "gives positions away" in " ".join(cli("run", old.config)["notes"])
+    assert "over 12 cameras" in (old.out / "report.html").read_text()
+    old.ground(range(8))
+    cli("calibrate", old.config)
+    assert "stored calibration" not in " ".join(cli("run", old.config)["notes"])
+
+
+def test_steps_in_a_seasonal_threshold_of_its_time_are_named(region, monkeypatch):
+    monkeypatch.setattr("snowmap.steps.calibration_document.__version__", "0.1.0")
+    monkeypatch.setattr(
+        "snowmap.calibration.varying._smoothed",
+        lambda by_day: by_day * 0 + 10 + np.arange(366) // 99 * 9,
+    )
+    sections = region.add(*range(8)).ground(range(8))
+    config = region.settings(f"{sections}[calibration]\nvary = 'season'", None)
+    assert "false snowfalls" in " ".join(cli("run", config)["notes"])

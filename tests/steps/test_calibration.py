@@ -41,33 +41,6 @@ def test_a_quiet_run_still_hears_of_a_new_threshold(region):
     assert "with them the threshold" in notes
 
 
-def test_a_stored_calibration_of_the_first_release_opens_and_its_faults_are_named(
-    region, monkeypatch
-):
-    from snowmap.steps import calibration_document as document
-
-    def as_first_released(pairs, method, assess=document.assess):
-        result, roc = assess(pairs, method)
-        for held in (result["held_out"], *result["held_out_by"].values()):
-            del held["unit"], held["units"]
-        for row in (row for rows in result["breakdowns"].values() for row in rows):
-            del row["thresholds"]
-        result["varying"]["by_day"] = [10] * 31 + [41] * 335
-        result["breakdowns"]["winter"][0]["group"] = "61.2345 10.4321"
-        return result, roc
-
-    sections = region.add(*range(8)).ground(range(8))
-    config = region.settings(f"{sections}[calibration]\nvary = 'season'", None)
-    with monkeypatch.context() as patch:
-        patch.setattr(document, "assess", as_first_released)
-        cli("run", config)
-    notes = " ".join(cli("run", config)["notes"])
-    assert "false snowfalls" in notes and "gives positions away" in notes
-    assert "over 12 cameras" in (region.out / "report.html").read_text()
-    cli("calibrate", config)
-    assert cli("run", config)["notes"] == []
-
-
 def test_inputs_in_memory_never_move_a_regions_threshold(region):
     config = region.add(*range(8)).settings(region.ground(range(8)), None)
     threshold = cli("run", config)["threshold"]
