@@ -98,6 +98,7 @@ def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
         with open_store(root, load_state, read_only=read_only, force=request.force) as store:
             run = Run(request, Builder(store, runner, summary))
             finish_migration(run)
+            _download_labels(request)
             result = _without_failed_inputs(work, run, Fieldwork(request, summary, **tables))
             note_old_faults(run)
         interrupted = False
@@ -129,3 +130,14 @@ def _without_failed_inputs(work: Work[T], run: Run, fieldwork: Fieldwork) -> T:
     while True:
         with suppress(InputFailed):
             return work(run, fieldwork)
+
+
+def _download_labels(request: Request) -> None:
+    """Download the labels, if the config says from where and they are not here."""
+    labels = request.config.labels
+    if request.dry_run or request.command == "open":
+        return
+    if labels and labels.url and labels.sha256 and not labels.path[0].exists():
+        from snowmap.fetching.download import download_table
+
+        download_table(labels.url, labels.path[0], labels.sha256)

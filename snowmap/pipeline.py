@@ -51,7 +51,6 @@ class Mapped(NamedTuple):
 
 def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     """From rasters and labels to the maps, and all that follows from them."""
-    get_labels(run)
     wanted = choose_outputs(run)
     scenes = find_scenes(run)
     check_has_threshold(run, "mapping")
@@ -68,7 +67,7 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     plan = plan_maps(run, scenes, thresholds)
     check_arrivals(run, plan)
     withdraw_others(run, wanted)
-    plan = keep_ndsi(run, fieldwork, scenes, plan)
+    plan = keep_ndsi(run, pairing, scenes, plan)
     maps = make_maps(run, plan)
     filled = fill_gaps(run, plan, fillings.published)
     write_snow_area(run, plan, maps, filled)
@@ -91,14 +90,12 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
 
 
 def extract_region(run: Run, fieldwork: Fieldwork) -> Readings:
-    get_labels(run)
     scenes = None if fieldwork.has_points else find_scenes(run)
     return extract(run, fieldwork, scenes)
 
 
 def calibrate_region(run: Run, fieldwork: Fieldwork) -> "Calibrated":
     """Choose the threshold afresh, from the labels as they are now."""
-    get_labels(run)
     needs_rasters = fieldwork.ndsi_from == "rasters" or run.config.calibration.class_raster
     readings = extract_if_needed(run, fieldwork, find_scenes(run) if needs_rasters else None)
     result = calibrate(run, join(fieldwork, readings))
@@ -115,7 +112,6 @@ def calibrate_tables(fieldwork: Fieldwork, summary: Summary) -> "Calibrated":
 
 def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
     """For a study whose NDSI is in tables, and not in rasters."""
-    get_labels(run)
     wanted = choose_outputs(run)
     check_has_threshold(run, "covariates")
     if is_due(run) and run.dry_run:
@@ -165,7 +161,6 @@ def run_all(run: Run, fieldwork: Fieldwork) -> None:
     """Every step whose section the config has."""
     config, summary = run.config, run.summary
     if config.fetch and not run.builder.failed:  # a run that starts again has fetched already
-        get_labels(run)  # they may say where the cameras are
         fetch(run, fieldwork)
         nothing_to_map = not (run.outputs(MAPS) or list_rasters(config))
         if (summary.failed and nothing_to_map) or summary.facts.get("granules_to_fetch"):
@@ -189,12 +184,3 @@ def fetch(run: Run, fieldwork: Fieldwork) -> None:
     from snowmap.steps.fetch import fetch_granules  # requests is slow to import
 
     fetch_granules(run, fieldwork)
-
-
-def get_labels(run: Run) -> None:
-    """Download the labels, if the config says from where and they are not here."""
-    labels = run.config.labels
-    if labels and labels.url and labels.sha256 and not (labels.path[0].exists() or run.dry_run):
-        from snowmap.fetching.download import download_table
-
-        download_table(labels.url, labels.path[0], labels.sha256)

@@ -66,8 +66,10 @@ def _water_within_reach(fixes: Fixes, plan: Plan, filling: Filling, builder: Bui
     is_water, (before, after) = np.zeros(len(fixes.days), bool), map(timedelta, filling.reach)
     for tile, series in plan.series.items():
         points, rows, cols = series.sheet.grid.locate(fixes.lon, fixes.lat)
+        if not len(points):
+            continue
         days = fixes.days[points]
-        for output in builder.outputs(MAPS).of_tile(tile) if len(points) else ():
+        for output in builder.outputs(MAPS).of_tile(tile):
             first, last = map(np.datetime64, (output.key.day - after, output.key.day + before))
             near = (first <= days) & (days <= last) & ~is_water[points]
             if output.facts.water and near.any():

@@ -140,7 +140,9 @@ def protect_filled_days(run: Run, scenes: Sequence[Scene]) -> None:
 
 def move_aside(run: Run, days: set[date]) -> None:
     """Have all that shows these days moved to superseded/, since it cannot be made again."""
-    for kind in () if run.dry_run else (*_OF_THE_MAPS, "catalogue items", "catalogue"):
+    if run.dry_run:  # the steps will count what they no longer have a target for
+        return
+    for kind in (*_OF_THE_MAPS, "catalogue items", "catalogue"):
         for key in list(run.store.records(kind)):
             if key.period in days or not isinstance(key.period, date):
                 run.store.put(kind, key, None, keep_old=kind in _OF_THE_MAPS)

@@ -1,14 +1,17 @@
 """Which raster files a config names, and what each holds. Only new or changed files are opened."""
 
+import dataclasses
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Target
 from snowmap.build.state import FOLDER
@@ -26,12 +29,11 @@ _SMALL_FILE = 100_000  # bytes
 _CRASHED = "corrupt: reading it crashed the HDF5 or NetCDF library. Download it again."
 
 
-@dataclass(frozen=True)
-class FileFacts:
+class FileFacts(Struct, frozen=True):
     description: Description
     stamp: Stamp
     content: str  # a fingerprint of its bytes, or of what stands in for them
-    edition: Edition
+    edition: Edition = field(name="edition")
     replaces: frozenset[str] = frozenset()  # its identities under earlier names or dates
     dropped: frozenset[date] = frozenset()  # days that a stack has had, and has no longer
 
@@ -184,6 +186,6 @@ def _days(facts: FileFacts) -> frozenset[date]:
 def _as_edition_of(earlier: FileFacts, facts: FileFacts) -> FileFacts:
     if not _digests(earlier):  # an unchanged file's scenes keep their ids, however they got them
         layers = [layer._replace(digest="") for layer in facts.description.layers]
-        facts = replace(facts, description=replace(facts.description, layers=layers))
+        facts = replace(facts, description=dataclasses.replace(facts.description, layers=layers))
     dropped = (earlier.dropped | _days(earlier)) - _days(facts)
     return replace(facts, edition=earlier.edition, replaces=earlier.replaces, dropped=dropped)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
 from zlib_ng import zlib_ng
 
 from snowmap.arrays import Array, FloatArray
@@ -38,10 +39,9 @@ class Input(NamedTuple):
         return Product.of(self.name, self.rank, self.instrument)
 
 
-@dataclass(frozen=True)
-class MapFacts:
+class MapFacts(Struct, frozen=True):
     grid: Grid
-    zoning: str  # the sheet's
+    zoning: str = field(name="zoning")
     rule: str  # the thresholds, in words
     threshold: float | None  # unless it varies
     inputs: list[Input]

@@ -15,8 +15,10 @@ def usable_workers() -> int:
 
 def _memory_limits() -> list[int]:
     """Those of this process's Linux control groups, of version 1 or 2, and of their parents."""
+    if not _OWN_GROUPS.exists():
+        return []
     limits = []
-    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+    for line in _OWN_GROUPS.read_text().splitlines():
         own = Path(line.split(":", 2)[2].lstrip("/"))
         for group in (own, *own.parents):
             for name in (group / "memory.max", "memory" / group / "memory.limit_in_bytes"):

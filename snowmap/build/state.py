@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from msgspec import DecodeError, Struct, msgpack
+from msgspec import DecodeError, Struct, field, msgpack
 from zlib_ng import zlib_ng
 
 from snowmap.errors import OutputError
@@ -45,7 +45,7 @@ class Record(Struct, frozen=True):
 
     made_from: str
     version: int = 1
-    basis: str = ""
+    basis: str = field(default="", name="basis")
     files: dict[str, File] = {}  # by role
     arrays: tuple[str, ...] = ()
     facts: bytes = msgpack.encode(None)
@@ -56,7 +56,8 @@ Records = dict[str, dict[Key, Record]]  # by the name of their kind
 
 class State(Struct):
     records: Records = {}
-    away: Records = {}  # outputs whose files have left the folder, and may be put back
+    # Outputs whose files have left the folder, and may be put back.
+    away: Records = field(default_factory=dict, name="away")
     arrays: dict[str, Stamp] = {}  # as each was when it was last checked
     format_version: int = FORMAT_VERSION
 

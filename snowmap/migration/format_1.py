@@ -8,7 +8,6 @@ import json
 import re
 from base64 import b64decode
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -99,7 +98,7 @@ class _Converter:
             case ["map", tile, day]:
                 self._map(_key(tile, day), old)
             case ["filled" | "two-sided" as kind, tile, day]:
-                more = {"basis": data["basis"], "lacked": frozenset(data["from_maps"])}
+                more = {"settings_hash": data["basis"], "lacked": frozenset(data["from_maps"])}
                 add(kind, _key(tile, day), data, ["filled", "age"], made_from, **more)
             case ["season", tile, year]:
                 key = Key(tile, int(year))
@@ -239,6 +238,6 @@ def hash_rasters(run: Run) -> None:
         if not (Path(path).exists() and stamp(path) == its_stamp):
             path = listed.get((Path(path).name, its_stamp), "")  # the project may have been moved
         if path:
-            facts = msgpack.encode(replace(file.facts, content=content_hash(Path(path))))
+            facts = msgpack.encode(structs.replace(file.facts, content=content_hash(Path(path))))
             record = structs.replace(file.record, facts=facts)
             run.store.put(FILES.name, file.key, record, at_once=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct, convert, msgpack
+from msgspec import Struct, convert, field, msgpack
 from msgspec.structs import replace
 
 from snowmap.archive.frozen import EVER_FROZEN
@@ -33,7 +33,7 @@ class OldRecord(Record, frozen=True):
 
 class OldState(Struct):
     records: dict[str, dict[Key, OldRecord]] = {}
-    away: Records = {}
+    away: Records = field(default_factory=dict, name="away")
     arrays: dict[str, Stamp] = {}
 
 

@@ -218,8 +218,8 @@ def _check_satellites(
     calibration: CalibrationRecord, inventory: Inventory, summary: Summary
 ) -> None:
     calibrated_on = calibration.instrument
-    for scene in inventory.scenes if calibrated_on else ():
-        if scene.instrument not in (None, calibrated_on):
+    for scene in inventory.scenes:
+        if calibrated_on and scene.instrument not in (None, calibrated_on):
             raise InputError(
                 f"{scene.path}: this is {scene.instrument}, and the threshold was calibrated on "
                 f"{calibrated_on}.\n"

@@ -88,8 +88,8 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
     worst_cameras = disagreeing(pairs, mapped, camera, public_names(list(names), camera))
     simulated = pairing.simulated or all(name.startswith("simulated") for name in names)
     files = [*fieldwork.label_files, *([Path(cameras.source)] if cameras else [])]
-    for entry in config.rasters.tables if config.rasters else ():
-        files += expand(entry)
+    if config.rasters:
+        files += [path for entry in config.rasters.tables for path in expand(entry)]
     names_of_files = short_names(path for path in files if path.is_file())
     thresholds = thresholds_of(result["threshold"], convert(result.get("varying"), Varying | None))
     pairs_table = _pairs_table(frame, cameras, config.calibration.breakdowns)

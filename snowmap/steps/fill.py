@@ -170,10 +170,11 @@ def _strips_of_evidence(
             kept = bottom - strip.padded.start  # rows that the last strip has already read
             cube[:, :kept] = cube[:, strip.padded.start - top : bottom - top]
             window = _window(grid, bottom, strip.padded.stop)
-            for day in days if window.height else ():
-                codes = read_day(reader, sheet, day, window)
-                new_rows = cube[(day.date - calendar[0]).days, kept : kept + window.height]
-                new_rows[:] = evidence(codes, sheet.threshold(day.date, window))
+            if window.height:
+                for day in days:
+                    codes = read_day(reader, sheet, day, window)
+                    new_rows = cube[(day.date - calendar[0]).days, kept : kept + window.height]
+                    new_rows[:] = evidence(codes, sheet.threshold(day.date, window))
             top, bottom = strip.padded.start, strip.padded.stop
             for rows in even_parts(strip.core, BLOCK_ROWS):
                 yield rows, cube[:, : bottom - top], slice(rows.start - top, rows.stop - top)

@@ -4,7 +4,6 @@ archive/inventory.py turns to a copy once its raster has gone.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -25,20 +24,20 @@ from snowmap.archive.kept import (
     write_copy,
 )
 from snowmap.archive.records import READINGS
+from snowmap.arrays import FloatArray
 from snowmap.bands import MAP, NDSI
-from snowmap.build import Batch, Key, Kind, Made, Output, Scratch, Target
+from snowmap.build import Batch, Key, Made, Output, Scratch, Target
 from snowmap.codes import FILL, OUTSIDE
 from snowmap.errors import ConfigError, InputError, some
-from snowmap.files import fingerprint, stamp
-from snowmap.ground.fieldwork import Fieldwork
+from snowmap.files import stamp
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.parts import Part, Tiling
 from snowmap.rasters.read import Reader, days_a_task
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.run_context import Run
-
-CAMERA_BLOCKS = Kind("camera blocks", list[int], memo=True)
+from snowmap.steps.around_cameras import POSITIONS, camera_positions
+from snowmap.steps.join import Pairing
 
 
 class _Job(NamedTuple):
@@ -48,9 +47,9 @@ class _Job(NamedTuple):
     part: Part
 
 
-def keep_ndsi(run: Run, fieldwork: Fieldwork, inventory: Inventory, plan: Plan) -> Plan:
+def keep_ndsi(run: Run, pairing: Pairing, inventory: Inventory, plan: Plan) -> Plan:
     """Keep the blocks that the region and the cameras touch. The plan then reads from those."""
-    needed = cache(partial(_blocks_needed, run, fieldwork, plan))
+    needed = cache(partial(_blocks_needed, run, pairing, plan))
     mapped = {key.day for key in run.outputs(MAPS)}
     is_wanted = run.request.has_config and inventory.settings.keep_ndsi
     targets, jobs, only_copies = [], {}, []
@@ -124,13 +123,16 @@ def _is_compact_already(scene: Scene) -> bool:
     )
 
 
-def _blocks_needed(run: Run, fieldwork: Fieldwork, plan: Plan, grid: Grid) -> Part:
+def _blocks_needed(run: Run, pairing: Pairing, plan: Plan, grid: Grid) -> Part:
     tiling = Tiling(grid, BLOCK_SHAPE)
     if not run.config.region.is_bounded:
         return Part(tiling, frozenset(range(len(tiling.windows))))
     sheet = plan.series[""].sheet
-    blocks = {n for n, block in enumerate(tiling.windows) if _is_in(sheet, grid.crop(block))}
-    return Part(tiling, frozenset(blocks.union(_camera_blocks(run, fieldwork, tiling))))
+    _, rows, cols = grid.locate(*_camera_positions(run, pairing))
+    blocks = dict(enumerate(tiling.windows))
+    at_cameras = {n for n, block in blocks.items() if block.holds(rows, cols).any()}
+    in_region = {n for n, block in blocks.items() if _is_in(sheet, grid.crop(block))}
+    return Part(tiling, frozenset(at_cameras | in_region))
 
 
 def _is_in(sheet: Sheet, block: Grid) -> bool:
@@ -139,19 +141,13 @@ def _is_in(sheet: Sheet, block: Grid) -> bool:
     return bool(shared and np.any(sheet.exclusions(shared) != OUTSIDE))
 
 
-def _camera_blocks(run: Run, fieldwork: Fieldwork, tiling: Tiling) -> list[int]:
+def _camera_positions(run: Run, pairing: Pairing) -> FloatArray:
     if not ((run.config.cameras or run.config.labels) and run.outputs(READINGS)):
-        return []
-
-    def find() -> Made[list[int]]:
-        sites = fieldwork.cameras.sites
-        _, rows, cols = tiling.grid.locate(sites["lon"], sites["lat"])
-        return Made([n for n, block in enumerate(tiling.windows) if block.holds(rows, cols).any()])
-
-    key = Key(fingerprint(tiling.grid.values))
-    with suppress(InputError, ConfigError):  # extraction has named the fault
-        run.builder.remember(CAMERA_BLOCKS, key, fieldwork.fingerprint, find)
-    return run.outputs(CAMERA_BLOCKS)[key].facts if key in run.outputs(CAMERA_BLOCKS) else []
+        return np.zeros((2, 0))
+    try:
+        return camera_positions(run, pairing)
+    except (InputError, ConfigError):  # extraction has named the fault, so use the last known
+        return np.reshape(run.outputs(POSITIONS).single or [], (-1, 2)).T
 
 
 def _note_returning_maps(run: Run, only_copies: Sequence[Key]) -> None:
