@@ -21,8 +21,9 @@ region:
 	  echo "Set REGION to one of:" $$(ls configs | sed -n '/^template/d; s/\.toml$$//p'); \
 	  echo "Or copy configs/template.toml to that name."; exit 2; } >&2
 
+# Many tests start a process, which is a second slower if it has to compile the package.
 test: $(VENV)/.development
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -31,7 +31,7 @@ def _blank_figures(request, monkeypatch):
 @pytest.fixture(scope="session")
 def data():
     if not SHARED.exists():
-        pytest.skip("the real data is not part of the repository")
+        pytest.skip("../shared/data, which holds the real data, is absent")
     return SHARED / "data"
 
 

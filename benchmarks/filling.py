@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.measure import SHARED, show
 from snowmap.mapping.fill import Filling
-from snowmap.mapping.hidden import HiddenScores, hidden_pixel_test
+from snowmap.mapping.hidden_pixels import HiddenScores, hidden_pixel_test
 from tests.simulation import daily_codes
 
 SERIES = (

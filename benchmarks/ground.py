@@ -12,9 +12,9 @@ import pandas as pd
 
 import snowmap
 from benchmarks.measure import SHARED, show
+from snowmap.common.years import SnowYear
 from snowmap.mapping.camera_tables import seasons_table
 from snowmap.mapping.seasons import FilledDay, SeasonRule
-from snowmap.years import SnowYear
 
 LEAST_LABELLED_DAYS = 300  # of a snow year, for its dates to be compared
 

@@ -19,14 +19,14 @@ from snowmap.version import __version__ as __version__
 if TYPE_CHECKING:
     from snowmap.api.arrays import classify
     from snowmap.api.calibration import Calibration, calibrate
+    from snowmap.api.commands import extract, make_maps, run, sample
     from snowmap.api.covariates import Covariates, covariates
     from snowmap.api.cubes import open_maps, open_ndsi, open_seasons
-    from snowmap.api.filling import fill_gaps
-    from snowmap.api.regions import extract, make_maps, run, sample
+    from snowmap.api.fill_gaps import fill_gaps
     from snowmap.api.seasons import seasons
     from snowmap.api.summaries import Summaries, summaries
+    from snowmap.common.summary import Summary
     from snowmap.demo.files import write_demo
-    from snowmap.summary import Summary
 
 __all__ = [
     "BusyError",
@@ -64,12 +64,12 @@ _HOMES = {
     "api.calibration": ("Calibration", "calibrate"),
     "api.covariates": ("Covariates", "covariates"),
     "api.cubes": ("open_maps", "open_ndsi", "open_seasons"),
-    "api.filling": ("fill_gaps",),
-    "api.regions": ("extract", "make_maps", "run", "sample"),
+    "api.fill_gaps": ("fill_gaps",),
+    "api.commands": ("extract", "make_maps", "run", "sample"),
     "api.seasons": ("seasons",),
     "api.summaries": ("Summaries", "summaries"),
     "demo.files": ("write_demo",),
-    "summary": ("Summary",),
+    "common.summary": ("Summary",),
 }
 
 

@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from snowmap import pipeline
-from snowmap.build import Builder, Runner
-from snowmap.build.store import open_store
+from snowmap.common.summary import Summary
 from snowmap.errors import OutputError, SnowmapError, VanishedError, count
-from snowmap.ground.fieldwork import Fieldwork
-from snowmap.ground.privacy import without_positions
+from snowmap.incremental import Builder, Runner
+from snowmap.incremental.store import open_store
 from snowmap.migration import finish_migration, load_state
 from snowmap.migration.calibrations import note_old_faults
 from snowmap.request import Request
 from snowmap.run_context import InputFailed, Run
-from snowmap.summary import Summary
+from snowmap.tables.fieldwork import Fieldwork
+from snowmap.tables.privacy import without_positions
 from snowmap.version import __version__
 
 if TYPE_CHECKING:
-    from snowmap.ground.fixes import PointSettings
+    from snowmap.tables.gps_fixes import PointSettings
 
 T = TypeVar("T")
 Work = Callable[[Run, Fieldwork], T]
@@ -119,7 +119,7 @@ def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
         runner.close(interrupted=interrupted)
     if store.moved_aside:
         moved = count(store.moved_aside, "outdated or edited file")
-        summary.note(f"{moved} moved to {root / store.attic}.")
+        summary.note(f"{moved} moved to {root / store.superseded}.")
     if request.config.simulated or summary.facts.get("simulated"):
         summary.say("simulated", "All of this is from simulated data.", simulated=True)
     return Done(summary, result)

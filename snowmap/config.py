@@ -21,9 +21,9 @@ from pydantic import (
     model_validator,
 )
 
+from snowmap.common.files import read_text, require
+from snowmap.common.products import PRODUCTS, VERSIONS, instrument_of
 from snowmap.errors import ConfigError
-from snowmap.files import read_text, require
-from snowmap.products import PRODUCTS, VERSIONS, instrument_of
 
 FORMAT_VERSION = 1
 POINT_TABLES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
@@ -41,7 +41,7 @@ def check_threshold(value: float) -> float:
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
     base = (info.context or {}).get("base", "")
-    # Configs written on Windows part their folders with backslashes.
+    # Configs that were written on Windows have backslashes in their paths.
     return Path(os.path.abspath(base / Path(str(path).replace("\\", "/")).expanduser()))  # noqa: PTH100
 
 
@@ -139,7 +139,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     def _needs(self, **needed: str) -> None:
-        """Each key, if set, needs the other that is named."""
+        """Refuse a key that is set without the key that it needs."""
         for key, other in needed.items():
             if getattr(self, key) not in (None, []) and getattr(self, other) in (None, []):
                 raise ValueError(f"{key} needs {other} beside it.")
@@ -257,7 +257,7 @@ class LabelSettings(Section):
 
     @property
     def stated_snow_from(self) -> float | str | None:
-        """As a calibration records it: by its class's name, if it has one."""
+        """`snow_from` as a calibration records it, which is by its class's name if it has one."""
         return self.snow_class or self.snow_from
 
     @property
@@ -378,7 +378,7 @@ class Config(Section):
 
     @property
     def has_images(self) -> bool:
-        """Rasters, as against point tables alone."""
+        """Whether there are rasters, and not only point tables."""
         return bool(self.rasters and self.rasters.images)
 
     @property

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from snowmap.archive import MAPS, Plan, find_scenes, plan_maps
-from snowmap.archive.arrivals import check_arrivals
 from snowmap.archive.listing import list_rasters
 from snowmap.archive.plan import check_threshold_can_change
-from snowmap.ground.fieldwork import Fieldwork
+from snowmap.archive.stale_sources import check_arrivals
+from snowmap.common.summary import Summary
 from snowmap.report.overview import MapInputs
 from snowmap.report.write import write_report
 from snowmap.run_context import Run
@@ -15,9 +15,9 @@ from snowmap.steps.calibrate import (
     calibrate,
     calibrate_if_due,
     calibrate_on,
+    calibration_is_due,
     check_has_threshold,
     choose_thresholds,
-    is_due,
 )
 from snowmap.steps.camera_snow import CameraSnow
 from snowmap.steps.camera_tables import write_camera_tables
@@ -29,13 +29,13 @@ from snowmap.steps.join import join
 from snowmap.steps.keep_ndsi import keep_ndsi
 from snowmap.steps.maps import make_maps
 from snowmap.steps.normals import find_normals
+from snowmap.steps.optional_outputs import choose_outputs, withdraw_others
 from snowmap.steps.readings import Readings
 from snowmap.steps.season_by_zone import write_season_by_zone
 from snowmap.steps.seasons import find_seasons
 from snowmap.steps.snow_area import write_snow_area
 from snowmap.steps.snow_frequency import find_snow_frequency
-from snowmap.steps.wanted import choose_outputs, withdraw_others
-from snowmap.summary import Summary
+from snowmap.tables.fieldwork import Fieldwork
 
 if TYPE_CHECKING:
     from snowmap.mapping.fill import Filling
@@ -54,7 +54,7 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     wanted = choose_outputs(run)
     scenes = find_scenes(run)
     check_has_threshold(run, "mapping")
-    if is_due(run) and run.dry_run:
+    if calibration_is_due(run) and run.dry_run:
         say_would_calibrate(run, scenes)
         return None
 
@@ -114,7 +114,7 @@ def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
     """For a study whose NDSI is in tables, and not in rasters."""
     wanted = choose_outputs(run)
     check_has_threshold(run, "covariates")
-    if is_due(run) and run.dry_run:
+    if calibration_is_due(run) and run.dry_run:
         say_would_calibrate(run, None)
         return None
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from snowmap.common.progress import Progress, logged
+from snowmap.common.years import Span
 from snowmap.config import Config, make_config, read_config
 from snowmap.errors import ConfigError, some
-from snowmap.progress import Progress, logged
-from snowmap.years import Span
 
 Changes = Mapping[str, Mapping[str, Any]]  # keys that options set, by section
 
@@ -53,7 +53,7 @@ class Request:
 
     @property
     def has_config(self) -> bool:
-        """Without one, each command adds to the folder."""
+        """Whether there is a config file. Without one, each command adds to the folder."""
         return self.as_written is not None
 
     def missing(self, section: str, purpose: str) -> ConfigError:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from snowmap.build import Builder, Key, Kind, Outputs, Target
-from snowmap.build.targets import Comparison, Facts, MakeOne, ShareOut
 from snowmap.errors import ConfigError, InputError, OutputError
+from snowmap.incremental import Builder, Key, Kind, Outputs, Target
+from snowmap.incremental.targets import Comparison, Facts, MakeOne, ShareOut
 from snowmap.request import Request
 
 
@@ -37,14 +37,15 @@ class Run:
         builder, failed_before = self.builder, set(self.builder.failed)
         if self.dry_run:
             self.compared[kind] = builder.compare(kind, targets, keep)
-            for key in self.compared[kind].leaving:
+            for key in self.compared[kind].obsolete:
                 builder.remove(kind, key)
             return self.outputs(kind)
         self.compared[kind], failures = builder.build(
             kind, targets, make=make, batches=batches, keep=keep
         )
         for failure in failures:
-            if failure.path in failed_before:  # a raster fails only once, so this is an output
+            # A raster can fail only once, so this must be an output.
+            if failure.path in failed_before:
                 raise OutputError(f"{failure.path}: this is damaged.\nDelete it, and run again.")
             self.summary.fail(failure.path, failure.reason)
         if failures:
@@ -53,7 +54,7 @@ class Run:
 
     @contextmanager
     def failing_alone(self, output: str, problem: str) -> Iterator[None]:
-        """A fault in the cameras' own files does not stop the maps, unless they are the point."""
+        """Report a fault in the cameras' files as one failed output, and let the maps go on."""
         try:
             yield
         except (InputError, ConfigError) as error:

@@ -218,7 +218,7 @@ ALL = "[gaps]\nmax_days = 3\n[season]\nmin_run = 2\n"
 # A real process that dies by SIGKILL just before its nth step that changes the disk.
 _KILLED = """
 import os, signal, sys
-from snowmap.build import builder
+from snowmap.incremental import builder
 from snowmap.cli import main
 from snowmap.report import figures
 figures._update = lambda *_, **__: None

@@ -10,9 +10,9 @@ from snowmap.calibration.counts import Scores
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.validation import Validation
+from snowmap.common.years import days_from
 from snowmap.demo.files import SNOW_FROM_MM, world
 from snowmap.rasters.names import date_in
-from snowmap.years import days_from
 
 
 def correlated_cameras(random, cameras, days):

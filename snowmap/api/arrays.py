@@ -12,9 +12,9 @@ import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 from affine import Affine
 
-from snowmap.arrays import Array, BoolArray, Codes
-from snowmap.bands import MAP, Band
-from snowmap.codes import FILL, count_scales, decode
+from snowmap.common.arrays import Array, BoolArray, Codes
+from snowmap.common.bands import MAP, Band
+from snowmap.common.codes import FILL, count_scales, decode
 from snowmap.config import check_threshold
 from snowmap.errors import ConfigError, InputError
 from snowmap.mapping.classify import classify_codes
@@ -36,7 +36,7 @@ def as_codes(ndsi: Any, nodata: float | None) -> Codes:
 
 
 def nodata_of(ndsi: object) -> float | None:
-    """As rioxarray, NetCDF or odc-stac state it."""
+    """The nodata value, as rioxarray, NetCDF or odc-stac state it."""
     attrs = ndsi.attrs if isinstance(ndsi, xr.DataArray) else {}
     stated = (attrs.get(name) for name in ("_FillValue", "missing_value", "nodata"))
     return next((float(value) for value in stated if isinstance(value, Real)), None)
@@ -58,7 +58,7 @@ def unit_scale_images(ndsi: Any) -> Any:
 
 
 def refuse_unit_scale(is_unit_scale: BoolArray) -> None:
-    """Such data would all pass as bare ground."""
+    """Refuse NDSI from -1 to 1, which would all be classed as bare ground."""
     if is_unit_scale.any():
         raise InputError(
             "This NDSI runs from -1 to 1.\nWith clouds set to NaN, pass (ndsi * 100).clip(0). "
@@ -148,7 +148,7 @@ def classify(ndsi: Data, threshold: float) -> Data:
 
 
 def daily_cube(cube: xr.DataArray) -> xr.DataArray:
-    """As (time, y, x), in order, with one step for each day that it has."""
+    """Check a cube, and return it as (time, y, x) in order of date."""
     if not isinstance(cube, xr.DataArray) or set(cube.dims) != {"time", "y", "x"} or not cube.size:
         raise InputError("A DataArray with the dimensions time, y and x is needed.\nSee open_ndsi.")
     try:  # as text, so that a "julian" calendar keeps its dates as they are written
@@ -174,7 +174,7 @@ def every_day(cube: xr.DataArray) -> xr.DataArray:
 def on_block(
     function: Callable[[Array], Array], data: Any, shape: tuple[int, ...], dtype: str
 ) -> Any:
-    """The function of a whole block: now, or for a lazy block, later."""
+    """Apply a function to a whole block: at once for NumPy, and lazily for Dask."""
     if not isinstance(data, da.Array):
         return function(data)
     new = list(range(len(shape) - data.ndim))

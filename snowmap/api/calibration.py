@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from snowmap.api.jobs import PathLike, Paths, RunOptions, is_config, request_for, result_of
+from snowmap.api.arguments import PathLike, Paths, RunOptions, is_config, request_for, result_of
 from snowmap.calibration import wording
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
+from snowmap.common.summary import Summary
 from snowmap.config import CalibrationSettings
 from snowmap.errors import ConfigError
-from snowmap.ground.fieldwork import Fieldwork
-from snowmap.ground.point_tables import points_in
-from snowmap.ground.positions import flatten
-from snowmap.ground.tables import Table
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate_region, calibrate_tables
-from snowmap.summary import Summary
+from snowmap.tables.fieldwork import Fieldwork
+from snowmap.tables.point_tables import points_in
+from snowmap.tables.positions import flatten
+from snowmap.tables.read import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

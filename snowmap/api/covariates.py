@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from snowmap.api.jobs import PathLike, RunOptions, config_request, result_of
+from snowmap.api.arguments import PathLike, RunOptions, config_request, result_of
 from snowmap.commands import carry_out
-from snowmap.ground.fieldwork import Fieldwork
+from snowmap.common.summary import Summary
 from snowmap.pipeline import snow_at_cameras
 from snowmap.run_context import Run
-from snowmap.summary import Summary
+from snowmap.tables.fieldwork import Fieldwork
 
 
 @dataclass(frozen=True, eq=False)

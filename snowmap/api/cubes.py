@@ -14,35 +14,35 @@ import pandas as pd
 import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 
+from snowmap.api.arguments import PathLike, Paths, RunOptions, request_for, result_of
 from snowmap.api.arrays import band_attributes
-from snowmap.api.jobs import PathLike, Paths, RunOptions, request_for, result_of
 from snowmap.api.opening import Opened, open_outputs
 from snowmap.archive import MAPS, find_scenes
 from snowmap.archive.plan import plan_ndsi
-from snowmap.arrays import Array, Codes
-from snowmap.bands import DAILY, MAP, NDSI, SEASON, Band
-from snowmap.build import File
-from snowmap.codes import FILL
 from snowmap.commands import carry_out
+from snowmap.common.arrays import Array, Codes
+from snowmap.common.bands import DAILY, MAP, NDSI, SEASON, Band
+from snowmap.common.codes import FILL
+from snowmap.common.files import Stamp, sha256, stamp
 from snowmap.config import check_threshold
 from snowmap.errors import ConfigError, InputError, OutputError
-from snowmap.files import Stamp, sha256, stamp
-from snowmap.ground.fieldwork import Fieldwork
+from snowmap.incremental import File
+from snowmap.rasters.cog_reader import read_window
 from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
-from snowmap.rasters.stored import read_window
 from snowmap.run_context import Run
 from snowmap.steps.fill import FILLED_MAPS
 from snowmap.steps.seasons import SEASONS
+from snowmap.tables.fieldwork import Fieldwork
 
 _CHUNK_PIXELS, _CHUNK_ROWS, _CHUNK_SIDE = 4_000_000, 512, 2560
 
 
 class _Tile(NamedTuple):
-    """One step of one sheet."""
+    """One step of one domain."""
 
     grid: Grid
     read: Callable[[Reader, Window], Array]
@@ -87,8 +87,8 @@ def open_ndsi(
         plan = plan_ndsi(run, find_scenes(run))
         steps = defaultdict(list)
         for series in (s for name, s in plan.series.items() if tile in (None, name)):
-            grid = series.sheet.grid
-            exclusions = series.sheet.exclusions(grid.whole)
+            grid = series.domain.grid
+            exclusions = series.domain.exclusions(grid.whole)
             for day in (day for day in series.days.values() if day.date in request.span):
                 stamps = {scene.path: stamp(scene.path) for scene in day.scenes}
                 read = partial(_read_scenes, day.scenes, stamps, grid, exclusions)
@@ -122,7 +122,7 @@ def open_maps(
     source
         A config or an output folder. Outputs that are out of date are refused.
     layer
-        The maps as seen, the gap-filled maps, their age in days, or their chance of snow in
+        The maps as seen, the gap-filled maps, their age in days, or their probability of snow in
         percent.
     tile
         Only this tile, such as "h18v02". By default, tiles are joined.

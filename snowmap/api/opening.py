@@ -5,24 +5,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from snowmap.api.jobs import PathLike, is_config, result_of
+from snowmap.api.arguments import PathLike, is_config, result_of
 from snowmap.archive import MAPS, MapFacts, find_scenes, plan_maps
 from snowmap.archive.frozen import FROZEN
-from snowmap.build import Kind, Output
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
 from snowmap.config import make_config
 from snowmap.errors import OutputError, some
-from snowmap.ground.fieldwork import Fieldwork
+from snowmap.incremental import Kind, Output
 from snowmap.rasters.grid import Grid
 from snowmap.report.contents import Page
 from snowmap.report.overview import OVERVIEW
 from snowmap.request import Request
 from snowmap.run_context import Run
-from snowmap.steps.calibrate import CALIBRATION, choose_thresholds, is_due
+from snowmap.steps.calibrate import CALIBRATION, calibration_is_due, choose_thresholds
 from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
 from snowmap.steps.maps import make_maps
 from snowmap.steps.seasons import SEASONS, find_seasons
+from snowmap.tables.fieldwork import Fieldwork
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,14 @@ def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
     if outdated:
         raise OutputError(
             f"{root}: these outputs were made with another threshold, other settings or other "
-            "rasters.\nRun snowmap map to renew them."
+            "rasters.\nRun snowmap map to update them."
         )
     return Opened(chosen, grids, a_map, bool(overview and overview.simulated))
 
 
 def _has_other_inputs(run: Run, kind: Kind[Any], calibration: CalibrationRecord | None) -> bool:
     """Whether a run would change these outputs, or those that they are made from."""
-    if not run.config.calibration.threshold and (is_due(run) or not calibration):
+    if not run.config.calibration.threshold and (calibration_is_due(run) or not calibration):
         return True
     scenes = find_scenes(run)
     thresholds = choose_thresholds(run, calibration, scenes)
@@ -87,6 +87,6 @@ def _has_other_inputs(run: Run, kind: Kind[Any], calibration: CalibrationRecord 
         for target in (target for target in found.due if target.key in existing):
             # An output that only awaits a newer method is still what it says it is.
             record = existing[target.key].record
-            if record.version == compared.version or record.basis != target.basis:
+            if record.version == compared.version or record.settings_hash != target.settings_hash:
                 return True
-    return any(found.leaving for one, found in run.compared.items() if one is not FROZEN)
+    return any(found.obsolete for one, found in run.compared.items() if one is not FROZEN)

@@ -11,9 +11,9 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from snowmap import dips
 from snowmap.api.arrays import as_codes, map_codes, nodata_of, refuse_unit_scale, unit_scale_images
-from snowmap.arrays import Array, BoolArray, Codes
+from snowmap.common import cloud_as_zero
+from snowmap.common.arrays import Array, BoolArray, Codes
 from snowmap.errors import IF_SOUND, InputError
 from snowmap.rasters import cloud_marks, zero_padding
 from snowmap.rasters.cloud_marks import EXPORT_AGAIN, NEIGHBOURS, STRIP_PIXELS
@@ -51,11 +51,10 @@ def screen(cube: xr.DataArray, scheduler: str | None = None) -> BoolArray:
         cloud_marks.count_readings(step, *cloud_marks.days_around(day, steps, dates), strips, read)
         for step, day in enumerate(dates)
     ]
-    if dips.series_hides_cloud(days):
-        raise InputError(
-            f"This NDSI stores cloud as 0: {dips.unmarked(days)}.\n{EXPORT_AGAIN} {IF_SOUND}"
-        )
-    if hiding := dips.days_hiding_cloud(days):
+    if cloud_as_zero.series_hides_cloud(days):
+        counts = cloud_as_zero.unmarked(days)
+        raise InputError(f"This NDSI stores cloud as 0: {counts}.\n{EXPORT_AGAIN} {IF_SOUND}")
+    if hiding := cloud_as_zero.days_hiding_cloud(days):
         step = min(hiding)
         raise InputError(
             f"{dates[step]} seems to store cloud as 0: {hiding[step]}.\n{EXPORT_AGAIN} {IF_SOUND}"

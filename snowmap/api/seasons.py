@@ -7,21 +7,21 @@ import numpy as np
 import xarray as xr
 
 from snowmap.api.arrays import every_day, grid_of, like, on_block
-from snowmap.arrays import Array
-from snowmap.bands import SEASON
-from snowmap.codes import BARE, SNOW, UNKNOWN
+from snowmap.common.arrays import Array
+from snowmap.common.bands import SEASON
+from snowmap.common.codes import BARE, SNOW, UNKNOWN
+from snowmap.common.years import SnowYear, YearExtent, extents_of
 from snowmap.config import make_config
 from snowmap.errors import InputError
 from snowmap.mapping.blocks import blocks
 from snowmap.mapping.seasons import FilledDay, SeasonRule, season_layers
-from snowmap.years import SnowYear, Stretch, stretches_of
 
 _ROWS = 256  # of a lazy block
 
 
-def _season_block(block: Array, stretch: Stretch, rule: SeasonRule, years: SnowYear) -> Array:
+def _season_block(block: Array, extent: YearExtent, rule: SeasonRule, years: SnowYear) -> Array:
     days = map(_filled_day, *block)
-    layers = season_layers(days, block.shape[2:], stretch, rule, years.summer_months)
+    layers = season_layers(days, block.shape[2:], extent, rule, years.summer_months)
     return np.stack(list(layers.values()))[:, None]
 
 
@@ -80,21 +80,19 @@ def seasons(
     water = every_day(filled["water"]) if "water" in filled else xr.zeros_like(snow)
     years = _snow_year(snow, start)
     days = snow["time"].to_numpy().astype("datetime64[D]").tolist()
-    stretches = stretches_of(days, years)
+    extents = extents_of(days, years)
     stack, results = np.stack([snow.data, age.data, water.data]), []
-    for stretch in stretches:
-        season_rule, first = SeasonRule(rule, max_break, min_run), days.index(stretch.first)
-        job = partial(_season_block, stretch=stretch, rule=season_rule, years=years)
+    for extent in extents:
+        season_rule, first = SeasonRule(rule, max_break, min_run), days.index(extent.first)
+        job = partial(_season_block, extent=extent, rule=season_rule, years=years)
         strips = []
         for rows in blocks(snow.sizes["y"], _ROWS):
-            block = stack[:, first : first + stretch.length, rows.core]
+            block = stack[:, first : first + extent.length, rows.core]
             strips.append(on_block(job, block, (len(SEASON), 1, *block.shape[2:]), "int16"))
         results.append(np.concatenate(strips, axis=2))
     frame = snow.isel(time=0, drop=True)
-    frame = frame.expand_dims(snow_year=[stretch.start.year for stretch in stretches])
-    frame = frame.assign_coords(
-        partial=("snow_year", [stretch.is_partial for stretch in stretches])
-    )
+    frame = frame.expand_dims(snow_year=[extent.start.year for extent in extents])
+    frame = frame.assign_coords(partial=("snow_year", [extent.is_partial for extent in extents]))
     frame.encoding = filled["snow"].encoding
     layers = zip(SEASON.values(), np.concatenate(results, axis=1), strict=True)
     return xr.Dataset(

@@ -6,13 +6,13 @@ import pandas as pd
 import xarray as xr
 
 from snowmap import commands
+from snowmap.api.arguments import PathLike, RunOptions, config_request
 from snowmap.api.cubes import attributes_of, stored_cube
-from snowmap.api.jobs import PathLike, RunOptions, config_request
 from snowmap.api.opening import open_outputs
-from snowmap.bands import FREQUENCY, NORMAL
+from snowmap.common.bands import FREQUENCY, NORMAL
+from snowmap.common.summary import Summary
 from snowmap.steps.normals import NORMALS
 from snowmap.steps.snow_frequency import SNOW_FREQUENCY
-from snowmap.summary import Summary
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,28 +1,28 @@
-"""Ground that was never fetched must not pass for ground that the satellite missed."""
+"""Check that partial rasters cover the region, so that missing blocks do not pass as unseen."""
 
 from collections.abc import Sequence
 
-from snowmap.archive.sheets import Sheet
+from snowmap.archive.domain import Domain
 from snowmap.errors import InputError, count
-from snowmap.rasters.parts import Part
+from snowmap.rasters.partial import PartialRaster
 from snowmap.rasters.scenes import Scene
 from snowmap.run_context import Run
 
 
-def covers(sheet: Sheet, part: Part) -> bool:
+def covers(domain: Domain, part: PartialRaster) -> bool:
     """Whether the blocks that a raster lacks are all outside the region, or masked."""
     for block in part.lacking:
-        if shared := sheet.touches(part.tiling.grid.crop(block)):
-            exclusions = sheet.exclusions(shared)
+        if shared := domain.touches(part.tiling.grid.crop(block)):
+            exclusions = domain.exclusions(shared)
             if exclusions is None or not exclusions.all():
                 return False
     return True
 
 
-def check_blocks(run: Run, sheet: Sheet, scenes: Sequence[Scene]) -> None:
+def check_blocks(run: Run, domain: Domain, scenes: Sequence[Scene]) -> None:
     """Refuse fetched blocks that leave out some of a region."""
     falling_short = {
-        part for part in {p for s in scenes for p in s.parts} if not covers(sheet, part)
+        part for part in {p for s in scenes for p in s.parts} if not covers(domain, part)
     }
     short = [scene for scene in scenes if falling_short.intersection(scene.parts)]
     if short and not run.config.region.is_bounded:

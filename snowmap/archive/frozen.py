@@ -24,25 +24,26 @@ from snowmap.archive.kept import (
 )
 from snowmap.archive.masks import read_mask
 from snowmap.archive.records import MAPS, Input, MapFacts
-from snowmap.arrays import Codes
-from snowmap.bands import MAP, NDSI
-from snowmap.build import Batch, Key, Kind, Made, Output, Scratch, Target
-from snowmap.build.state import FOLDER
-from snowmap.codes import BARE, FILL, LAKE, MISSING, SNOW
+from snowmap.common.arrays import Codes
+from snowmap.common.bands import MAP, NDSI
+from snowmap.common.codes import BARE, FILL, LAKE, MISSING, SNOW
+from snowmap.common.files import fingerprint
+from snowmap.common.years import days_from
 from snowmap.errors import OutputError, count, some
-from snowmap.files import fingerprint
+from snowmap.incremental import Batch, Key, Kind, Made, Output, Scratch, Target
+from snowmap.incremental.state import FOLDER
 from snowmap.rasters.assemble import in_order, one_instrument
 from snowmap.rasters.bits import unpack
+from snowmap.rasters.cog_reader import read_window
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
-from snowmap.rasters.parts import Tiling
+from snowmap.rasters.partial import Tiling
 from snowmap.rasters.scenes import Scene
-from snowmap.rasters.stored import read_window
 from snowmap.run_context import Run
-from snowmap.years import days_from
 
 FROZEN = Kind("frozen scenes", Copy, disposable=True, obeys_force=False, activity="Reading maps")
-EVER_FROZEN = Kind("ever frozen", list[str], memo=True)  # the ids of such scenes
+# The id of every scene that has been frozen.
+EVER_FROZEN = Kind("ever frozen", list[str], is_cache=True)
 
 _FOLDER = f"{FOLDER}/frozen"
 _CODE_OF_CLASS = np.full(256, MISSING, np.uint8)
@@ -60,7 +61,7 @@ _OF_THE_MAPS = (
 
 
 def with_frozen_days(run: Run, inventory: Inventory) -> tuple[list[Scene], dict[str, Copy]]:
-    """All the scenes to map, and the copies among them by path."""
+    """Add a scene for each lost raster that has only a map. Also return all copies, by path."""
     ever_frozen = set(run.outputs(EVER_FROZEN).single or ())
     scenes = [
         replace(scene, id=_ids(scene.id, ever_frozen)[-1]) if scene.id in ever_frozen else scene
@@ -83,9 +84,9 @@ def with_frozen_days(run: Run, inventory: Inventory) -> tuple[list[Scene], dict[
         days[key.day] = [*beside(days.get(key.day, ()), [copy.source]), copy.scene(key.day, path)]
         copies[path] = copy
         ever_frozen.add(key.part)
-    run.builder.remember(EVER_FROZEN, Key(), str(len(ever_frozen)), lambda: Made(list(ever_frozen)))
+    run.builder.cached(EVER_FROZEN, Key(), str(len(ever_frozen)), lambda: Made(list(ever_frozen)))
     if frozen:
-        only_frozen = {path: copy for path, copy in copies.items() if copy.map_recipe}
+        only_frozen = {path: copy for path, copy in copies.items() if copy.map_settings_hash}
         scenes = in_order(s for day in days.values() for s in with_corrections(day, only_frozen))
         one_instrument({scene.instrument: scene.name for scene in scenes})
     return scenes, copies
@@ -104,7 +105,7 @@ def _ids(first: str, ever_frozen: set[str]) -> list[str]:
 
 
 def _copies_of(run: Run, its_map: Output[MapFacts], lost: Sequence[Input]) -> list[Copy]:
-    """One for each lost input, unless the map has gone too."""
+    """Describe the frozen scene of each lost input. There are none if the map has gone too."""
     day, copies = its_map.key.day, []
     if not run.store.has_file(its_map.record.files[MAP.name]):
         run.summary.note(
@@ -115,15 +116,17 @@ def _copies_of(run: Run, its_map: Output[MapFacts], lost: Sequence[Input]) -> li
     for source in lost:
         stored = run.outputs(FROZEN).get(Key(source.id, day))
         if stored and run.store.has_file(stored.record.files[NDSI.name]):
-            copies.append(replace(stored.facts, map_recipe=its_map.record.basis))
+            copies.append(replace(stored.facts, map_settings_hash=its_map.record.settings_hash))
         else:
             others = overlapping(source, its_map.facts.inputs)
-            copies.append(Copy(source, others, None, map_recipe=its_map.record.basis))
+            copies.append(
+                Copy(source, others, None, map_settings_hash=its_map.record.settings_hash)
+            )
     return copies
 
 
 def _give_up_a_mixed_map(run: Run, day: date) -> None:
-    """Its pixels from the raster that has since changed would pass for the lost one's."""
+    """Drop a frozen map that may still show pixels of a raster that has since been corrected."""
     run.summary.note(
         f"The map of {day} mixes a raster that is lost with one that has changed. It moves to "
         "superseded/, and the day keeps only the raster that has changed."
@@ -132,14 +135,14 @@ def _give_up_a_mixed_map(run: Run, day: date) -> None:
 
 
 def protect_filled_days(run: Run, scenes: Sequence[Scene]) -> None:
-    """What was filled from a frozen day's real NDSI is better than what its map can give."""
+    """Keep --force from refilling the days near frozen ones, which were filled from real NDSI."""
     reach = timedelta(run.config.filling.max_days)
     for day in {scene.date for scene in scenes if scene.is_frozen}:
         run.builder.irreplaceable.update(days_from(day - reach, day + reach))
 
 
 def move_aside(run: Run, days: set[date]) -> None:
-    """Have all that shows these days moved to superseded/, since it cannot be made again."""
+    """Move every output that shows these days to superseded/, since it cannot be made again."""
     if run.dry_run:  # the steps will count what they no longer have a target for
         return
     for kind in (*_OF_THE_MAPS, "catalogue items", "catalogue"):

@@ -1,4 +1,4 @@
-"""The scenes that a region has: those of its rasters, and the copies of those it has lost."""
+"""List a region's scenes. The kept NDSI takes the place of any raster that was deleted."""
 
 import os
 from collections import Counter, defaultdict
@@ -15,13 +15,14 @@ from snowmap.archive import screening
 from snowmap.archive.kept import KEPT, KEPT_FOLDER, Copy, with_corrections
 from snowmap.archive.listing import FILES, describe_files, identity, key_of, list_rasters, path_of
 from snowmap.archive.records import MAPS, READINGS, Input
-from snowmap.archive.vanished import check_reachable, remember_mounts
-from snowmap.bands import NDSI
-from snowmap.build import Builder, Key, Output
+from snowmap.archive.unreachable import check_reachable, remember_mounts
+from snowmap.common.bands import NDSI
+from snowmap.common.files import expand
+from snowmap.common.products import UNNAMED, possible_days
+from snowmap.common.summary import Summary
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError, count, some
-from snowmap.files import expand
-from snowmap.products import UNNAMED, possible_days
+from snowmap.incremental import Builder, Key, Output
 from snowmap.rasters.assemble import (
     RasterFile,
     assemble,
@@ -34,7 +35,6 @@ from snowmap.rasters.names import date_in
 from snowmap.rasters.scenes import Scene
 from snowmap.request import Request
 from snowmap.run_context import Run
-from snowmap.summary import Summary
 
 
 def find_scenes(run: Run) -> "Inventory":
@@ -58,7 +58,7 @@ class Inventory:
             )
         self.settings, self._builder, self._root = config.rasters, builder, config.output
         self._can_fetch = bool(config.fetch) and request.command != "run"
-        if request.command != "open":  # maps can be read where their rasters cannot
+        if request.command != "open":  # opening maps needs no rasters
             check_reachable(config, request, builder)
         self._paths, self._unusable = list_rasters(config), dict[str, str]()
         absent = [entry for entry in self.settings.images if not expand(entry)]
@@ -81,7 +81,7 @@ class Inventory:
         self.as_stored = self.scenes  # before any padding of zeros is taken out
         if self.settings.check_values:
             self.scenes = screening.with_zero_padding(builder, self._files, self.scenes)
-        screening.check_twins(builder, [s for s in self.scenes if s.path not in self.copies])
+        screening.check_duplicates(builder, [s for s in self.scenes if s.path not in self.copies])
         self.by_date = by_date(self.scenes)
         self._tell(summary, request)
 
@@ -92,13 +92,13 @@ class Inventory:
             self._assemble()
 
     def _earlier_files(self) -> set[str]:
-        """Without a config: the files behind the folder's maps, and their side layers."""
+        """The existing files that earlier commands without a config mapped into this folder."""
         maps = self._builder.outputs(MAPS).values()
         mapped = {source.file for output in maps for source in output.facts.inputs}
         paths = [
             path_of(key, self._root)
             for key, file in self._builder.outputs(FILES).items()
-            if identity(key.part, file.facts.edition) in mapped
+            if identity(key.part, file.facts.content_id) in mapped
             or not file.facts.description.snow_layers
         ]
         return set(filter(os.path.exists, paths)) - set(self._paths)
@@ -112,30 +112,30 @@ class Inventory:
                 facts = self._builder.outputs(FILES)[key].facts
                 if grid := facts.description.grid:
                     grid = grids.setdefault(grid, grid)
-                    files[path] = RasterFile(path, facts.edition, grid, facts.description)
+                    files[path] = RasterFile(path, facts.content_id, grid, facts.description)
         return files
 
     def _no_longer_listed(self, keys: Collection[Key]) -> set[str]:
-        """The files that are there but not asked for, or that now have another name or date."""
+        """The ids of files that exist but are no longer asked for, or have a new name or date."""
         known = {key: file.facts for key, file in self._builder.outputs(FILES).items()}
-        unlisted = {key: identity(key.part, known[key].edition) for key in known.keys() - keys}
+        unlisted = {key: identity(key.part, known[key].content_id) for key in known.keys() - keys}
         withdrawn = set(unlisted.values()).union(*(facts.replaces for facts in known.values()))
         if not withdrawn:
             return withdrawn
-        listed = {identity(key.part, known[key].edition) for key in known.keys() & keys}
+        listed = {identity(key.part, known[key].content_id) for key in known.keys() & keys}
         for key in unlisted:
-            if unlisted[key] in listed:  # a copy has taken its place, and may be deleted in turn
+            if unlisted[key] in listed:  # the same file is listed at another path
                 self._builder.remove(FILES, key)
         return withdrawn - listed
 
     @cached_property
     def _dropped(self) -> set[tuple[str, date]]:
-        """A day that has left a stack was deleted, whatever becomes of the stack."""
+        """The days that have been removed from stacks, each with the id of its stack."""
         return {
             (name, day)
             for key, file in self._builder.outputs(FILES).items()
             for day in file.facts.dropped
-            for name in (identity(key.part, file.facts.edition), *file.facts.replaces)
+            for name in (identity(key.part, file.facts.content_id), *file.facts.replaces)
         }
 
     def _assemble(self) -> None:
@@ -146,7 +146,7 @@ class Inventory:
             max_qa=self.settings.max_qa,
             corrupt=bool(self._unusable),
         )
-        if self._carried:  # they yield to those that were given now
+        if self._carried:  # a raster that is given now replaces an earlier one of the same day
             given = {(s.date, s.rank, s.tile) for s in scenes if s.path not in self._carried}
             scenes = [
                 scene
@@ -184,9 +184,9 @@ class Inventory:
         return False
 
     def _reject(self, causes: dict[str, str]) -> None:
-        """For files that can be read but mislead, so that what was made from them is wrong too."""
+        """Leave out files whose values are misleading, and discard what was made from them."""
         self._unusable |= causes
-        self._withdrawn |= {identity(path, self._files.pop(path).edition) for path in causes}
+        self._withdrawn |= {identity(path, self._files.pop(path).content_id) for path in causes}
 
     def _tell(self, summary: Summary, request: Request) -> None:
         for path, cause in self._unusable.items():
@@ -226,9 +226,9 @@ class Inventory:
         )
 
     def lost(self, day: date, earlier: Sequence[Input], now: Sequence[Scene]) -> list[Input]:
-        """The earlier inputs of a day that were deleted or are unreadable, and have no successor.
+        """Which of a day's earlier inputs were deleted or became unreadable, with no replacement.
 
-        One that is no longer asked for, or that turned out to mislead, is not lost but withdrawn.
+        An input that is no longer asked for, or that turned out to be misleading, does not count.
         """
         before = {old.id for old in earlier}
         gone = before - {scene.id for scene in now}
@@ -253,7 +253,7 @@ def by_date(scenes: Iterable[Scene]) -> dict[date, list[Scene]]:
 
 
 def beside(scenes: Iterable[Scene], lost: Sequence[Input]) -> list[Scene]:
-    """The scenes that join a day's lost inputs: all but earlier productions of those."""
+    """The scenes, less any that are older productions of a lost input."""
     return [scene for scene in scenes if not any(_precedes(scene, old) for old in lost)]
 
 
@@ -267,7 +267,7 @@ def _precedes(new: Scene, old: Input) -> bool:
 
 
 def _is_succeeded(old: Input, newcomers: Sequence[Scene]) -> bool:
-    """Whether its file was exported again, or new ones of its satellite cover all its ground."""
+    """Whether an input was exported again, or new rasters of its satellite cover all its ground."""
     covered = np.zeros(old.grid.shape, bool)
     for new in newcomers:
         if _same_satellite(new, old) and not _precedes(new, old):
@@ -281,7 +281,7 @@ def _is_succeeded(old: Input, newcomers: Sequence[Scene]) -> bool:
 
 
 def _misdated(files: Iterable[RasterFile]) -> dict[str, str]:
-    """One mistyped year would stretch the series, and its filled maps, over decades."""
+    """Find files with impossible or missing dates. One mistyped year would add decades of maps."""
     causes, undated, dated = {}, [], Counter[str]()
     for file in files:
         days = [layer.day for layer in file.snow if layer.day]
@@ -289,12 +289,12 @@ def _misdated(files: Iterable[RasterFile]) -> dict[str, str]:
         if not days:
             undated += [file] if file.snow else []
         elif max(days) > tomorrow:
-            causes[file.path] = f"it is dated {max(days)}, in the future. Mend its date."
+            causes[file.path] = f"it is dated {max(days)}, in the future. Fix its date."
         elif min(days) < earliest:
-            causes[file.path] = f"it is dated {min(days)}, before its satellite. Mend its date."
+            causes[file.path] = f"it is dated {min(days)}, before its satellite. Fix its date."
         dated[file.series] += bool(days)
     # Where most of a series has no date, it is the naming that is not understood.
     in_series = Counter(file.series for file in undated)
     for file in (file for file in undated if in_series[file.series] < dated[file.series]):
-        causes[file.path] = "its name holds no date, as those of the files like it do. Mend it."
+        causes[file.path] = "its name holds no date, as those of the files like it do. Fix it."
     return causes

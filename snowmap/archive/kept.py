@@ -9,16 +9,16 @@ from datetime import date
 from pathlib import Path
 
 from snowmap.archive.records import Input
-from snowmap.arrays import Codes
-from snowmap.bands import NDSI
-from snowmap.build import Key, Kind
-from snowmap.build.state import FOLDER
+from snowmap.common.arrays import Codes
+from snowmap.common.bands import NDSI
+from snowmap.incremental import Key, Kind
+from snowmap.incremental.state import FOLDER
 from snowmap.rasters.cog import TILE, CogWriter
+from snowmap.rasters.cog_reader import OWN_LAYER
 from snowmap.rasters.grid import STRIP_PIXELS, Window
 from snowmap.rasters.names import tile_in
-from snowmap.rasters.parts import Part
+from snowmap.rasters.partial import PartialRaster
 from snowmap.rasters.scenes import Address, Scene
-from snowmap.rasters.stored import OWN_LAYER
 
 KEPT_FOLDER = f"{FOLDER}/ndsi"
 BLOCK_SHAPE = TILE, TILE
@@ -31,10 +31,10 @@ class Copy:
     source: Input
     others: list[str]  # the ids of the scenes that overlapped it when it was made
     max_qa: int | None
-    part: Part | None = None  # the blocks that it holds, unless it holds all
-    fetched: tuple[Part, ...] = ()  # likewise, those that its raster held
+    part: PartialRaster | None = None  # the blocks that it holds, unless it holds all
+    fetched: tuple[PartialRaster, ...] = ()  # likewise, those that its raster held
     is_verbatim: bool = False  # it is the raster's own file, byte for byte
-    map_recipe: str = ""  # that of the map, if it was read back from one
+    map_settings_hash: str = ""  # the map's settings hash, if this is a frozen scene
 
     def address(self, path: str) -> Address:
         return Address(path) if self.is_verbatim else Address(path, OWN_LAYER)
@@ -46,7 +46,7 @@ class Copy:
             source.product.name, tile_in(source.name), source.production,
             simulated=source.simulated,
             parts=(*self.fetched, self.part) if self.part else self.fetched,
-            is_frozen=bool(self.map_recipe),
+            is_frozen=bool(self.map_settings_hash),
         )  # fmt: skip
 
 
@@ -60,11 +60,12 @@ def files_of(key: Key, folder: str = KEPT_FOLDER) -> dict[str, str]:
 def write_copy(
     source: Input, held: Sequence[Window], read: Callable[[Window], Codes], path: Path
 ) -> None:
-    """A GeoTIFF on the scene's own grid, with no data outside these of its blocks."""
+    """Write a GeoTIFF on the scene's own grid, with no data outside the blocks that are `held`."""
     tags = {"SOURCES": source.name} | ({"SIMULATED": "yes"} if source.simulated else {})
     writer = CogWriter(source.grid, NDSI, tags, overviews=False)
-    # Reading whole rows of blocks at once is what suits granules and stacks.
-    for strip in source.grid.strips(max(STRIP_PIXELS, TILE * source.grid.width)):
+    # Reading many rows of blocks at once is what suits granules and stacks.
+    rows = TILE * max(1, STRIP_PIXELS // (TILE * source.grid.width))
+    for _, strip in source.grid.whole.blocks((rows, source.grid.width)):
         blocks = [block for _, block in strip.blocks(BLOCK_SHAPE)]
         if wanted := set(blocks).intersection(held):
             values = read(whole := Window.enclosing(list(wanted)))
@@ -74,7 +75,7 @@ def write_copy(
 
 
 def overlapping(source: Input | Scene, others: Iterable[Input | Scene]) -> list[str]:
-    """The ids of those that share some ground with it."""
+    """The ids of the others that share some ground with the source."""
     places = (
         (other.id, source.grid.place(other.grid)) for other in others if other.id != source.id
     )
@@ -82,7 +83,7 @@ def overlapping(source: Input | Scene, others: Iterable[Input | Scene]) -> list[
 
 
 def with_corrections(scenes: Sequence[Scene], copies: Mapping[str, Copy]) -> list[Scene]:
-    """Of one day's scenes. A later export of a satellite corrects its copy, even with cloud."""
+    """Let a later export of the same satellite and day override a copy wherever it has data."""
 
     def corrected(scene: Scene) -> Scene:
         if scene.path not in copies:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from snowmap.archive.zones import ALL, UNZONED, ZoneWriter
-from snowmap.arrays import Array, BoolArray
-from snowmap.build import Kind, Scratch
-from snowmap.codes import MASKED, OUTSIDE
+from snowmap.common.arrays import Array, BoolArray
+from snowmap.common.codes import MASKED, OUTSIDE
 from snowmap.config import Config, RegionSettings
 from snowmap.errors import InputError, some
+from snowmap.incremental import Kind, Scratch
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters import overlays
 from snowmap.rasters.grid import Grid, Window
@@ -39,7 +39,7 @@ class Layout:
         return self.left_out, self.class_thresholds, self.zone_runs
 
 
-LAYOUTS = Kind("region layouts", Layout, memo=True)
+LAYOUTS = Kind("region layouts", Layout, is_cache=True)
 
 
 def region_polygons(region: RegionSettings) -> Any:

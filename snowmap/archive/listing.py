@@ -13,12 +13,12 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from snowmap.build import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Target
-from snowmap.build.state import FOLDER
+from snowmap.common.files import Stamp, content_hash, fingerprint, stamp
 from snowmap.config import POINT_TABLES, Config, RasterSettings
 from snowmap.errors import UnreadableError
-from snowmap.files import Stamp, content_hash, fingerprint, stamp
-from snowmap.rasters.assemble import Edition, file_id
+from snowmap.incremental import Batch, Builder, Key, Kind, Made, Outputs, Scratch, Target
+from snowmap.incremental.state import FOLDER
+from snowmap.rasters.assemble import ContentId, file_id
 from snowmap.rasters.describe import Description, describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.formats import SUFFIXES, needs_process
@@ -32,17 +32,17 @@ _CRASHED = "corrupt: reading it crashed the HDF5 or NetCDF library. Download it 
 class FileFacts(Struct, frozen=True):
     description: Description
     stamp: Stamp
-    content: str  # a fingerprint of its bytes, or of what stands in for them
-    edition: Edition = field(name="edition")
-    replaces: frozenset[str] = frozenset()  # its identities under earlier names or dates
+    content: str  # a hash of its bytes, or of its path and stamp where that would be wasted
+    content_id: ContentId = field(name="edition")
+    replaces: frozenset[str] = frozenset()  # the file ids that it had under earlier names or dates
     dropped: frozenset[date] = frozenset()  # days that a stack has had, and has no longer
 
 
-FILES = Kind("files", FileFacts, memo=True, activity="Checking rasters")
+FILES = Kind("files", FileFacts, is_cache=True, activity="Checking rasters")
 
 
-def identity(path: str, edition: Edition) -> str:
-    return file_id(os.path.basename(path), edition)  # noqa: PTH119
+def identity(path: str, content_id: ContentId) -> str:
+    return file_id(os.path.basename(path), content_id)  # noqa: PTH119
 
 
 def key_of(path: str, root: Path) -> Key:
@@ -89,7 +89,7 @@ class _Job(NamedTuple):
     path: str
     stamp: Stamp
     settings: RasterSettings
-    stand_in: str | None  # for the hash of its content
+    stand_in: str | None  # used in place of a hash of the content
 
 
 def describe_files(builder: Builder, listed: Mapping[Key, str], settings: RasterSettings) -> None:
@@ -134,19 +134,19 @@ def _describe(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[FileFacts]]:
     for path, current, settings, stand_in in jobs:
         description = describe(path, settings.product, settings.date_pattern, digests=not stand_in)
         content = stand_in or content_hash(Path(path))
-        edition = fingerprint(
+        content_id = fingerprint(
             content, _taken_for(description), description.grid and description.grid.values
         )
-        yield Made(FileFacts(description, current, content, edition))
+        yield Made(FileFacts(description, current, content, content_id))
 
 
 def _taken_for(description: Description) -> tuple[object, ...]:
-    """Its product and dates, which its name, its folder and the settings also decide."""
+    """The product and dates that a file is read as. Its path and the settings affect them."""
     return description.product, *(layer.day for layer in description.layers)
 
 
 class _Recogniser:
-    """Knows a file again when it is copied, moved, renamed, dated afresh or added to."""
+    """Recognises a file that was copied, moved, renamed, given another date, or extended."""
 
     def __init__(self, known: Outputs[FileFacts], root: Path) -> None:
         self._known = {key: file.facts for key, file in known.items()}
@@ -162,15 +162,15 @@ class _Recogniser:
 
     def __call__(self, target: Target, facts: FileFacts) -> FileFacts:
         same = self._by_look.get(self._look(target.key, facts))
-        # A sidecar can move a file without changing it.
+        # A sidecar can give a file another position on the ground without changing its bytes.
         if same and same.description.grid in (None, facts.description.grid):
-            return _as_edition_of(same, facts)
+            return _as_content_id_of(same, facts)
         if (before := self._known.get(target.key)) and _digests(before) & _digests(facts):
-            return _as_edition_of(before, facts)
+            return _as_content_id_of(before, facts)
         replaces, dropped = set[str](), set[date]()
         for key in [target.key] if target.key in self._known else self._gone[facts.stamp]:
             if (earlier := self._known[key]).content == facts.content:
-                replaces |= {identity(key.part, earlier.edition), *earlier.replaces}
+                replaces |= {identity(key.part, earlier.content_id), *earlier.replaces}
                 dropped |= earlier.dropped
         return replace(facts, replaces=frozenset(replaces), dropped=frozenset(dropped))
 
@@ -183,9 +183,9 @@ def _days(facts: FileFacts) -> frozenset[date]:
     return frozenset(layer.day for layer in facts.description.layers if layer.day)
 
 
-def _as_edition_of(earlier: FileFacts, facts: FileFacts) -> FileFacts:
+def _as_content_id_of(earlier: FileFacts, facts: FileFacts) -> FileFacts:
     if not _digests(earlier):  # an unchanged file's scenes keep their ids, however they got them
         layers = [layer._replace(digest="") for layer in facts.description.layers]
         facts = replace(facts, description=dataclasses.replace(facts.description, layers=layers))
     dropped = (earlier.dropped | _days(earlier)) - _days(facts)
-    return replace(facts, edition=earlier.edition, replaces=earlier.replaces, dropped=dropped)
+    return replace(facts, content_id=earlier.content_id, replaces=earlier.replaces, dropped=dropped)

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from zlib_ng import zlib_ng
 
-from snowmap.arrays import BoolArray, ByteArray
-from snowmap.build import Scratch
+from snowmap.common.arrays import BoolArray, ByteArray
+from snowmap.incremental import Scratch
 from snowmap.rasters.grid import Grid
 
 
 class MaskWriter:
-    """Takes rows from the top down."""
+    """Builds a mask from rows that are given from the top down."""
 
     def __init__(self) -> None:
         self._stream = zlib_ng.compressobj(2, strategy=zlib_ng.Z_RLE)
@@ -28,5 +28,5 @@ class MaskWriter:
 
 
 def read_mask(path: Path, grid: Grid) -> ByteArray:
-    """Still packed, eight pixels to a byte."""
+    """Read a mask, still packed with eight pixels to a byte."""
     return np.frombuffer(zlib_ng.decompress(path.read_bytes()), np.uint8).reshape(grid.height, -1)

@@ -1,4 +1,4 @@
-"""Which sheets a region has, and which scenes make each of their days."""
+"""Which domains a region has, and which scenes make each of their days."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,25 +8,25 @@ from functools import cache, cached_property
 
 from snowmap.archive.coverage import check_blocks, covers
 from snowmap.archive.days import Day, day_fingerprint
+from snowmap.archive.domain import Domain
 from snowmap.archive.frozen import move_aside, protect_filled_days, with_frozen_days
 from snowmap.archive.inventory import Inventory, by_date, find_scenes
 from snowmap.archive.kept import Copy
 from snowmap.archive.records import MAPS
 from snowmap.archive.region import Region
-from snowmap.archive.sheets import Sheet
-from snowmap.build import Key
+from snowmap.common.years import days_from
 from snowmap.errors import InputError, OutputError, count, some
+from snowmap.incremental import Key
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.scenes import Scene
 from snowmap.run_context import Run
-from snowmap.years import days_from
 
 
 @dataclass(frozen=True)
 class Series:
-    """A sheet, with every day that it has a scene for, in order."""
+    """A domain, with every day that it has a scene for, in order."""
 
-    sheet: Sheet
+    domain: Domain
     days: dict[date, Day]
 
 
@@ -43,23 +43,23 @@ class Plan:
 
     @property
     def simulated(self) -> bool:
-        return any(series.sheet.simulated for series in self.series.values())
+        return any(series.domain.simulated for series in self.series.values())
 
     @property
     def frozen(self) -> int:
         return sum(day.is_frozen for series in self.series.values() for day in series.days.values())
 
-    def sheet(self, key: Key) -> Sheet:
-        return self.series[key.part].sheet
+    def domain(self, key: Key) -> Domain:
+        return self.series[key.part].domain
 
     def with_scenes(self, change: Callable[[Scene], Scene]) -> "Plan":
-        """The same plan, for scenes that have the same pixels somewhere else."""
+        """The same plan, with each scene changed to read the same pixels from another file."""
         series = {}
         for tile, one in self.series.items():
             days = {
                 d.date: replace(d, scenes=tuple(map(change, d.scenes))) for d in one.days.values()
             }
-            series[tile] = Series(one.sheet, days)
+            series[tile] = Series(one.domain, days)
         return Plan(self.thresholds, series)
 
     def day(self, key: Key) -> Day:
@@ -67,12 +67,15 @@ class Plan:
 
 
 def plan_maps(run: Run, inventory: Inventory, thresholds: Thresholds) -> Plan:
-    """Refuse settings that a day with deleted rasters cannot follow, unless they are forced."""
+    """Arrange the scenes by domain and day, with frozen maps standing in for lost rasters.
+
+    Settings that a day with deleted rasters cannot follow are refused, unless they are forced.
+    """
     return _plan(run, inventory, *with_frozen_days(run, inventory), thresholds)
 
 
 def plan_ndsi(run: Run, inventory: Inventory) -> Plan:
-    """For reading the NDSI itself, which frozen days lack. Its threshold means nothing."""
+    """The same without frozen days, for reading the NDSI itself. Its threshold is not used."""
     return _plan(run, inventory, inventory.scenes, inventory.copies, Thresholds(1))
 
 
@@ -92,12 +95,12 @@ def _plan(
     if not plan.series:
         raise _nothing_to_map(run, inventory)
     for series in plan.series.values():
-        check_blocks(run, series.sheet, [s for day in series.days.values() for s in day.scenes])
+        check_blocks(run, series.domain, [s for day in series.days.values() for s in day.scenes])
     return plan
 
 
 def check_threshold_can_change(run: Run, thresholds: Thresholds) -> None:
-    """For a new calibration, which later runs could not apply to frozen days."""
+    """Refuse a new calibration whose threshold could not be applied to the frozen days."""
     a_map = next(iter(run.outputs(MAPS).values()), None)
     is_unchanged = a_map and thresholds.single and thresholds.single == a_map.facts.threshold
     if a_map and run.config.has_images and not is_unchanged:
@@ -105,7 +108,7 @@ def check_threshold_can_change(run: Run, thresholds: Thresholds) -> None:
 
 
 def _arrange(run: Run, scenes: Sequence[Scene], thresholds: Thresholds) -> Plan:
-    """A bounded region is one sheet. Otherwise each tile is."""
+    """A bounded region is one domain. Otherwise each tile is."""
     region = Region(run.config, run.request, run.builder)
     by_tile, touches = defaultdict(list), cache(region.touches)
     for scene in scenes:
@@ -118,36 +121,38 @@ def _arrange(run: Run, scenes: Sequence[Scene], thresholds: Thresholds) -> Plan:
         examples = {scene.grid: scene.path for scene in by_tile[tile]}
         a_map = earlier[tile].facts if tile in earlier else None
         grid = region.grid_for(examples, a_map.grid if a_map else None)
-        sheet = region.sheet(tile, grid, thresholds, simulated=simulated)
+        domain = region.domain(tile, grid, thresholds, simulated=simulated)
         days = {
-            day: Day(day, day_fingerprint(sheet.recipe, sheet.zoning, of_day), tuple(of_day))
+            day: Day(
+                day, day_fingerprint(domain.settings_hash, domain.zones_hash, of_day), tuple(of_day)
+            )
             for day, of_day in by_date(by_tile[tile]).items()
         }
-        series[tile] = Series(sheet, days)
+        series[tile] = Series(domain, days)
     return Plan(thresholds, series)
 
 
 def _cannot_follow(
     run: Run, plan: Plan, scenes: Sequence[Scene], copies: Mapping[str, Copy]
 ) -> dict[str, Scene]:
-    """The copies, by path, that lack what the plan's settings need."""
+    """Find the copies that cannot serve the plan's settings, by path."""
     is_bounded, covers_region = run.config.region.is_bounded, cache(covers)
 
     def can_follow(scene: Scene, copy: Copy) -> bool:
         series = plan.series.get("" if is_bounded else scene.tile)
-        if not (series and series.sheet.touches(scene.grid)):
+        if not (series and series.domain.touches(scene.grid)):
             return not scene.is_frozen
         if scene.is_frozen:
-            return copy.map_recipe == series.sheet.recipe
+            return copy.map_settings_hash == series.domain.settings_hash
         parts = scene.parts if is_bounded else filter(None, [copy.part])
-        has_the_ground = all(covers_region(series.sheet, part) for part in parts)
-        return has_the_ground and copy.max_qa == series.sheet.max_qa
+        has_the_ground = all(covers_region(series.domain, part) for part in parts)
+        return has_the_ground and copy.max_qa == series.domain.max_qa
 
     return {s.path: s for s in scenes if s.path in copies and not can_follow(s, copies[s.path])}
 
 
 def _refuse_or_move_aside(run: Run, stuck: Mapping[str, Scene], thresholds: Thresholds) -> None:
-    """A copy whose day has no map is only left out, until the settings suit it again."""
+    """Refuse to lose these scenes' maps or, with force, move them aside. Others are left out."""
     days = {scene.date for scene in stuck.values()}
     ids = {scene.file_id for scene in stuck.values()}
     maps = [

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive.plan import Plan
-from snowmap.arrays import Array, FloatArray, IntArray
-from snowmap.bands import Band
-from snowmap.build import Key, Output, Outputs, Runner, Task
-from snowmap.rasters.stored import read_pixels
+from snowmap.common.arrays import Array, FloatArray, IntArray
+from snowmap.common.bands import Band
+from snowmap.incremental import Key, Output, Outputs, Runner, Task
+from snowmap.rasters.cog_reader import read_pixels
 
 
 class Lookup(NamedTuple):
@@ -24,10 +24,10 @@ class Lookup(NamedTuple):
 def by_day(
     plan: Plan, outputs: Outputs[Any], lon: FloatArray, lat: FloatArray, days: Array
 ) -> list[Lookup]:
-    """Each point on the outputs of its own day."""
+    """Match each point to the outputs of its own day."""
     lookups = []
     for tile, series in plan.series.items():
-        points, rows, cols = series.sheet.grid.locate(lon, lat)
+        points, rows, cols = series.domain.grid.locate(lon, lat)
         order = np.argsort(days[points], kind="stable")
         distinct, starts = np.unique(days[points][order], return_index=True)
         for day, group in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
@@ -39,7 +39,7 @@ def by_day(
 def values_at(
     lookups: Sequence[Lookup], bands: Sequence[Band], points: int, runner: Runner, label: str = ""
 ) -> Array:
-    """As (bands, points), or nodata. Of overlapping tiles, the first that knows gives the value."""
+    """Read values as (bands, points). Where tiles overlap, the first with data gives the value."""
     nodata = np.array([[band.nodata] for band in bands])
     values, lookups = nodata.repeat(points, 1), [one for one in lookups if len(one.points)]
     jobs = [([one.output.path(b.name) for b in bands], one.rows, one.cols) for one in lookups]

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import Struct, field
 from zlib_ng import zlib_ng
 
-from snowmap.arrays import Array, FloatArray
-from snowmap.build import Kind
+from snowmap.common.arrays import Array, FloatArray
+from snowmap.common.products import Product
+from snowmap.incremental import Kind
 from snowmap.mapping.areas import ClassAreas
-from snowmap.products import Product
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.scenes import Scene
 
@@ -41,13 +41,13 @@ class Input(NamedTuple):
 
 class MapFacts(Struct, frozen=True):
     grid: Grid
-    zoning: str = field(name="zoning")
+    zones_hash: str = field(name="zoning")
     rule: str  # the thresholds, in words
     threshold: float | None  # unless it varies
     inputs: list[Input]
     whole: ClassAreas[float]
     areas: bytes  # the same by zone, `packed`
-    # The rest name stored masks, which say what the map's three values cannot.
+    # The names of stored masks, which tell water and padding from other unknown pixels.
     water: str | None
     fill: str | None
 
@@ -74,11 +74,11 @@ class DayReadings:
     deleted: tuple[str, ...] = ()  # the ids of those that can no longer be read
 
 
-READINGS = Kind("readings", DayReadings, memo=True, activity="Extracting")
+READINGS = Kind("readings", DayReadings, is_cache=True, activity="Extracting")
 
 
 def packed(by_zone: Array) -> bytes:
-    """As lists of numbers, the records of thousands of zones would fill the memory."""
+    """Compress areas by zone. As lists of numbers, thousands of zones would fill the memory."""
     return zlib_ng.compress(by_zone.astype("<f8").tobytes(), 2)
 
 

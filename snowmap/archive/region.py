@@ -1,24 +1,26 @@
-"""From a config's region and its rasters' grids to sheets."""
+"""From a config's region and its rasters' grids to domains."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
+from snowmap.archive.domain import Domain
 from snowmap.archive.layout import LAYOUTS, NUDGE, Layout, make_layout, region_polygons
-from snowmap.archive.sheets import Sheet
-from snowmap.build import Builder, Key, Kind, Made
+from snowmap.common.files import fingerprint, require, stamp
 from snowmap.config import Config
 from snowmap.errors import InputError
-from snowmap.files import fingerprint, require, stamp
+from snowmap.incremental import Builder, Key, Kind, Made
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.overlays import Mask
 from snowmap.rasters.polygons import bounds_of, project
 from snowmap.request import Request
 
-BOUNDS = Kind("region bounds", list[float], memo=True)
-ZONINGS = Kind("zonings", str, memo=True)  # any other name that the maps have for the same zones
-MASK_CHECK = Kind("mask check", bool, memo=True)
+BOUNDS = Kind("region bounds", list[float], is_cache=True)
+ZONES_HASHES = Kind(
+    "zonings", str, is_cache=True
+)  # any other name that the maps have for the same zones
+MASK_CHECK = Kind("mask check", bool, is_cache=True)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Region:
         settings = self.config.region
         # In degrees, the region is sought within half a turn of the grid's middle.
         middle = round(grid.west + grid.width * grid.dx / 2, 6) if grid.in_degrees else None
-        bounds = self.builder.remember(
+        bounds = self.builder.cached(
             BOUNDS,
             Key(fingerprint(grid.crs, middle)),
             fingerprint(
@@ -57,10 +59,10 @@ class Region:
             return Made(True)
 
         made_from = fingerprint(stamp(require(path)), sorted(grid.values for grid in distinct))
-        self.builder.remember(MASK_CHECK, Key(), made_from, check)
+        self.builder.cached(MASK_CHECK, Key(), made_from, check)
 
     def grid_for(self, examples: Mapping[Grid, str], earlier: Grid | None) -> Grid:
-        """The one grid for inputs on these grids, given with a file of each."""
+        """The grid of the maps. `examples` has each input grid, with a file to name in errors."""
         first, windows = next(iter(examples)), []
         for grid, path in examples.items():
             if not (window := first.place(grid)):
@@ -72,7 +74,7 @@ class Region:
             windows.append(window)
         grid = first.around(windows)
         if self.config.region.is_bounded:
-            # Cropped from the first grid, so that a later raster does not move the last digits.
+            # Crop the first grid, so that a later raster cannot change the origin's last digits.
             window = self.window(grid)
             top, left = min(w.row for w in windows), min(w.col for w in windows)
             grid = first.crop(window._replace(row=window.row + top, col=window.col + left))
@@ -81,20 +83,20 @@ class Region:
                 f"{self.request.source}: the mosaic would be {grid.width:,} x {grid.height:,} "
                 "pixels, which is past the limit.\nUse a smaller [region]."
             )
-        # Files differ in their last digits, and a late one must not move the series' grid.
+        # Files' origins differ in their last digits, and a late file must not shift the series.
         return earlier if earlier and earlier.agrees(grid) else grid
 
-    def sheet(self, tile: str, grid: Grid, thresholds: Thresholds, *, simulated: bool) -> Sheet:
+    def domain(self, tile: str, grid: Grid, thresholds: Thresholds, *, simulated: bool) -> Domain:
         layout, rasters = self._layout(tile, grid, thresholds), self.config.rasters
         paths = [self.builder.store.array(name) if name else None for name in layout.arrays]
         max_qa = rasters.max_qa if rasters else None
         left_out, class_thresholds, zone_runs = paths
-        zoning = fingerprint(layout.zone_runs, list(layout.zones), simulated)
-        if stored := self.builder.outputs(ZONINGS).get(Key(zoning)):
-            zoning = stored.facts
-        return Sheet(
+        zones_hash = fingerprint(layout.zone_runs, list(layout.zones), simulated)
+        if stored := self.builder.outputs(ZONES_HASHES).get(Key(zones_hash)):
+            zones_hash = stored.facts
+        return Domain(
             tile, grid, thresholds, max_qa, simulated,
-            layout.zones, zoning, left_out, class_thresholds, zone_runs,
+            layout.zones, zones_hash, left_out, class_thresholds, zone_runs,
         )  # fmt: skip
 
     def _layout(self, tile: str, grid: Grid, thresholds: Thresholds) -> Layout:
@@ -116,4 +118,4 @@ class Region:
             [file and stamp(require(file)) for file in (*files, mask)],
             thresholds.by_class and (thresholds.values, config.calibration.class_breaks),
         )
-        return builder.remember(LAYOUTS, Key(tile), made_from, make)
+        return builder.cached(LAYOUTS, Key(tile), made_from, make)

@@ -1,4 +1,4 @@
-"""The checks that set rasters beside each other. Each is made once, and remembered."""
+"""The checks that compare rasters with each other. Their results are cached."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Codes
-from snowmap.build import Batch, Builder, Key, Kind, Made, Scratch, Target
-from snowmap.codes import FILL
-from snowmap.dips import CLOUDY, Readings
+from snowmap.common.arrays import Codes
+from snowmap.common.cloud_as_zero import CLOUDY, DipCounts
+from snowmap.common.codes import FILL
+from snowmap.common.files import fingerprint, fingerprint_bytes
 from snowmap.errors import SKIP_CHECKS, UnreadableError
-from snowmap.files import fingerprint, fingerprint_bytes
-from snowmap.rasters import cloud_marks, twins, zero_padding
+from snowmap.incremental import Batch, Builder, Key, Kind, Made, Scratch, Target
+from snowmap.rasters import cloud_marks, duplicates, zero_padding
 from snowmap.rasters.assemble import RasterFile
 from snowmap.rasters.cloud_marks import NEIGHBOURS, STRIP_PIXELS, CountedDay
 from snowmap.rasters.formats import needs_process
@@ -24,10 +24,10 @@ from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 
-SOUND_SERIES = Kind("sound series", list[str], memo=True)
-DIPS = Kind("dips by day", list[Readings], memo=True, activity="Looking for cloud")
-ZERO_PADDING = Kind("zero padding", bytes, memo=True)
-TWINS = Kind("twins", bool, memo=True, activity="Comparing overlaps")
+SOUND_SERIES = Kind("sound series", list[str], is_cache=True)
+DIPS = Kind("dips by day", list[DipCounts], is_cache=True, activity="Looking for cloud")
+ZERO_PADDING = Kind("zero padding", bytes, is_cache=True)
+DUPLICATES = Kind("twins", bool, is_cache=True, activity="Comparing overlaps")
 _BATCH = 64
 
 
@@ -46,7 +46,7 @@ def hidden_cloud(
         failing |= cloud_marks.judge_series(days, proven=name in proven, vouched=vouched)
         if any(day.readings.mark_cloud or day.file.survey.flagged for day in days):
             proven.add(name)
-    builder.remember(SOUND_SERIES, Key(), fingerprint(sorted(proven)), lambda: Made(sorted(proven)))
+    builder.cached(SOUND_SERIES, Key(), fingerprint(sorted(proven)), lambda: Made(sorted(proven)))
     return failing
 
 
@@ -60,8 +60,8 @@ class _Surroundings(NamedTuple):
 
 def _count_dips(
     builder: Builder, judged: Sequence[Scene], scenes: Sequence[Scene]
-) -> dict[Scene, Readings]:
-    """For each file, on those of its days that are not known to show cloud."""
+) -> dict[Scene, DipCounts]:
+    """Count the dips of each judged scene, unless it is already known to show cloud."""
     around, by_file, stored = _surroundings(scenes), defaultdict(list), builder.outputs(DIPS)
     for scene in judged:
         if not scene.shows_cloud:
@@ -75,7 +75,7 @@ def _count_dips(
         days = map(around, files[key])
         return Target(key, _ids([scene for day in days for scene in (*day.before, *day.after)]))
 
-    def batches(due: Sequence[Target]) -> Iterator[Batch[list[Readings]]]:
+    def batches(due: Sequence[Target]) -> Iterator[Batch[list[DipCounts]]]:
         isolate = any(needs_process(scene.path) for scene in scenes)
         for some in builder.runner.batches(due, _BATCH):
             yield Batch(some, _count, [list(map(around, files[t.key])) for t in some], isolate)
@@ -88,7 +88,7 @@ def _ids(scenes: Sequence[Scene]) -> str:
     return fingerprint([(scene.id, scene.rank, scene.date) for scene in scenes])
 
 
-def _count(files: Sequence[Sequence[_Surroundings]], _: Scratch) -> Iterator[Made[list[Readings]]]:
+def _count(files: Sequence[Sequence[_Surroundings]], _: Scratch) -> Iterator[Made[list[DipCounts]]]:
     with Reader() as reader:
         read = lru_cache(maxsize=4 * NEIGHBOURS)(partial(_codes_or_blank, reader))
         for days in files:
@@ -104,7 +104,7 @@ def _codes_or_blank(reader: Reader, scene: Scene, window: Window) -> Codes:
 
 
 def _surroundings(scenes: Sequence[Scene]) -> Callable[[Scene], _Surroundings]:
-    """Finds the scenes around one, among these, which are in order of date."""
+    """Return a function that finds a scene's neighbours in time. `scenes` are in order of date."""
 
     @cache
     def on_grid(grid: Grid) -> tuple[list[Scene], list[date]]:
@@ -155,12 +155,12 @@ def with_zero_padding(
 
 
 def _may_have_padding(scene: Scene, files: Mapping[str, RasterFile]) -> bool:
-    """NASA's own granules have none, and are not surveyed. A copy may be of any raster."""
+    """Whether to search a scene for padding. NASA's own granules have none."""
     return scene.path not in files or bool(files[scene.path].survey.pixels)
 
 
 def _key_of(grid: Grid) -> Key:
-    """Files differ in their last digits. The shift keeps half pixels from rounding apart."""
+    """A key for a grid that ignores the last digits of its origin, even at half a pixel."""
     corner = [round(pixels + 1 / 6) for pixels in (grid.west / grid.dx, grid.north / grid.dy)]
     return Key(fingerprint(grid.shape, corner))
 
@@ -191,9 +191,11 @@ def _search(
         yield Made(b"" if found is None else zero_padding.pack(found))
 
 
-def check_twins(builder: Builder, scenes: Sequence[Scene]) -> None:
+def check_duplicates(builder: Builder, scenes: Sequence[Scene]) -> None:
     """Refuse two rasters of one day and place that disagree."""
-    pairs = {Key(_ids([pair.first, pair.second])): pair for pair in twins.find_twins(scenes)}
+    pairs = {
+        Key(_ids([pair.first, pair.second])): pair for pair in duplicates.find_duplicates(scenes)
+    }
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[bool]]:
         for targets in builder.runner.batches(due, _BATCH):
@@ -201,13 +203,13 @@ def check_twins(builder: Builder, scenes: Sequence[Scene]) -> None:
             paths = [scene.path for pair in some for scene in (pair.first, pair.second)]
             yield Batch(targets, _compare, some, any(map(needs_process, paths)))
 
-    builder.build(TWINS, [Target(key, "") for key in pairs], batches=batches)
+    builder.build(DUPLICATES, [Target(key, "") for key in pairs], batches=batches)
     for key, pair in pairs.items():
-        if not builder.outputs(TWINS)[key].facts:
+        if not builder.outputs(DUPLICATES)[key].facts:
             raise pair.error()
 
 
-def _compare(pairs: Sequence[twins.Twins], _: Scratch) -> Iterator[Made[bool]]:
+def _compare(pairs: Sequence[duplicates.Duplicates], _: Scratch) -> Iterator[Made[bool]]:
     with Reader() as reader:
         for pair in pairs:
-            yield Made(twins.agree(reader, pair))
+            yield Made(duplicates.agree(reader, pair))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray
+from snowmap.common.arrays import Array, BoolArray
 from snowmap.mapping.surface import Runs
 from snowmap.rasters.grid import Window
 
@@ -14,7 +14,7 @@ ALL, UNZONED = "all", "no zone"
 
 
 class ZoneWriter:
-    """Takes the zones of one strip after another, from the top down."""
+    """Writes the zones of one strip after another, from the top down."""
 
     def __init__(self, path: Path, width: int, features: Iterable[str]) -> None:
         self._path, self._width = path, width
@@ -26,7 +26,7 @@ class ZoneWriter:
         self._add(inside * self._numbers[zone], place)
 
     def add_classes(self, classes: Array, names: Mapping[float, str], place: Window) -> None:
-        """`names` are in order of class. A pixel whose class is NaN is left out."""
+        """Add the zones of a raster. `names` are in order of class, and NaN is in no zone."""
         for value, zone in names.items():
             if zone not in self._numbers:
                 self._numbers[zone], self._classes[zone] = len(self._numbers), value
@@ -34,7 +34,7 @@ class ZoneWriter:
         self._add(numbers[np.searchsorted(list(names), classes)], place)  # NaN sorts last
 
     def _add(self, numbers: Array, place: Window) -> None:
-        """A blank column on each side ends every run within its row."""
+        """Encode rows as runs. A blank column on each side keeps each run within its row."""
         flat = np.pad(numbers, ((0, 0), (1, 1))).ravel()
         changes = np.flatnonzero(flat[1:] != flat[:-1]) + 1
         rows, cols = np.divmod(changes, place.width + 2)
@@ -54,7 +54,7 @@ class ZoneWriter:
 
 
 def read_runs(path: Path | None, zones: Mapping[str, int], strip: Window) -> Runs:
-    """Those of a strip, counted from its corner, with each zone as its place among `zones`."""
+    """Read the runs in a strip, counted from its corner. Zones are numbered by their order."""
     first, size = strip.row * strip.width, strip.height * strip.width
     found = np.array([[first, first + size, zones[ALL]]])
     if path and path.stat().st_size:

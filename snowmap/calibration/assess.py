@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.arrays import Array, IntArray
 from snowmap.calibration import breakdowns, roc
 from snowmap.calibration.counts import Scores
 from snowmap.calibration.criteria import Criterion
@@ -16,6 +15,7 @@ from snowmap.calibration.measures import Confusion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.validation import Validation
 from snowmap.calibration.varying import leap_days
+from snowmap.common.arrays import Array, IntArray
 from snowmap.errors import CalibrationError
 
 _LEAST_AUC = 0.55  # with enough pairs, even a useless AUC is "significant"

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
 from snowmap.calibration import roc
 from snowmap.calibration.counts import Groups, Scores, numbered, tally_confusion
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.measures import USUAL_MARK, Confusion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.varying import MONTH_OF_DAY
+from snowmap.common.arrays import Array, BoolArray, FloatArray, IntArray
 
 _MOST_CLASSES = 11
 _BOX = 5, 25, 50, 75, 95  # percentiles

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, IntArray
+from snowmap.common.arrays import Array, BoolArray, IntArray
 
 
 class Groups(NamedTuple):
@@ -36,7 +36,7 @@ def numbered(values: Array) -> Groups:
 
 @dataclass(frozen=True)
 class Scores:
-    """Rows' scores, as places among the distinct scores, each of which could be the threshold."""
+    """Each row's score as an index among the distinct scores, which are the possible thresholds."""
 
     thresholds: Array  # ascending
     place: Groups  # each row's place among those

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.arrays import Array
 from snowmap.calibration.measures import ROUNDING, Confusion
+from snowmap.common.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Criterion:
         }[self.name]
 
     def merit(self, confusion: Confusion) -> Array:
-        """Higher is better. NaN rules a threshold out."""
+        """Score each threshold. Higher is better, and NaN rules a threshold out."""
         match self.name:
             case "closest":
                 return np.asarray(-np.hypot(confusion.fpr, 1 - confusion.sensitivity))

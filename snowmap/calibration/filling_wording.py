@@ -12,7 +12,7 @@ from snowmap.errors import count
 
 
 def filling_headline(filling: FillingResults, fill: str, max_days: int) -> str:
-    """For a terminal."""
+    """One line for a terminal."""
     used, unseen = filling.of(fill).used, filling.of(fill).unseen
     held_out = " at held-out cameras" if filling.folds > 1 else ""
     return (

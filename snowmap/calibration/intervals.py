@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from snowmap.arrays import Array, IntArray
 from snowmap.calibration.criteria import Criterion
+from snowmap.common.arrays import Array, IntArray
 
 _CELLS = 100_000  # of the resampled tables at once, which keeps them in the processor's cache
 
@@ -45,7 +45,7 @@ def _holding(estimate: float, low: float, high: float) -> list[float]:
 def jackknife(
     statistic: Callable[[Array], Array], table: IntArray, lowest: float = 0
 ) -> list[float]:
-    """Leave one group out, on the logit scale with Student's t, for a statistic of `lowest` to 1.
+    """A jackknife interval over groups, for a statistic that runs from `lowest` to 1.
 
     With few cameras a bootstrap is too narrow for accuracy, and this is not.
     """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from snowmap.arrays import Array, FloatArray
+from snowmap.common.arrays import Array, FloatArray
 
 _RIDGE = 1e-7  # keeps a fold with separated labels, or a single date, solvable
 _MOST_STEPS, _CONVERGED = 300, 1e-7

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, FloatArray
+from snowmap.common.arrays import Array, BoolArray, FloatArray
 
 MEASURES = (
     "accuracy",

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
 from snowmap.calibration.counts import Groups, numbered
-from snowmap.years import SnowYear
+from snowmap.common.arrays import Array, BoolArray, FloatArray, IntArray
+from snowmap.common.years import SnowYear
 
 _MOST_GROUPS = 5000
 _BLOCKS = 5  # of dates or rows, where there is nothing better to hold out

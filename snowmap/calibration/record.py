@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, convert, field
 
-from snowmap.mapping.chance import Weights
+from snowmap.mapping.probability import Weights
 from snowmap.mapping.thresholds import Thresholds
 
 Number = int | float  # whole thresholds stay whole, as fingerprints and messages spell them
@@ -146,7 +146,7 @@ class LabelClasses(Struct, frozen=True):
 
 
 class FillingScores(Struct, frozen=True):
-    """Of the gap filling on some labelled days, at cameras that were held out."""
+    """The gap filling's scores on some labelled days, at cameras that were held out."""
 
     n: int
     snow: int
@@ -160,7 +160,7 @@ class FillingScores(Struct, frozen=True):
 
 
 class UnseenScores(FillingScores, frozen=True, kw_only=True):
-    """On the days that the satellite missed."""
+    """The scores on the days that the satellite missed."""
 
     unit: str
     units: int
@@ -176,7 +176,7 @@ class FillingResult(Struct, frozen=True):
     all_days: FillingScores
     unseen: UnseenScores
     by_age: list[FillingScores]
-    reliability: list[dict[str, float]]  # n, chance and snow, in each tenth of the probability
+    reliability: list[dict[str, float]]  # n, probability and snow, in each tenth of the probability
 
 
 class FillingResults(Struct, frozen=True):
@@ -282,7 +282,7 @@ class CalibrationRecord(Measures, frozen=True):
         return thresholds_of(self.threshold, self.varying)
 
     def weights(self, fill: str) -> Weights:
-        """Of the gap filling, for "both" or "past"."""
+        """The gap filling's weights for `fill`, which is "both" or "past"."""
         return Weights(**self.filling.of(fill).weights) if self.filling else Weights()
 
 

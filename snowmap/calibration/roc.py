@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import betainc
 
-from snowmap.arrays import Array, IntArray
 from snowmap.calibration.measures import ROUNDING, Confusion, ratio
+from snowmap.common.arrays import Array, IntArray
 
 TOLERATED_FPRS = (0.0, 0.05, 0.1, 0.5, 0.9)
 _Z_95 = 1.959963984540054  # the normal distribution's 97.5th percentile
@@ -17,7 +17,7 @@ def curve(table: IntArray) -> tuple[Array, Array]:
 
 
 def auc(table: IntArray) -> Array:
-    """The chance that a snow pair outscores a bare one, ties counting half. Takes leading axes."""
+    """The probability that a snow pair outscores a bare one, with ties counting half."""
     bare, snow = table[..., 0].astype(float), table[..., 1]
     return ratio((snow * (bare.cumsum(-1) - bare / 2)).sum(-1), bare.sum(-1) * snow.sum(-1))
 

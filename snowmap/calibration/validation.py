@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, IntArray
 from snowmap.calibration import logistic, varying
 from snowmap.calibration.counts import Groups, Scores, numbered, tally, tally_confusion
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.intervals import jackknife, mean_interval
 from snowmap.calibration.measures import MEASURES, Confusion
 from snowmap.calibration.pairs import Pairs, at_most
+from snowmap.common.arrays import Array, BoolArray, IntArray
 from snowmap.mapping.thresholds import Thresholds
 
 STANDARD = 40  # the customary threshold

@@ -4,11 +4,11 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from snowmap.arrays import Array, DateArray, IntArray
 from snowmap.calibration import logistic
 from snowmap.calibration.counts import Groups, Scores, numbered, tally
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
+from snowmap.common.arrays import Array, DateArray, IntArray
 
 ENOUGH = 20  # pairs of snow in a month, or of each label in a class, for a threshold of its own
 LOWEST, HIGHEST = 10, 100

@@ -8,10 +8,10 @@ from typer import Argument, Exit, Option, Typer
 
 from snowmap.cli import options as o
 from snowmap.cli.console import console, show
+from snowmap.common.summary import Summary
+from snowmap.common.years import Span
 from snowmap.errors import ConfigError
-from snowmap.summary import Summary
 from snowmap.version import __version__
-from snowmap.years import Span
 
 if TYPE_CHECKING:
     from snowmap.request import Changes, Request
@@ -235,7 +235,7 @@ def sample(
     names = o.columns(column)
     with console("sample", json, quiet) as progress:
         from snowmap import commands
-        from snowmap.ground.fixes import PointSettings
+        from snowmap.tables.gps_fixes import PointSettings
 
         request = _request(
             "sample", [config], start, end, workers=workers, scheduler=scheduler, progress=progress,

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from snowmap.common.progress import Advance, Progress, logged
+from snowmap.common.summary import Summary, log
 from snowmap.errors import SnowmapError
-from snowmap.progress import Advance, Progress, logged
-from snowmap.summary import Summary, log
 
 
 class _Stopped(BaseException):

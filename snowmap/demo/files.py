@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 from rasterio.warp import transform
 
-from snowmap.arrays import Array, FloatArray
-from snowmap.bands import NDSI, Band
-from snowmap.build import File, Key
-from snowmap.build.state import Record
-from snowmap.build.store import open_store
+from snowmap.common.arrays import Array, FloatArray
+from snowmap.common.bands import NDSI, Band
+from snowmap.common.files import write_csv
+from snowmap.common.years import days_from
 from snowmap.demo.world import Land, make_land, simulate
 from snowmap.errors import OutputError
-from snowmap.files import write_csv
+from snowmap.incremental import File, Key
+from snowmap.incremental.state import Record
+from snowmap.incremental.store import open_store
 from snowmap.migration import load_state
 from snowmap.rasters.cog import write_cog
 from snowmap.rasters.grid import Grid, Window, tile_grid
-from snowmap.years import days_from
 
 FIRST, LAST = date(2021, 9, 1), date(2023, 8, 31)
 SNOW_FROM_MM = 4  # of snow water: less is patchy, and a camera calls it bare

@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 from scipy import ndimage
 
-from snowmap.arrays import Array
-from snowmap.codes import CLOUD, LAKE, NO_DECISION
+from snowmap.common.arrays import Array
+from snowmap.common.codes import CLOUD, LAKE, NO_DECISION
 
 _WARMEST_DAY = 202  # of the year
 _LAPSE_RATE = 0.0062  # degrees a metre

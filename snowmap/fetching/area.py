@@ -8,7 +8,7 @@ from typing import Any
 import shapely
 
 from snowmap.rasters.grid import tile_grid
-from snowmap.rasters.parts import Tiling
+from snowmap.rasters.partial import Tiling
 
 
 class Area:

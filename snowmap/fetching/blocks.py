@@ -9,9 +9,9 @@ from typing import BinaryIO
 import numpy as np
 import requests
 
-from snowmap.arrays import Array
-from snowmap.bands import Band
-from snowmap.codes import FILL
+from snowmap.common.arrays import Array
+from snowmap.common.bands import Band
+from snowmap.common.codes import FILL
 from snowmap.errors import FetchError, UnreadableError
 from snowmap.fetching.area import Area
 from snowmap.fetching.download import PassingError, network, partial_of
@@ -20,14 +20,14 @@ from snowmap.rasters.formats import reading
 from snowmap.rasters.formats.geotiff import GeoTiff
 from snowmap.rasters.formats.tiff_directory import directories
 from snowmap.rasters.grid import SINUSOIDAL
-from snowmap.rasters.parts import Part, Tiling
+from snowmap.rasters.partial import PartialRaster, Tiling
 
 Request = Callable[[int, int], requests.Response]  # for the bytes from a start, up to a stop
 _LEAST_BYTES = 4096  # of a request for part of the header
 _NEAR_BYTES = 2048  # ranges that are this close share a request
 
 
-def part_in(path: Path) -> Part | None:
+def part_in(path: Path) -> PartialRaster | None:
     """None for a file that `save_blocks` did not write."""
     with reading(str(path)), closing(GeoTiff(str(path))) as file:
         return file.header().part
@@ -81,7 +81,7 @@ class _Copy:
         self._held.append((start, start + len(data)))
 
 
-def save_blocks(request: Request, area: Area, earlier: Iterable[Part], path: Path) -> None:
+def save_blocks(request: Request, area: Area, earlier: Iterable[PartialRaster], path: Path) -> None:
     """Write `partial_of(path)`, with the area's blocks and any that its day has had before."""
     with _remote(request, partial_of(path.with_name(f"copy-{path.name}"))) as (copy, remote):
         header = remote.header()
@@ -95,7 +95,7 @@ def save_blocks(request: Request, area: Area, earlier: Iterable[Part], path: Pat
         copy.bring(map(remote.block_span, windows))
         for window in windows:
             values[window.slices] = remote.read("", 1, window)
-    tags = Part(tiling, wanted).tags
+    tags = PartialRaster(tiling, wanted).tags
     if header.simulated:
         tags["SIMULATED"] = "Made from simulated data"
     layer = path.stem.partition("_")[2]

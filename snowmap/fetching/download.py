@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import requests
 
+from snowmap.common.files import sha256
 from snowmap.errors import FetchError, InputError
-from snowmap.files import sha256
 
 T = TypeVar("T")
 TIMEOUT = 60.0  # seconds of silence

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from snowmap.common.products import VERSIONS, instrument_of
 from snowmap.errors import FetchError
 from snowmap.fetching.download import (
     PassingError,
@@ -18,7 +19,6 @@ from snowmap.fetching.download import (
 )
 from snowmap.fetching.login import Login
 from snowmap.fetching.source import FileName, Granule
-from snowmap.products import VERSIONS, instrument_of
 
 SEARCH = "https://cmr.earthdata.nasa.gov/search/granules.json"
 PAGE_SIZE = 2000

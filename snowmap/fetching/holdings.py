@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from snowmap.build import Builder, Key, Kind, Made
+from snowmap.common.files import stamp
 from snowmap.errors import InputError, UnreadableError
 from snowmap.fetching.area import Area
 from snowmap.fetching.blocks import part_in
 from snowmap.fetching.source import QA_LAYER, SNOW_LAYER, FileName, Granule, Slot
-from snowmap.files import stamp
-from snowmap.rasters.parts import Part
+from snowmap.incremental import Builder, Key, Kind, Made
+from snowmap.rasters.partial import PartialRaster
 
 # By a file's name, and kept when it is deleted. The list is empty if it is not a part.
-PARTS = Kind("fetched parts", list[Part], memo=True)
+PARTS = Kind("fetched parts", list[PartialRaster], is_cache=True)
 
 
 class Holdings:
@@ -80,14 +80,14 @@ class Holdings:
     def _covers(self, name: str) -> bool:
         return all(self._area.blocks(part.tiling) <= part.blocks for part in self._parts(name))
 
-    def _parts(self, name: str) -> list[Part]:
+    def _parts(self, name: str) -> list[PartialRaster]:
         path, stored = self._paths.get(name), self._builder.outputs(PARTS).get(Key(name))
         if not (path and path.suffix == ".tif" and path.exists()):
             return stored.facts if stored else []
 
-        def look() -> Made[list[Part]]:
+        def look() -> Made[list[PartialRaster]]:
             with suppress(UnreadableError, InputError):  # the run will name it
                 return Made(list(filter(None, [part_in(path)])))
             return Made(stored.facts if stored else [])
 
-        return self._builder.remember(PARTS, Key(name), str(stamp(path)), look)
+        return self._builder.cached(PARTS, Key(name), str(stamp(path)), look)

@@ -66,7 +66,7 @@ class Login:
             response = self.open(url)
             self.notes.append(
                 "Earthdata refused EARTHDATA_TOKEN, so the password was used. Tokens last 60 "
-                "days: remove or renew it."
+                "days: remove or update it."
             )
         elif status == 401 or is_bad_token:
             raise RefusedError(f"Earthdata refused the login ({status}). {_HOW_TO_LOG_IN}")

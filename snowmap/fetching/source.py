@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from snowmap.errors import FetchError
 from snowmap.rasters.names import date_in
-from snowmap.rasters.parts import Part
+from snowmap.rasters.partial import PartialRaster
 
 SNOW_LAYER, QA_LAYER = "NDSI_Snow_Cover", "NDSI_Snow_Cover_Basic_QA"
 _NAME = re.compile(
@@ -54,7 +54,7 @@ class FileName(NamedTuple):
 class Granule:
     name: FileName
     files: Mapping[str, str]  # each one's address by its name, in the order to download them
-    earlier: Sequence[Part] = ()  # the blocks that its day has had, in any production
+    earlier: Sequence[PartialRaster] = ()  # the blocks that its day has had, in any production
 
 
 class Source(Protocol):

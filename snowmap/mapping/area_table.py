@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snowmap.arrays import Array, FloatArray
+from snowmap.common.arrays import Array, FloatArray
 from snowmap.mapping.areas import LEAST_SEEN, ClassAreas
 
 Columns = dict[str, Array]
@@ -20,7 +20,7 @@ def observed_columns(areas: ClassAreas[Array], threshold: Array) -> Columns:
 
 
 def filled_columns(observed: ClassAreas[Array], filled: Array, ages: Array) -> Columns:
-    """The last axes are the areas of snow, bare ground and water; and the pixels of each age."""
+    """The filled columns. The last axes are snow, bare and water areas, and pixels by age."""
     snow, bare, water = np.moveaxis(filled, -1, 0)
     land = observed.land + observed.water - water
     return {
@@ -39,7 +39,7 @@ def bounds_columns(areas: ClassAreas[Array]) -> Columns:
 
 
 def without_a_raster(typical: ClassAreas[Array], water: Array) -> Array:
-    """The `ClassAreas`, along the last axis, of a day on which all of a sheet's land is unknown."""
+    """The `ClassAreas`, along the last axis, of a day on which all the land is unknown."""
     land, none = (typical.land + typical.water - water).clip(0), np.zeros_like(water)
     blank = ClassAreas(*[none] * len(typical))
     return np.stack(blank._replace(fill=land, water=water, masked=typical.masked), axis=-1)

@@ -5,8 +5,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from snowmap.arrays import Array, ByteArray, Classes, Codes, FloatArray
-from snowmap.codes import BARE, CLOUD, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN
+from snowmap.common.arrays import Array, ByteArray, Classes, Codes, FloatArray
+from snowmap.common.codes import BARE, CLOUD, MASKED, NIGHT, OUTSIDE, SNOW, UNKNOWN
 from snowmap.mapping.surface import Surface
 
 # Cloud does not lie at random, so a snow fraction needs this share of the land to be known.
@@ -16,7 +16,7 @@ Km2 = TypeVar("Km2", float, Array)
 
 
 class ClassAreas(NamedTuple, Generic[Km2]):
-    """Of a day's map, or of many."""
+    """The area of each class, in one day's map or, as arrays, in many."""
 
     snow: Km2
     bare: Km2

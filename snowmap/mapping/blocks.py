@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
 
 
 class Block(NamedTuple):
-    core: slice  # what it answers for
-    padded: slice  # what it must read
+    core: slice  # the part that it gives results for
+    padded: slice  # the core with its margins, which it must read
 
     @property
     def core_in_padded(self) -> slice:
@@ -30,7 +30,7 @@ def blocks(length: int, size: int, before: int = 0, after: int = 0) -> Iterator[
 
 
 def even_parts(whole: slice, most: int) -> list[slice]:
-    """As few parts as can be, of about one size.
+    """Split a slice into as few parts as possible, of about equal size.
 
     >>> [(part.start, part.stop) for part in even_parts(slice(10, 17), 5)]
     [(10, 13), (13, 17)]
@@ -42,7 +42,7 @@ def even_parts(whole: slice, most: int) -> list[slice]:
 
 
 def with_margins(values: Array, core: Sequence[slice], margins: Sequence[tuple[int, int]]) -> Array:
-    """A copy of a part, with so much before and after it on each axis. Beyond the edge lies 0.
+    """Copy part of an array with a margin on each axis. Beyond the array's edge, the margin is 0.
 
     >>> with_margins(np.array([1, 2, 3, 4]), [slice(1, 2)], [(2, 1)]).tolist()
     [0, 1, 2, 3]

@@ -6,17 +6,17 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from snowmap.arrays import Array, BoolArray, ByteArray, Classes, DateArray
-from snowmap.bands import NO_DATE
-from snowmap.codes import FILL, SNOW, UNKNOWN
+from snowmap.common.arrays import Array, BoolArray, ByteArray, Classes, DateArray
+from snowmap.common.bands import NO_DATE
+from snowmap.common.codes import FILL, SNOW, UNKNOWN
+from snowmap.common.years import SnowYear, extents_of
 from snowmap.mapping.seasons import FilledDay, SeasonRule, season_layers
-from snowmap.years import SnowYear, stretches_of
 
 
 def days_table(
     names: pd.Index, calendar: DateArray, ndsi: Array, snow: Classes, age: ByteArray, percent: Array
 ) -> pd.DataFrame:
-    """By camera, then date."""
+    """cameras/days.csv, with rows by camera and then by date."""
     columns = {
         "camera": names.repeat(len(calendar)),
         "date": np.tile(calendar, len(names)),
@@ -37,7 +37,7 @@ def occasions_table(
     start: date,
     length: int,
 ) -> pd.DataFrame:
-    """By camera, then occasion. Occasions of `length` days follow each other from `start`."""
+    """cameras/occasions.csv. Occasions of `length` days follow each other from `start`."""
     starts = np.arange(np.datetime64(start), calendar[-1] + 1, length)
     bounds = np.searchsorted(calendar, [*starts, starts[-1] + length])
 
@@ -67,20 +67,20 @@ def seasons_table(
     years: SnowYear,
     rule: SeasonRule,
 ) -> pd.DataFrame:
-    """By camera, then snow year."""
+    """cameras/seasons.csv, with rows by camera and then by snow year."""
     tables = []
-    for stretch in stretches_of(calendar.tolist(), years):
-        first = (stretch.first - calendar[0].item()).days
-        days = slice(first, first + stretch.length)
-        layers = season_layers(filled[days], (len(names),), stretch, rule, years.summer_months)
-        table = pd.DataFrame({"camera": names, "snow_year": stretch.start.year})
+    for extent in extents_of(calendar.tolist(), years):
+        first = (extent.first - calendar[0].item()).days
+        days = slice(first, first + extent.length)
+        layers = season_layers(filled[days], (len(names),), extent, rule, years.summer_months)
+        table = pd.DataFrame({"camera": names, "snow_year": extent.start.year})
         for name, values in layers.items():
             table[name] = _column(values, NO_DATE)
         for name in ("snow_on", "snow_off"):
-            dates = np.datetime64(stretch.start) + (layers[name] - 1)
+            dates = np.datetime64(extent.start) + (layers[name] - 1)
             table[name] = np.where(layers[name] == NO_DATE, np.datetime64("NaT", "D"), dates)
         is_broken = has_moved[days].any(0) | (layers["snow_days"] == NO_DATE)
-        tables.append(table.assign(partial=stretch.is_partial | is_broken))
+        tables.append(table.assign(partial=extent.is_partial | is_broken))
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
 

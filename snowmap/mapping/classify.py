@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from snowmap.arrays import Array, Classes, Codes
+from snowmap.common.arrays import Array, Classes, Codes
 
 
 def classify_codes(codes: Codes, threshold: float | Array) -> Classes:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array, DateArray, IntArray
-from snowmap.bands import NO_DATE
-from snowmap.codes import SNOW, UNKNOWN
+from snowmap.common.arrays import Array, DateArray, IntArray
+from snowmap.common.bands import NO_DATE
+from snowmap.common.codes import SNOW, UNKNOWN
 from snowmap.mapping.seasons import Season, SeasonRule
 
 _LABEL_REACH = 3  # days on each side that a label stands for
@@ -44,7 +44,7 @@ class YearAtPoints(NamedTuple):
 
 
 def days_since_snow_off(years: Iterable[YearAtPoints], days: DateArray, snow: IntArray) -> Array:
-    """Since this snow year's snow-off or, until its snow comes, since last year's. Else NaN."""
+    """Days since this snow year's snow-off or, before its snow comes, last year's. Else NaN."""
     since = since_last_years = np.full(len(days), np.nan)
     for year in years:
         number = (days - np.datetime64(year.start)) / np.timedelta64(1, "D") + 1

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array, ByteArray, Classes, Evidence
-from snowmap.codes import UNKNOWN
+from snowmap.common.arrays import Array, ByteArray, Classes, Evidence
+from snowmap.common.codes import UNKNOWN
 from snowmap.mapping.blocks import even_parts, with_margins
-from snowmap.mapping.chance import Terms, Weights, is_snow, log_odds, percent
-from snowmap.mapping.clues import HALO, Clues, clues_of
-from snowmap.mapping.views import Reach, Views
+from snowmap.mapping.observations import Observations, Reach
+from snowmap.mapping.predictors import HALO, Predictors, predictors_of
+from snowmap.mapping.probability import Terms, Weights, is_snow, log_odds, percent
 
 MAX_DAYS = 30  # by default
 _BLOCK_DAYS, BLOCK_ROWS, _BLOCK_COLS = 32, 256, 600  # these bound the memory, and change no result
@@ -24,7 +24,7 @@ class Filling:
     two_sided: bool = True
     max_days: int = MAX_DAYS
     weights: Weights = field(default_factory=Weights)
-    probability: bool = False  # whether the chance is wanted, as well as the class
+    probability: bool = False  # whether the probability is wanted, as well as the class
 
     @property
     def name(self) -> str:
@@ -36,14 +36,14 @@ class Filling:
 
     @property
     def values(self) -> tuple[object, ...]:
-        """For fingerprints. The method's version covers its defaults."""
+        """The settings to hash. The default weights are covered by the method's version."""
         learned = [self.weights._asdict()] if self.weights.origin == "learned" else []
-        chances = ["probability"] if self.probability else []
-        return self.two_sided, self.max_days, *learned, *chances
+        probabilities = ["probability"] if self.probability else []
+        return self.two_sided, self.max_days, *learned, *probabilities
 
 
 class Layers(NamedTuple):
-    """Bytes. All but `water` are UNKNOWN where there is no estimate."""
+    """One filled day, as bytes. All but `water` are UNKNOWN where there is no estimate."""
 
     snow: Classes
     age: ByteArray
@@ -54,7 +54,7 @@ class Layers(NamedTuple):
 def fill_maps(
     cube: Evidence, start: date, days: slice, rows: slice, filling: Filling
 ) -> Iterator[Layers]:
-    """Some rows of each of `days`, in a (time, y, x) cube of evidence that begins on `start`."""
+    """Fill some rows on each of `days`, from (time, y, x) evidence that begins on `start`."""
     height, width = rows.stop - rows.start, cube.shape[2]
     margins = filling.reach, (HALO, HALO), (HALO, HALO)
     parts = even_parts(rows, BLOCK_ROWS), even_parts(slice(0, width), _BLOCK_COLS)
@@ -72,8 +72,8 @@ def fill_maps(
 
 
 def _fill_block(block: Array, first: date, filling: Filling, out: list[list[Array]]) -> None:
-    for days, clues in clues_of(Views(block, first, filling.reach)):
-        for number, layer in enumerate(_layers(clues, filling)):
+    for days, predictors in predictors_of(Observations(block, first, filling.reach)):
+        for number, layer in enumerate(_layers(predictors, filling)):
             for day, values in zip(out[days], layer, strict=True):
                 day[number][:] = values[HALO:-HALO, HALO:-HALO]
 
@@ -88,19 +88,23 @@ def fill_places(cube: Evidence, start: date, days: slice, filling: Filling) -> A
     padded = with_margins(flat, (days, slice(0, flat.shape[1])), (filling.reach, (0, 0)))
     if cube.ndim > 2:  # the squares make one tall map
         padded = padded.reshape(len(padded), -1, cube.shape[-1])
-    views = Views(padded, start + timedelta(days.start), filling.reach)
-    snow, age, _, chance = np.concatenate([_layers(c, filling) for _, c in clues_of(views)], axis=1)
-    by_place = np.reshape([snow, age, chance], (3, len(snow), cube.shape[1], -1))
+    observations = Observations(padded, start + timedelta(days.start), filling.reach)
+    snow, age, _, probability = np.concatenate(
+        [_layers(c, filling) for _, c in predictors_of(observations)], axis=1
+    )
+    by_place = np.reshape([snow, age, probability], (3, len(snow), cube.shape[1], -1))
     return by_place[..., by_place.shape[-1] // 2]
 
 
-def _layers(clues: Clues, filling: Filling) -> list[Array]:
-    """In the order of `Layers`."""
-    blank = (~clues.known).view(np.uint8) * np.uint8(UNKNOWN)
-    age, water = clues.age | blank, clues.water.view(np.uint8)
-    if not filling.probability and (clues.settled | ~clues.known).all():  # as in most of summer
-        return [clues.nearest_is_snow.view(np.uint8) | blank, age, water]
-    odds = log_odds(Terms.of(clues), filling.weights)
-    snow = is_snow(odds, clues.settled, clues.nearest_is_snow)
+def _layers(predictors: Predictors, filling: Filling) -> list[Array]:
+    """Estimate the layers from the predictors, in the order of `Layers`."""
+    blank = (~predictors.known).view(np.uint8) * np.uint8(UNKNOWN)
+    age, water = predictors.age | blank, predictors.water.view(np.uint8)
+    if (
+        not filling.probability and (predictors.settled | ~predictors.known).all()
+    ):  # as in most of summer
+        return [predictors.nearest_is_snow.view(np.uint8) | blank, age, water]
+    odds = log_odds(Terms.of(predictors), filling.weights)
+    snow = is_snow(odds, predictors.settled, predictors.nearest_is_snow)
     layers = [snow.view(np.uint8) | blank, age, water]
     return [*layers, percent(odds, snow) | blank] if filling.probability else layers

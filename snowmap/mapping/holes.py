@@ -5,15 +5,15 @@ from datetime import date
 
 import numpy as np
 
-from snowmap.arrays import Array, Codes
-from snowmap.codes import BARE, SNOW, UNKNOWN
+from snowmap.common.arrays import Array, Codes
+from snowmap.common.codes import BARE, SNOW, UNKNOWN
 
 LONGEST_HARMLESS_GAP = 9  # days outside summer, where there is no snow on either side
 LONGEST_BRIDGE = 150  # days with snow on both sides, which is more than a polar night leaves
 
 
 class Holes:
-    """Takes a whole snow year's filled maps, a day at a time. Days count from 1."""
+    """Finds holes, given a snow year's filled maps one day at a time. Days count from 1."""
 
     def __init__(self, size: int, days: Sequence[date], summer_months: Collection[int]) -> None:
         is_not_summer = [day.month not in summer_months for day in days]

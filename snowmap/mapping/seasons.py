@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, Classes
-from snowmap.bands import NO_DATE, SEASON
-from snowmap.codes import BARE, SNOW, UNKNOWN
+from snowmap.common.arrays import Array, BoolArray, Classes
+from snowmap.common.bands import NO_DATE, SEASON
+from snowmap.common.codes import BARE, SNOW, UNKNOWN
+from snowmap.common.years import SnowYear, YearExtent, days_from
 from snowmap.mapping.holes import Holes
-from snowmap.years import SnowYear, Stretch, days_from
 
 OPEN_WATER = 2  # beside SNOW, BARE and UNKNOWN, in the maps that `Season` takes
 
@@ -57,7 +57,7 @@ def water_near(water_seen: Array, day: int, max_days: int) -> Array:
 def season_layers(
     days: Iterable[FilledDay],
     shape: tuple[int, ...],
-    stretch: Stretch,
+    extent: YearExtent,
     rule: SeasonRule,
     summer_months: Collection[int],
 ) -> dict[str, Array]:
@@ -65,13 +65,13 @@ def season_layers(
 
     A year that the data spans passes as whole, so it loses the values that a hole puts in doubt.
     """
-    season = Season(shape, rule, stretch.first_day)
-    holes = Holes(season.size, days_from(stretch.first, stretch.last), summer_months)
+    season = Season(shape, rule, extent.first_day)
+    holes = Holes(season.size, days_from(extent.first, extent.last), summer_months)
     for snow, is_seen, is_water in days:
         is_open_water = is_water & (snow == UNKNOWN)
         today = snow - is_open_water.view(np.uint8) * np.uint8(UNKNOWN - OPEN_WATER)
         season.add(today, is_seen)
-        if not stretch.is_partial:
+        if not extent.is_partial:
             holes.add(today.ravel())
     holes.finish()
     return season.finish(holes)
@@ -160,7 +160,7 @@ class Season:
         self.on[holes.amid_snow] = self.off[holes.amid_snow] = self.snow_days[has_hole] = NO_DATE
 
     def _gap(self, dates: Array) -> Array:
-        """Unseen days between the last view before each date and the first on or after it."""
+        """The unseen days between the observations on the two sides of each date."""
         before, after = self._nearest_view(dates, -1), self._nearest_view(dates, 1)
         return np.where((before > 0) & (after > 0), after - before - 1, NO_DATE).astype(np.int16)
 

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array
-from snowmap.bands import NO_DATE
-from snowmap.codes import SNOW, UNKNOWN
+from snowmap.common.arrays import Array
+from snowmap.common.bands import NO_DATE
+from snowmap.common.codes import SNOW, UNKNOWN
 from snowmap.mapping.surface import Surface
 
-LEAST_KNOWN, LEAST_VIEWS = 0.8, 3  # of a month's days: the share with a class, and the days seen
+LEAST_KNOWN, LEAST_OBSERVATIONS = (
+    0.8,
+    3,
+)  # of a month's days: the share with a class, and the days seen
 LEAST_YEARS = 2  # for a normal, which also needs half of the whole years
 LEAST_WHOLE = 0.9  # of a zone's land must be free of holes, or its year is partial
 
@@ -21,7 +24,7 @@ def snow_frequency(days: Iterable[tuple[Array, Array]], month_length: int) -> Ar
     for snow, age in days:
         snowy, known, seen = snowy + (snow == SNOW), known + (snow != UNKNOWN), seen + (age == 0)
     percent = np.rint(100.0 * snowy / np.maximum(known, 1)).astype(np.uint8)
-    is_enough = (known >= LEAST_KNOWN * month_length) & (seen >= LEAST_VIEWS)
+    is_enough = (known >= LEAST_KNOWN * month_length) & (seen >= LEAST_OBSERVATIONS)
     return np.where(is_enough, percent, np.uint8(UNKNOWN))
 
 

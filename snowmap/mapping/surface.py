@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array, BoolArray, FloatArray
+from snowmap.common.arrays import Array, BoolArray, FloatArray
 
 
 class Runs(NamedTuple):

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from snowmap.arrays import Array
-from snowmap.files import fingerprint
+from snowmap.common.arrays import Array
+from snowmap.common.files import fingerprint
 from snowmap.mapping.classify import whole_threshold
 
 

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from snowmap.build import Key
-from snowmap.build.state import FORMAT_VERSION, State, read_state
-from snowmap.build.store import STATE, Found
 from snowmap.errors import ConfigError, InputError
+from snowmap.incremental import Key
+from snowmap.incremental.state import FORMAT_VERSION, State, read_state
+from snowmap.incremental.store import STATE, Found
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.migration.calibrations import adopt_calibration
 from snowmap.migration.format_1 import hash_rasters, read_journal

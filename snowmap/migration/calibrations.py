@@ -9,13 +9,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from snowmap.build import Key
+from snowmap.common.files import fingerprint, read_text, sha256
 from snowmap.config import Config
-from snowmap.files import fingerprint, read_text, sha256
-from snowmap.ground.privacy import holds_position
+from snowmap.incremental import Key
 from snowmap.migration.format_1 import UNADOPTED
 from snowmap.run_context import Run
 from snowmap.steps.calibrate import CALIBRATION, settings_fingerprint
+from snowmap.tables.privacy import holds_position
 
 _DEEPEST = 12  # folders
 _STEEPEST = 3  # NDSI units a day, in thresholds that vary by season
@@ -28,7 +28,7 @@ def adopt_calibration(run: Run) -> None:
         return
     if old.made_from.removeprefix(UNADOPTED) in _old_fingerprints(config, run.request.source):
         made_from = settings_fingerprint(config, run.builder)
-        record = replace(old, made_from=made_from, basis=made_from)
+        record = replace(old, made_from=made_from, settings_hash=made_from)
         run.store.put(CALIBRATION.name, Key(), record, at_once=True)
 
 

@@ -19,17 +19,17 @@ from msgspec import convert, msgpack, structs
 from snowmap.archive import Input, MapFacts
 from snowmap.archive.listing import FILES, FileFacts, identity, list_rasters, path_of
 from snowmap.archive.records import packed
-from snowmap.bands import SEASON
-from snowmap.build import File, Key
-from snowmap.build.moves import Move
-from snowmap.build.state import FOLDER, damaged, too_new
-from snowmap.build.store import ARRAYS, STATE, Found
-from snowmap.codes import FILL
-from snowmap.files import Stamp, content_hash, fingerprint, stamp
+from snowmap.common.bands import SEASON
+from snowmap.common.codes import FILL
+from snowmap.common.files import Stamp, content_hash, fingerprint, stamp
+from snowmap.common.products import Role
+from snowmap.incremental import File, Key
+from snowmap.incremental.moves import Move
+from snowmap.incremental.state import FOLDER, damaged, too_new
+from snowmap.incremental.store import ARRAYS, STATE, Found
 from snowmap.mapping.areas import ClassAreas
-from snowmap.mapping.hidden import HiddenScores
+from snowmap.mapping.hidden_pixels import HiddenScores
 from snowmap.migration.format_2 import OldRecord, OldState, upgrade
-from snowmap.products import Role
 from snowmap.rasters.describe import Description, UsefulLayer
 from snowmap.rasters.grid import Grid
 from snowmap.report.overview import Overview
@@ -78,7 +78,7 @@ def _parse(path: Path, text: bytes) -> tuple[dict[str, _Old], list[Move]]:
 
 
 class _Converter:
-    """What has no `made_from` is made again. What was only a cache is left behind."""
+    """Converts a journal's records. An output that gets no `made_from` will be made again."""
 
     def __init__(self, old: dict[str, _Old]) -> None:
         self.old, self.new = old, OldState()
@@ -102,7 +102,7 @@ class _Converter:
                 add(kind, _key(tile, day), data, ["filled", "age"], made_from, **more)
             case ["season", tile, year]:
                 key = Key(tile, int(year))
-                add("seasons", key, data, SEASON, made_from, basis=data["settings"])
+                add("seasons", key, data, SEASON, made_from, settings_hash=data["settings"])
             case ["extract", day]:
                 add("readings", _key("", day), {"scenes": self._readings(data)})
             case ["calibration"]:
@@ -175,7 +175,7 @@ class _Converter:
         was_thawed = data["from_map"] and not data["lost"]
         self._add(
             old, "maps", key, facts, ["snow"], "" if misread or was_thawed else old.fingerprint,
-            basis=data["recipe"],
+            settings_hash=data["recipe"],
             lacked=frozenset(data["lost"] if data["from_map"] else []),
             arrays=tuple(filter(None, (facts.water, facts.fill))),
         )  # fmt: skip

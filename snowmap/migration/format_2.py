@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from snowmap.archive.frozen import EVER_FROZEN
 from snowmap.archive.listing import FILES, identity
 from snowmap.archive.records import MAPS, READINGS, Input
-from snowmap.build import Key
-from snowmap.build.state import Record, Records, State
-from snowmap.files import Stamp
-from snowmap.products import SATELLITES, Product
+from snowmap.common.files import Stamp
+from snowmap.common.products import SATELLITES, Product
+from snowmap.incremental import Key
+from snowmap.incremental.state import Record, Records, State
 from snowmap.steps.calibrate import CALIBRATION
 from snowmap.steps.readings import SITE_LISTS
 
@@ -33,7 +33,7 @@ class OldRecord(Record, frozen=True):
 
 class OldState(Struct):
     records: dict[str, dict[Key, OldRecord]] = {}
-    away: Records = field(default_factory=dict, name="away")
+    absent: Records = field(default_factory=dict, name="away")
     arrays: dict[str, Stamp] = {}
 
 
@@ -44,10 +44,10 @@ def upgrade(old: OldState) -> State:
     records[EVER_FROZEN.name] = {Key(): Record("", facts=msgpack.encode(_ever_frozen(old)))}
     records[UNFINISHED] = {Key(): Record("")}
     _upgrade_readings(old, records)
-    for stored in (records, old.away):
+    for stored in (records, old.absent):
         for key, record in stored.get(CALIBRATION.name, {}).items():
             stored[CALIBRATION.name][key] = _with_every_key(record)
-    return State(records, old.away, old.arrays)
+    return State(records, old.absent, old.arrays)
 
 
 def _upgrade_readings(old: OldState, records: Records) -> None:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
-from snowmap.codes import CLOUD
+from snowmap.common.codes import CLOUD
+from snowmap.common.files import fingerprint
+from snowmap.common.products import Product, Role, rank_of
 from snowmap.errors import IF_SOUND, InputError
-from snowmap.files import fingerprint
-from snowmap.products import Product, Role, rank_of
 from snowmap.rasters.describe import USE_DAILY, Description, UsefulLayer
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.names import production_in, series_of, tile_in
@@ -19,25 +19,25 @@ from snowmap.rasters.scenes import Address, Scene
 from snowmap.rasters.values import Survey
 
 VOUCH = "set cloud_masked = true under [rasters] (or pass --cloud-masked)"
-# Any value that changes with a file's content, dates or product, and only with those.
-Edition = Any
+# A value that changes when a file's content, dates or product do, and at no other time.
+ContentId = Any
 
 
-def file_id(name: str, edition: Edition) -> str:
-    """Names one edition of one file, wherever that is moved or copied."""
-    return fingerprint(name, edition)
+def file_id(name: str, content_id: ContentId) -> str:
+    """An id for a file's name and content, which stays the same if it is moved or copied."""
+    return fingerprint(name, content_id)
 
 
 @dataclass
 class RasterFile:
     path: str
-    edition: Edition
+    content_id: ContentId
     grid: Grid
     description: Description
 
     def __post_init__(self) -> None:
         self.name = os.path.basename(self.path)  # noqa: PTH119 (quicker)
-        self.id = file_id(self.name, self.edition)
+        self.id = file_id(self.name, self.content_id)
         self.series, self.tile = series_of(self.name), tile_in(self.name)
         self.production = production_in(self.name)
         self.survey, self.snow = self.description.survey, self.description.snow_layers
@@ -49,7 +49,7 @@ class RasterFile:
         return None if nodata is None else float(nodata)
 
     def granule(self, day: date | None) -> tuple[object, ...]:
-        """What the layers of one granule share when each is in a file of its own."""
+        """A key that the layers of one granule share, when each is in a file of its own."""
         return day, self.description.product, self.tile, self.production, self.grid
 
 
@@ -110,16 +110,16 @@ def assemble(
                 raise _lacks(file, lacking.pop())
             if flags := qualifiers.get((Role.FLAGS, file.granule(layer.day))):
                 found[Role.FLAGS] = flags
-            edition = layer.digest or file.edition
+            content_id = layer.digest or file.content_id
             place = (
                 file.description.product if layer.digest else (layer.name, layer.step, layer.nodata)
             )
-            editions = [q.layer.digest or q.file.edition for q in found.values()]
+            content_ids = [q.layer.digest or q.file.content_id for q in found.values()]
             addresses = {role: _address(*qualifier) for role, qualifier in found.items()}
             parts = [file.description.part, *(q.file.description.part for q in found.values())]
             scenes.append(
                 Scene(
-                    fingerprint(file.name, edition, place, editions, unit_scale, qa_level),
+                    fingerprint(file.name, content_id, place, content_ids, unit_scale, qa_level),
                     file.name,
                     file.id,
                     layer.day,
@@ -144,7 +144,7 @@ def assemble(
 
 
 def in_order(scenes: Iterable[Scene]) -> list[Scene]:
-    """By date, and within a day in the order that they are used."""
+    """Sort scenes by date, and within a day in the order that they are used."""
     return sorted(scenes, key=lambda scene: (scene.date, scene.rank, scene.name, scene.id))
 
 
@@ -153,7 +153,7 @@ def _address(file: RasterFile, layer: UsefulLayer) -> Address:
 
 
 def latest_productions(scenes: list[Scene]) -> list[Scene]:
-    """Of two productions of one granule, the later."""
+    """Keep only the latest production of each granule."""
     rivals = defaultdict(list)
     for scene in scenes:
         rivals[scene.date, scene.rank, scene.tile].append(scene)
@@ -169,7 +169,7 @@ def latest_productions(scenes: list[Scene]) -> list[Scene]:
 
 
 def one_instrument(examples: Mapping[str | None, str]) -> str | None:
-    """The instrument of a region, given an example file of each that it has."""
+    """Return the region's one instrument, or refuse a mixture. `examples` has a file of each."""
     if "MODIS" in examples and "VIIRS" in examples:
         raise InputError(
             f"{examples['MODIS']} is MODIS and {examples['VIIRS']} is VIIRS. They need different "
@@ -199,7 +199,7 @@ def _without_spares(files: list[RasterFile]) -> list[RasterFile]:
 
 
 def _raw_by_name(file: RasterFile) -> bool:
-    """AppEEARS and NSIDC name the layer exactly, so there NDSI alone means the raw index."""
+    """Whether the name is AppEEARS's or NSIDC's for the raw index, which they call NDSI alone."""
     return bool(re.search(r"(\.\d{3}|_500m|_2D)_+NDSI_(doy|\d{8}T|[0-9a-f]{8}\.)", file.name))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snowmap.arrays import BoolArray, ByteArray, IntArray
+from snowmap.common.arrays import BoolArray, ByteArray, IntArray
 from snowmap.rasters.grid import Window
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple, TypeVar
 
-from snowmap import dips
-from snowmap.arrays import Array, Codes
-from snowmap.codes import CLOUD, FILL
-from snowmap.dips import CLOUDY, Readings
+from snowmap.common import cloud_as_zero
+from snowmap.common.arrays import Array, Codes
+from snowmap.common.cloud_as_zero import CLOUDY, DipCounts
+from snowmap.common.codes import CLOUD, FILL
 from snowmap.errors import IF_SOUND, InputError
 from snowmap.rasters.assemble import VOUCH, RasterFile
 from snowmap.rasters.grid import Window
@@ -27,7 +27,7 @@ EXPORT_AGAIN = (
 class CountedDay(NamedTuple):
     date: date
     file: RasterFile
-    readings: Readings
+    readings: DipCounts
 
 
 def days_around(
@@ -49,22 +49,22 @@ def count_readings(
     after: Sequence[Day],
     strips: Iterable[Window],
     read: Callable[[Day, Window], Array],
-) -> Readings:
+) -> DipCounts:
     """Read only as far as the first sign that cloud is marked."""
-    total = Readings()
+    total = DipCounts()
     for strip in strips:
         today = read(day, strip)
         if (today == CLOUD).any() or (not (before or after) and _has_gaps(today)):
             return CLOUDY
         earlier, later = ([read(other, strip) for other in side] for side in (before, after))
-        total += Readings.count(earlier, today, later)
+        total += DipCounts.count(earlier, today, later)
         if total.mark_cloud:
             break
     return total
 
 
 def _has_gaps(codes: Codes) -> bool:
-    """For a lone day: whether its nodata is other than padding, which fills opposite corners."""
+    """Whether a single day has nodata other than padding, which would fill opposite corners."""
     from scipy.ndimage import binary_fill_holes
 
     absent = codes == FILL
@@ -79,14 +79,15 @@ def judge_series(days: Sequence[CountedDay], *, proven: bool, vouched: bool) -> 
     `days` are in order. `proven` says that files which have since been deleted showed the series
     to be sound.
     """
-    hiding = dips.days_hiding_cloud([day.readings for day in days])
+    hiding = cloud_as_zero.days_hiding_cloud([day.readings for day in days])
     # In a series that was sound, a few such days say nothing of the rest.
-    apart = hiding if proven and len(hiding) <= dips.FEW_DAYS else {}
+    apart = hiding if proven and len(hiding) <= cloud_as_zero.FEW_DAYS else {}
     counted = [day.readings for place, day in enumerate(days) if place not in apart]
-    if dips.series_hides_cloud(counted):
+    if cloud_as_zero.series_hides_cloud(counted):
+        counts = cloud_as_zero.unmarked(counted)
         worst = max(days, key=lambda day: day.readings.dips)
         raise InputError(
-            f"{worst.file.path}: this series stores cloud as 0: {dips.unmarked(counted)}.\n"
+            f"{worst.file.path}: this series stores cloud as 0: {counts}.\n"
             f"{EXPORT_AGAIN} {IF_SOUND}"
         )
     files = {day.file.path: day.file for day in days}
@@ -113,13 +114,13 @@ def judge_series(days: Sequence[CountedDay], *, proven: bool, vouched: bool) -> 
     return causes
 
 
-def _was_cloudless(files: Sequence[RasterFile], days: Sequence[Readings]) -> bool:
+def _was_cloudless(files: Sequence[RasterFile], days: Sequence[DipCounts]) -> bool:
     """Whether there is reason to believe a series that shows no cloud."""
     if any(file.survey.flagged for file in files):
         return True  # Earth Engine would have masked water and night too
     if not any(file.survey.gaps or file.nodata is not None for file in files):
         return False
-    if (looks_sound := dips.look_sound(days)) is not None:
+    if (looks_sound := cloud_as_zero.look_sound(days)) is not None:
         return looks_sound
     small = sum(file.survey.pixels for file in files) <= _MOST_CLOUDLESS_PIXELS
     return small and len(days) <= _MOST_CLOUDLESS_DAYS and is_named_by_nasa(files[0].name)

@@ -18,8 +18,8 @@ from isal import isal_zlib
 from rasterio.io import MemoryFile
 from zlib_ng import zlib_ng
 
-from snowmap.arrays import Array
-from snowmap.bands import Band
+from snowmap.common.arrays import Array
+from snowmap.common.bands import Band
 from snowmap.rasters.formats.tiff_directory import VALUE_BYTES, Tag, Tags, directories, read_at
 from snowmap.rasters.grid import Grid
 
@@ -43,7 +43,7 @@ class _Level:
 
 
 class CogWriter:
-    """Takes rows from the top down, and holds them compressed until `save`."""
+    """Builds a file from rows given from the top down, and holds them compressed until `save`."""
 
     def __init__(
         self, grid: Grid, band: Band, metadata: Mapping[str, object], *, overviews: bool = True
@@ -152,7 +152,7 @@ class CogWriter:
 
 
 def coarsest_step(grid: Grid) -> int:
-    """The coarsest overview holds every nth pixel of the raster, along both axes."""
+    """The n for which the coarsest overview holds every nth pixel, along both axes."""
     return 1 << ((max(grid.shape) - 1) // TILE).bit_length()
 
 
@@ -163,7 +163,7 @@ def deflate(values: Array) -> bytes:
 
 
 def _deflate_tile(tile: Array) -> bytes:
-    """Sea, padding and unbroken cloud fill many tiles with one value."""
+    """Compress a tile. One of a single value, as over sea or padding, is compressed only once."""
     first = tile[0, 0]
     is_even = (tile[-1] == first).all() and (tile == first).all()
     return _even_tile(first, tile.shape) if is_even else deflate(tile)

@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_128
 
-from snowmap.arrays import Array
-from snowmap.codes import CLOUD
+from snowmap.common.arrays import Array
+from snowmap.common.codes import CLOUD
+from snowmap.common.files import fingerprint
+from snowmap.common.products import PRODUCTS, Role, product_by_place, product_in, role_of, words
 from snowmap.errors import InputError, some
-from snowmap.files import fingerprint
-from snowmap.products import PRODUCTS, Role, product_by_place, product_in, role_of, words
 from snowmap.rasters.formats import GDAL_SUFFIXES, open_container, reading
 from snowmap.rasters.formats.base import Container, Header, Layer
 from snowmap.rasters.grid import MAX_PIXELS, MAX_SIDE, Grid, Window
 from snowmap.rasters.names import date_by_pattern, date_in
-from snowmap.rasters.parts import Part, Tiling
+from snowmap.rasters.partial import PartialRaster, Tiling
 from snowmap.rasters.values import Survey, to_codes
 
 USE_DAILY = "Use the NDSI_Snow_Cover layer of MOD10A1, MYD10A1 (version 6 or later) or VNP10A1."
@@ -51,7 +51,7 @@ class Description:
     product: str | None = None
     simulated: bool = False
     survey: Survey = field(default_factory=Survey)
-    part: Part | None = None
+    part: PartialRaster | None = None
     depth: int = 1  # days that are compressed together
 
     @property
@@ -76,7 +76,7 @@ def describe(
             return Description()
         grid = _checked_grid(path, header.grid)
         snow = [layer for layer, role in layers if role in (Role.SNOW, Role.FILLED)]
-        # A granule needs no look at its pixels, and the least look costs a whole layer.
+        # A granule's values need no check, and reading any of them would inflate a whole layer.
         survey = Survey(seen=[CLOUD], gaps=True)
         if not header.is_granule:
             windows = header.part.held if header.part else _windows(container, grid)
@@ -106,7 +106,7 @@ def _survey(path: str, container: Container, windows: list[Window], snow: list[L
 
 
 def _with_digests(container: Container, grid: Grid, layers: list[UsefulLayer]) -> list[UsefulLayer]:
-    """So that a day which is added to a stack, or corrected in it, renews no other."""
+    """Hash each layer, so that adding or correcting one day of a stack changes no other day."""
     hashes, cloudy = [xxh3_128() for _ in layers], set[UsefulLayer]()
     rows, _ = container.block_shape() or grid.shape
     for strip in grid.strips(max(rows, 256) * grid.width):
@@ -183,7 +183,7 @@ def _windows(container: Container, grid: Grid) -> list[Window]:
 def _date(
     path: str, layer: Layer, header: Header, pattern: str | None, *, single: bool
 ) -> date | None:
-    """A time axis comes first, then the band's name, the file's name, and its metadata."""
+    """A layer's date: from a time axis, or else its name, its file's name or the metadata."""
     file = Path(path)
     named = (pattern and date_by_pattern(layer.name, pattern)) or date_in(layer.name)
     if layer.day or named or not single:

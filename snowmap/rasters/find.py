@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from snowmap.common.files import expand
 from snowmap.errors import InputError
-from snowmap.files import expand
 from snowmap.rasters.formats import SUFFIXES
 
 

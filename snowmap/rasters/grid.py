@@ -11,7 +11,7 @@ from affine import Affine
 from rasterio.crs import CRS
 from rasterio.warp import transform_bounds
 
-from snowmap.arrays import Array, BoolArray, FloatArray, IntArray
+from snowmap.common.arrays import Array, BoolArray, FloatArray, IntArray
 
 RADIUS = 6371007.181
 TILE_METRES = 1111950.519667
@@ -28,7 +28,7 @@ SINUSOIDAL = (
 
 TURNS = (0, -360, 360)  # longitudes that differ by one of these are the same
 TOLERANCE = 1e-3  # of a pixel
-_NUDGE = 1e-7  # of a pixel, lest a point on an edge fall either way by rounding
+_NUDGE = 1e-7  # of a pixel, so that rounding cannot put a point on either side of an edge
 STRIP_PIXELS = 6_000_000  # a whole MODIS tile
 MAX_SIDE, MAX_PIXELS = 200_000, 4_000_000_000
 
@@ -112,7 +112,7 @@ class Grid:
 
     @property
     def values(self) -> tuple[str, float, float, float, float, int, int]:
-        """For fingerprints, which outlive any change to this class."""
+        """The fields as a tuple for hashing, which stays the same if this class changes."""
         return self.crs, self.west, self.north, self.dx, self.dy, self.height, self.width
 
     @property

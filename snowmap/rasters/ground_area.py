@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from rasterio.crs import CRS as RasterCRS
 
-from snowmap.arrays import Array, FloatArray
+from snowmap.common.arrays import Array, FloatArray
 from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
 # Scale changes slowly across a projected grid, so one pixel stands for a patch this wide.

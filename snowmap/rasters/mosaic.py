@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array
-from snowmap.codes import FILL, says_more
+from snowmap.common.arrays import Array
+from snowmap.common.codes import FILL, says_more
 from snowmap.rasters.grid import Grid, Window
 
 
@@ -22,7 +22,7 @@ def mosaic(
     *,
     nodata: np.generic | None = None,
 ) -> Array:
-    """A window of `grid`. Where pieces overlap, the earlier stands unless the later says more.
+    """Join the pieces in a window of `grid`. A later one fills only what the earlier did not see.
 
     The values are NDSI codes, unless `nodata` is given.
     """

@@ -78,7 +78,7 @@ def tile_in(name: str) -> str:
 
 
 def is_named_by_nasa(name: str) -> bool:
-    """Whether a name is as granules, AppEEARS and MODIStsp have it. They all keep the flags."""
+    """Whether it is named as by NASA, AppEEARS or MODIStsp, which all keep the cloud flags."""
     return bool(re.search(r"10A1F?[._]A\d{7}|_aid\d{4}|10_A1_SC_", name))
 
 

@@ -10,9 +10,9 @@ import rasterio
 from affine import Affine
 from rasterio.vrt import WarpedVRT
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
+from snowmap.common.files import require
 from snowmap.errors import InputError
-from snowmap.files import require
 from snowmap.rasters.formats import GDAL_SUFFIXES
 from snowmap.rasters.grid import TURNS, Grid, true_crs
 from snowmap.rasters.polygons import burn, outline, project, read_polygons, touches
@@ -48,7 +48,7 @@ class Overlay:
         return values
 
     def touches(self, grid: Grid) -> bool:
-        """Tried both ways, since a global outline has no shape in a local CRS."""
+        """Whether it overlaps a grid. A global outline may not project, so try both ways."""
         west, south, east, north = self.file.bounds
         extent = Grid(self.crs, west, north, east - west, north - south, 1, 1)
         return any(

@@ -11,10 +11,10 @@ import numpy as np
 from affine import Affine
 from rasterio.features import rasterize
 
-from snowmap.arrays import Array, BoolArray, FloatArray
+from snowmap.common.arrays import Array, BoolArray, FloatArray
+from snowmap.common.vectors import layers_of, only_layer, read_layers
 from snowmap.errors import InputError
 from snowmap.rasters.grid import TURNS, Grid, Window
-from snowmap.vectors import layers_of, only_layer, read_layers
 
 _DEGREES = "EPSG:4326"
 _STEP_DEGREES, _STEP_METRES = 0.002, 200
@@ -44,7 +44,7 @@ def read_polygons(path: Path, layer: str | None = None, column: str | None = Non
 
 
 def _polygons_in(shape: Any) -> Any:
-    """Without the stray lines and points that repairing or clipping a shape leaves."""
+    """Keep the polygons, without the stray lines and points that repairing or clipping leaves."""
     import shapely
 
     parts = [shape]
@@ -54,7 +54,7 @@ def _polygons_in(shape: Any) -> Any:
 
 
 def box_polygon(bbox: Sequence[float]) -> Any:
-    """From [west, south, east, north] in degrees. Across 180 or 360, west is the greater."""
+    """A polygon from [west, south, east, north] in degrees. Across 180, west is the greater."""
     west, south, east, north = bbox
     return outline([west, south, east if east > west else east + 360, north], _DEGREES)
 
@@ -102,7 +102,7 @@ def _crosses_180(shape: Any) -> bool:
 
 
 def _jumps(ring: Array) -> Array:
-    """The turn that makes each edge go the short way round. One from -180 to 180 does not jump."""
+    """The multiple of 360 that makes each edge go the short way. -180 to 180 is left as it is."""
     steps = np.diff(ring[:, 0])
     width, height = np.ptp(ring, axis=0)
     is_box = len(ring) == 5  # the first corner comes twice
@@ -180,7 +180,7 @@ def burn(shapes: Sequence[Any], grid: Grid) -> BoolArray:
 
 
 def burn_nearby(shapes: Sequence[Any], grid: Grid) -> Iterator[tuple[Window, Array]]:
-    """`burn`, only in windows around the shapes. One of thousands of zones has few pixels."""
+    """Like `burn`, but only in windows around the shapes, which is quicker for small zones."""
     import shapely
 
     for turned in _each_turn(grid):

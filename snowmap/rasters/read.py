@@ -6,23 +6,23 @@ from typing import Self
 import numpy as np
 import rasterio
 
-from snowmap.arrays import Array, Codes, IntArray
-from snowmap.codes import FILL, NO_DECISION, decode, with_flags
+from snowmap.common.arrays import Array, Codes, IntArray
+from snowmap.common.codes import FILL, NO_DECISION, decode, with_flags
 from snowmap.rasters import zero_padding
+from snowmap.rasters.cog_reader import OWN_LAYER, StoredRaster
 from snowmap.rasters.formats import open_container, reading
 from snowmap.rasters.formats.base import Container
 from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window, by_block
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.scenes import Address, Scene
-from snowmap.rasters.stored import OWN_LAYER, StoredRaster
 from snowmap.rasters.values import hide_unseen, to_codes
 
 _KEPT_OPEN = 4
 
 
 def days_a_task(grid: Grid, depth: int = 1) -> int:
-    """Small rasters go many at a time, and so do days that are compressed together."""
+    """How many days one task should read: many, if they are small or compressed together."""
     return max(min(64, 24_000_000 // grid.size), days_together(grid, depth))
 
 
@@ -85,7 +85,7 @@ class Reader:
         return Piece(scene.grid, partial(self.codes, scene))
 
     def pixels(self, scene: Scene, rows: IntArray, cols: IntArray) -> Array:
-        """Single pixels, from only the blocks that hold them."""
+        """Read single pixels, from only the blocks that hold them."""
         # Days that are compressed together are best read as one window, which is then kept.
         shape = self._container(scene.address).block_shape() if scene.depth == 1 else None
         height, width = shape or scene.grid.shape

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from snowmap.products import instrument_in, instrument_of, rank_of
+from snowmap.common.products import instrument_in, instrument_of, rank_of
 from snowmap.rasters.grid import NATIVE_PIXELS, SINUSOIDAL, Grid
-from snowmap.rasters.parts import Part
+from snowmap.rasters.partial import PartialRaster
 
 
 class Address(NamedTuple):
@@ -34,10 +34,10 @@ class Scene:
     persistence: Address | None = None
     qa: Address | None = None
     usable_qa: tuple[int, ...] = ()
-    parts: tuple[Part, ...] = ()  # of those of its layers that hold only some blocks
+    parts: tuple[PartialRaster, ...] = ()  # for each of its layers that lacks some blocks
     depth: int = 1  # days that its file compresses together
     flags: Address | None = None
-    shows_cloud: bool = False  # if that is known already
+    shows_cloud: bool = False  # true only if that is known without reading it
     zero_padding: bytes = b""  # a packed mask
     corrections: tuple["Scene", ...] = ()  # later exports, which replace it where they have data
     is_frozen: bool = False  # read back from a map, so its NDSI is only 0 or 100

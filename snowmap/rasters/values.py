@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from snowmap.arrays import Array, Codes
-from snowmap.codes import (
+from snowmap.common.arrays import Array, Codes
+from snowmap.common.codes import (
     CLOUD,
     FILL,
     FLAGS,
@@ -140,7 +140,7 @@ class Survey:
 
     @property
     def unit_scale(self) -> bool:
-        """By majority, because a few Landsat pixels fall outside -1 to 1."""
+        """Whether NDSI runs from -1 to 1, by majority, since a few Landsat pixels fall outside."""
         return self.fractions > self.high
 
     @property

@@ -12,16 +12,16 @@ from typing import TypeVar
 import numpy as np
 from zlib_ng import zlib_ng
 
-from snowmap.arrays import Array, BoolArray, Codes
-from snowmap.codes import CLOUD, FILL, MISSING
-from snowmap.files import fingerprint
+from snowmap.common.arrays import Array, BoolArray, Codes
+from snowmap.common.codes import CLOUD, FILL, MISSING
+from snowmap.common.files import fingerprint
 from snowmap.rasters import bits
 from snowmap.rasters.grid import Window
 
 Day = TypeVar("Day")  # a scene, or a step of a cube
 
 _MOST_DAYS = 48
-# A rim is sharp where cloud has reached it on so many days. Half of it must be, and so many pixels.
+# A rim pixel is sharp if cloud reached it on this many days. Half the rim must be sharp.
 _LEAST_CLOUDY_DAYS, _LEAST_SHARP_PIXELS = 3, 20
 
 

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from snowmap.arrays import Array
 from snowmap.calibration.logistic import Logistic
 from snowmap.calibration.record import CalibrationRecord, LabelClass
 from snowmap.calibration.roc import curve
 from snowmap.calibration.wording import label_name
+from snowmap.common.arrays import Array
 from snowmap.report.colours import BARE, FAINT, INK, SNOW
 
 
@@ -187,13 +187,19 @@ def reliability(calibration: CalibrationRecord) -> Figure:
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
     for fill, colour, marker in (("past", BARE, "s"), ("both", SNOW, "o")):
         rows = calibration.filling.of(fill).reliability if calibration.filling else []
-        days, chance, snow = (np.array([row[k] for row in rows]) for k in ("n", "chance", "snow"))
-        axes.plot(chance, snow, f"{marker}-", color=colour, lw=1, ms=2, label=f'fill = "{fill}"')
+        days, probability, snow = (
+            np.array([row[k] for row in rows]) for k in ("n", "chance", "snow")
+        )
+        axes.plot(
+            probability, snow, f"{marker}-", color=colour, lw=1, ms=2, label=f'fill = "{fill}"'
+        )
         sizes = 700 * days / days.sum()
-        axes.scatter(chance, snow, sizes, colour, marker=marker, alpha=0.55, lw=0, clip_on=False)
+        axes.scatter(
+            probability, snow, sizes, colour, marker=marker, alpha=0.55, lw=0, clip_on=False
+        )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel="Chance of snow that was given", ylabel="Days labelled snow", aspect=1)
+    axes.set(xlabel="Probability of snow that was given", ylabel="Days labelled snow", aspect=1)
     figure.legend(loc="outside lower center", ncols=2, markerscale=3)
     return figure
 

@@ -4,7 +4,7 @@ import re
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from snowmap.products import SATELLITES, VERSIONS, Product
+from snowmap.common.products import SATELLITES, VERSIONS, Product
 
 
 class Citation(NamedTuple):
@@ -49,7 +49,7 @@ def satellite_of(name: str) -> str:
 
 
 def dataset(product: Product) -> Citation:
-    """Square brackets mark what the author must settle. An unknown version is given the newest."""
+    """Cite a product. Square brackets mark what the author must check, such as a version."""
     name, instrument = product.name or "", product.instrument or ""
     version = product.version or VERSIONS[instrument][-1]
     if (name, version) not in _DATASETS:
@@ -69,7 +69,7 @@ def dataset(product: Product) -> Citation:
 
 
 def told_apart(citations: list[Citation]) -> list[Citation]:
-    """With a letter after the year, where the same authors have two of one year."""
+    """Add a letter after the year, where the same authors have two citations of one year."""
     found = []
     for short, full in citations:
         alike = sorted(other.full for other in citations if other.short == short)

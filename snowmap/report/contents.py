@@ -51,7 +51,7 @@ class Page:
 
     @property
     def is_of_another_threshold(self) -> bool:
-        """Whether there are maps or tables, and any calibration is not theirs."""
+        """Whether there are maps or tables whose threshold the calibration does not describe."""
         has_outputs = bool(self.current_maps or self.current_cameras)
         return has_outputs and not (self.maps_are_assessed or self.cameras_are_assessed)
 
@@ -68,7 +68,7 @@ class Page:
 
     @property
     def filling_is_scored(self) -> bool:
-        """Scores are of the calibration's own thresholds, so they say nothing of any other."""
+        """Whether the calibration's scores for the filling apply to these outputs."""
         maps, cameras = self.current_maps, self.current_cameras
         if maps and (maps.filling or maps.seasons) and not self.maps_are_assessed:
             return False

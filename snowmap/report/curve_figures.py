@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from snowmap.calibration.wording import measure_name
+from snowmap.common.years import days_from
 from snowmap.report import colours
 from snowmap.report.map_figures import WIDTH
 from snowmap.report.season_dates import DatePair
 from snowmap.report.winters import Winters
 from snowmap.steps.snow_area import AreaDay
-from snowmap.years import days_from
 
 _LONGEST_TITLE = 24
 _OTHER_COLOURS = [colours.BARE, "#009e73", "#cc79a7"]  # more winters than these are only a range

@@ -1,4 +1,4 @@
-"""A picture of each day of the latest snow year, and the backdrop under them."""
+"""A picture of each day of the latest snow year, and the basemap under them."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
@@ -8,23 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snowmap.archive import MAPS, MapFacts, Plan, Sheet
+from snowmap.archive import MAPS, Domain, MapFacts, Plan
 from snowmap.archive.masks import read_mask
-from snowmap.arrays import Array
-from snowmap.bands import FILLED, MAP
-from snowmap.build import Batch, Key, Kind, Made, Outputs, Scratch, Target
-from snowmap.build.state import FOLDER
-from snowmap.codes import MASKED, OUTSIDE
+from snowmap.common.arrays import Array
+from snowmap.common.bands import FILLED, MAP
+from snowmap.common.codes import MASKED, OUTSIDE
+from snowmap.common.files import fingerprint
+from snowmap.common.years import SnowYear
 from snowmap.config import Config
-from snowmap.files import fingerprint
+from snowmap.incremental import Batch, Key, Kind, Made, Outputs, Scratch, Target
+from snowmap.incremental.state import FOLDER
 from snowmap.rasters.bits import at_pixels
 from snowmap.rasters.cog import coarsest_step
-from snowmap.rasters.stored import read_coarsest
-from snowmap.report.pictures import Backdrop, Cover, day_png
+from snowmap.rasters.cog_reader import read_coarsest
+from snowmap.report.pictures import Basemap, Cover, day_png
 from snowmap.run_context import Run
 from snowmap.steps.fill import FILLED_MAPS
 from snowmap.steps.snow_area import AreaFacts
-from snowmap.years import SnowYear
 
 # A year of both, as text in the page, is then under 8 MB.
 _MOST_BYTES = {MAP.name: 9_500, FILLED.name: 6_500}
@@ -33,7 +33,7 @@ _WETTEST_DAYS = 30  # cloud and ice hide lakes, so the water is gathered from ma
 
 
 DAY_PICTURES = Kind("day pictures", object, disposable=True)
-BACKDROP = Kind("backdrop", Backdrop, disposable=True)
+BASEMAP = Kind("backdrop", Basemap, disposable=True)
 
 
 class Shown(NamedTuple):
@@ -45,7 +45,9 @@ class Shown(NamedTuple):
 
 
 def choose_shown(config: Config, plan: Plan, maps: Outputs[MapFacts]) -> Shown:
-    years = SnowYear.choose(config.year_start, next(iter(plan.series.values())).sheet.grid.latitude)
+    years = SnowYear.choose(
+        config.year_start, next(iter(plan.series.values())).domain.grid.latitude
+    )
     days = [key.day for key in maps]
     first, a_year_ago = years.first(years.of(max(days))), max(days) - timedelta(364)
     # A snow year that has barely begun has no winter to show, so it gets the last 365 days.
@@ -58,16 +60,16 @@ def choose_shown(config: Config, plan: Plan, maps: Outputs[MapFacts]) -> Shown:
     return Shown(max(land, key=land.__getitem__), first, years)
 
 
-def draw_backdrop(run: Run, sheet: Sheet, areas: AreaFacts) -> Outputs[Backdrop]:
-    maps = [day.facts for day in run.outputs(MAPS).of_tile(sheet.tile)]
+def draw_basemap(run: Run, domain: Domain, areas: AreaFacts) -> Outputs[Basemap]:
+    maps = [day.facts for day in run.outputs(MAPS).of_tile(domain.tile)]
     wettest = sorted(maps, key=lambda facts: -facts.whole.water)[:_WETTEST_DAYS]
     water = sorted({facts.water for facts in wettest if facts.water})
-    padding = [areas.padding[sheet.tile]] if sheet.tile in areas.padding else []
+    padding = [areas.padding[domain.tile]] if domain.tile in areas.padding else []
 
-    def make(_: Target) -> Made[Backdrop]:
-        grid, step = sheet.grid, coarsest_step(sheet.grid)
+    def make(_: Target) -> Made[Basemap]:
+        grid, step = domain.grid, coarsest_step(domain.grid)
         rows, cols = np.ogrid[: grid.height : step, : grid.width : step]
-        exclusions = sheet.exclusions_at(rows, cols)
+        exclusions = domain.exclusions_at(rows, cols)
 
         def in_any(names: list[str]) -> Array:
             found = np.zeros(exclusions.shape, bool)
@@ -81,10 +83,10 @@ def draw_backdrop(run: Run, sheet: Sheet, areas: AreaFacts) -> Outputs[Backdrop]
             [Cover.OUTSIDE, Cover.MASKED, Cover.WATER],
             Cover.LAND,
         )
-        return Made(Backdrop(sheet.tile, grid, cover.shape[1], cover.astype(np.uint8).tobytes()))
+        return Made(Basemap(domain.tile, grid, cover.shape[1], cover.astype(np.uint8).tobytes()))
 
-    made_from = fingerprint(sheet.tile, sheet.recipe, (water, padding))
-    return run.update(BACKDROP, [Target(Key(), made_from)], make=make)
+    made_from = fingerprint(domain.tile, domain.settings_hash, (water, padding))
+    return run.update(BASEMAP, [Target(Key(), made_from)], make=make)
 
 
 class _Job(NamedTuple):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.bands import FILLED, MAP
 from snowmap.calibration.wording import percent
-from snowmap.codes import UNKNOWN
+from snowmap.common.bands import FILLED, MAP
+from snowmap.common.codes import UNKNOWN
+from snowmap.common.years import days_from
 from snowmap.rasters.ground_area import aspect_of
 from snowmap.report.graticule import Graticule, graticule
-from snowmap.report.pictures import CLASS_KEY, UNSEEN_KEY, Backdrop, day_png
+from snowmap.report.pictures import CLASS_KEY, UNSEEN_KEY, Basemap, day_png
 from snowmap.steps.snow_area import AreaDay
-from snowmap.years import days_from
 
 # An empty picture, for a day with no raster.
 _BLANK = day_png(np.full((1, 1), UNKNOWN, np.uint8), most_bytes=1000)
@@ -32,24 +32,24 @@ class DayViewer:
     frames: list[Frame]
     shown_first: int
     rows: list[AreaDay]  # one for each frame
-    backdrop: Backdrop
+    basemap: Basemap
 
     @property
     def aspect(self) -> float:
-        return aspect_of(self.backdrop.grid)
+        return aspect_of(self.basemap.grid)
 
     @property
     def graticule(self) -> Graticule:
         width = min(24, 36 * self.aspect)  # as on a phone
-        return graticule(self.backdrop.grid).fitted(width, width / self.aspect)
+        return graticule(self.basemap.grid).fitted(width, width / self.aspect)
 
     @property
     def key(self) -> dict[str, str]:
-        return CLASS_KEY | UNSEEN_KEY | self.backdrop.key
+        return CLASS_KEY | UNSEEN_KEY | self.basemap.key
 
     @property
     def filled_curve(self) -> str:
-        """An SVG path, by the day's number and the percent without snow."""
+        """The filled snow fraction as an SVG path. x is the day, and y the percent without snow."""
         path, step = "", "M"
         for number, row in enumerate(self.rows):
             if (share := row.filled_snow_fraction) is not None:
@@ -59,7 +59,7 @@ class DayViewer:
 
     @property
     def clear_days(self) -> str:
-        """Likewise, as dots."""
+        """The snow fraction of the clear days, as an SVG path of dots."""
         shares = enumerate(row.snow_fraction for row in self.rows)
         return "".join(
             f"M{n} {100 - 100 * share:.1f}h0" for n, share in shares if share is not None
@@ -67,7 +67,7 @@ class DayViewer:
 
     @property
     def bounds(self) -> str:
-        """Likewise, the area between each day's least and most snow."""
+        """The band between each day's least and most snow, as an SVG path."""
         most = [1 if row.snow_fraction_max is None else row.snow_fraction_max for row in self.rows]
         least = [row.snow_fraction_min or 0 for row in self.rows]
         outline = [*enumerate(most), *reversed(list(enumerate(least)))]
@@ -75,7 +75,7 @@ class DayViewer:
 
     @property
     def ticks(self) -> dict[float, str]:
-        """By their share of the way along: months or, for a short series, a few days."""
+        """The slider's labels, by position from 0 to 1: months, or days in a short series."""
         days, last = [row.date for row in self.rows], len(self.rows) - 1
         if last > 75:
             return {n / last: f"{day:%b}" for n, day in enumerate(days) if day.day == 1}
@@ -86,11 +86,11 @@ class DayViewer:
 def day_viewer(
     areas: Sequence[AreaDay],
     pictures: Mapping[tuple[str, date], bytes],
-    backdrop: Backdrop,
+    basemap: Basemap,
     *,
     is_current: bool,
 ) -> DayViewer:
-    """It opens on the newest map or, if that is no news, on the one with the most mixed cover."""
+    """Build the viewer. It opens on the newest map if that is recent, or else on the most mixed."""
     dates, by_date = [day for _, day in pictures], {row.date: row for row in areas}
     layers = [MAP.name, FILLED.name] if any(n == FILLED.name for n, _ in pictures) else [MAP.name]
     rows = [
@@ -107,7 +107,7 @@ def day_viewer(
     ]
     mapped = [number for number, row in enumerate(rows) if (MAP.name, row.date) in pictures]
     first = mapped[-1] if is_current else max(reversed(mapped), key=lambda n: _mixture(rows[n]))
-    return DayViewer(frames, first, rows, backdrop)
+    return DayViewer(frames, first, rows, basemap)
 
 
 def as_url(png: bytes) -> str:

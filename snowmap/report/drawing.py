@@ -34,7 +34,7 @@ def draw(name: str, *arguments: Any, simulated: bool) -> Figure:
 
 
 def save(figure: Figure, kind: str, path: Any) -> None:
-    """The same figure always gives the same bytes."""
+    """Save a figure so that the same figure always gives the same bytes."""
     maker = f"snowmap {__version__}"
     metadata = {"Software": maker} if kind == "png" else {"Creator": maker, "Date": None}
     options: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if kind == "png" else {}

@@ -7,24 +7,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive import MAPS, MapFacts, Plan, read_day
-from snowmap.bands import MAP, NO_DATE, SEASON_MEASURES
-from snowmap.build import Key, Kind, Made, Output, Outputs, Target
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.calibration.wording import figures_of
-from snowmap.files import fingerprint
+from snowmap.common.bands import MAP, NO_DATE, SEASON_MEASURES
+from snowmap.common.files import fingerprint
+from snowmap.common.years import SnowYear, YearExtent
+from snowmap.incremental import Key, Kind, Made, Output, Outputs, Target
 from snowmap.mapping.areas import LEAST_SEEN
 from snowmap.rasters.cog import coarsest_step
+from snowmap.rasters.cog_reader import read_coarsest
 from snowmap.rasters.read import Reader
-from snowmap.rasters.stored import read_coarsest
-from snowmap.report.day_pictures import BACKDROP, Shown
+from snowmap.report.day_pictures import BASEMAP, Shown
 from snowmap.report.overview import Overview
-from snowmap.report.pictures import LEAST_DATED, Backdrop
+from snowmap.report.pictures import LEAST_DATED, Basemap
 from snowmap.report.winters import Winters
 from snowmap.run_context import Run
 from snowmap.steps.seasons import SEASONS
 from snowmap.steps.snow_area import SNOW_AREA
 from snowmap.version import __version__
-from snowmap.years import SnowYear, Stretch
 
 _SEASONS_SHOWN = 4
 _FORMATS = ("png", "svg")
@@ -54,7 +54,7 @@ def draw_accuracy(run: Run, calibration: CalibrationRecord | None) -> None:
 
 
 def draw_maps(run: Run, plan: Plan, shown: Shown, overview: Overview) -> None:
-    table, base = run.outputs(SNOW_AREA)[Key()], run.outputs(BACKDROP)[Key()]
+    table, base = run.outputs(SNOW_AREA)[Key()], run.outputs(BASEMAP)[Key()]
     areas, years, figures = table.facts, shown.years, {}
     if len(areas.days) > 1 and overview.mean_seen:
         figures["snow_area"] = _Figure(table.digest, lambda: (areas.days, LEAST_SEEN))
@@ -96,24 +96,24 @@ def _most_mixed(plan: Plan, maps: Outputs[MapFacts], tile: str) -> Output[MapFac
     return max(candidates, key=lambda pair: pair[0])[1] if candidates else None
 
 
-def _example(plan: Plan, output: Output[MapFacts], backdrop: Backdrop) -> tuple[Any, ...]:
-    sheet, day = plan.sheet(output.key), plan.day(output.key)
-    step, thresholds = coarsest_step(sheet.grid), sheet.thresholds
+def _example(plan: Plan, output: Output[MapFacts], basemap: Basemap) -> tuple[Any, ...]:
+    domain, day = plan.domain(output.key), plan.day(output.key)
+    step, thresholds = coarsest_step(domain.grid), domain.thresholds
     with Reader() as reader:
         strips = [
-            read_day(reader, sheet, day, strip)[-strip.row % step :: step, ::step].copy()
-            for strip in sheet.grid.strips()
+            read_day(reader, domain, day, strip)[-strip.row % step :: step, ::step].copy()
+            for strip in domain.grid.strips()
         ]
     rule = str(thresholds) if thresholds.by_class else f"{thresholds.on(day.date):g}"
     snow = read_coarsest(output.path(MAP.name))
-    return np.vstack(strips), snow, backdrop, day.date, rule
+    return np.vstack(strips), snow, basemap, day.date, rule
 
 
-def _seasons_shown(years: list[Output[Stretch]]) -> list[Output[Stretch]]:
-    """The newest that have dates to show. If none has, the newest that has snow days."""
+def _seasons_shown(years: list[Output[YearExtent]]) -> list[Output[YearExtent]]:
+    """The newest snow years that have dates to show, or else the newest that has snow days."""
     # A year's first weeks or its tail have odd dates, which would stretch the colour scales.
     years = [y for y in years if y.facts.first_day < 183 and y.facts.length > 91] or years
-    with_dates, with_days = list[Output[Stretch]](), []
+    with_dates, with_days = list[Output[YearExtent]](), []
     for year in reversed(years):
         layers = (read_coarsest(year.path(name)) for name in SEASON_MEASURES)
         on, off, days = (np.count_nonzero(layer != NO_DATE) for layer in layers)
@@ -127,10 +127,10 @@ def _seasons_shown(years: list[Output[Stretch]]) -> list[Output[Stretch]]:
 
 
 def _seasons(
-    seasons: list[Output[Stretch]], backdrop: Backdrop, years: SnowYear
+    seasons: list[Output[YearExtent]], basemap: Basemap, years: SnowYear
 ) -> tuple[Any, ...]:
     layers = {
         year.facts: {name: read_coarsest(year.path(name)) for name in SEASON_MEASURES}
         for year in seasons
     }
-    return layers, backdrop, years
+    return layers, basemap, years

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from contourpy import LineType, contour_generator
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
 from snowmap.rasters.grid import Grid
 
 _MESH = np.linspace(0, 1, 25)
@@ -24,7 +24,7 @@ class Graticule(NamedTuple):
     left: dict[float, str]
 
     def fitted(self, width: float, height: float) -> "Graticule":
-        """Without labels that would touch, on a map of this size in heights of its lettering."""
+        """Drop labels that would overlap. The map's size is in heights of its lettering."""
         return Graticule(
             self.lines, _apart(self.bottom, 5.5 / width), _apart(self.left, 1.3 / height)
         )
@@ -54,13 +54,14 @@ def graticule(grid: Grid) -> Graticule:
     for degrees, line in _lines(lat, along_edge=lat[:, 0]):
         found.lines.append(line)
         name = _name(degrees, "S", "N")
-        is_level = np.ptp(line[:, 1]) < 1e-6  # then its label holds, though the globe ends sooner
+        # It keeps its label, even if the globe ends before the edge.
+        is_level = np.ptp(line[:, 1]) < 1e-6
         found.left.update({float(y): name for x, y in line[[0, -1]] if is_level or x < 1e-6})
     return found
 
 
 def _lines(degrees: Array, along_edge: Array) -> Iterator[tuple[float, Array]]:
-    """At round values, so far apart that only a few meet the edge that has their labels."""
+    """Choose round values, so far apart that only a few lines meet the labelled edge."""
     labelled = degrees if np.isnan(along_edge).any() else along_edge
     whole = np.nanmax(degrees) - np.nanmin(degrees)
     span = max(np.nanmax(labelled) - np.nanmin(labelled), whole / 6)

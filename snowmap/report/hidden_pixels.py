@@ -7,38 +7,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive import MAPS, Day, MapFacts, Plan, Sheet, read_day
-from snowmap.bands import MAP
-from snowmap.build import Batch, Key, Kind, Made, Output, Outputs, Scratch, Target
-from snowmap.codes import BARE, MISSING, SNOW
-from snowmap.files import fingerprint
+from snowmap.archive import MAPS, Day, Domain, MapFacts, Plan, read_day
+from snowmap.common.bands import MAP
+from snowmap.common.codes import BARE, MISSING, SNOW
+from snowmap.common.files import fingerprint
+from snowmap.common.years import days_from
+from snowmap.incremental import Batch, Key, Kind, Made, Output, Outputs, Scratch, Target
 from snowmap.mapping.fill import Filling
-from snowmap.mapping.hidden import HiddenScores, hidden_pixel_test
+from snowmap.mapping.hidden_pixels import HiddenScores, hidden_pixel_test
+from snowmap.rasters.cog_reader import read_window
 from snowmap.rasters.grid import Window
-from snowmap.rasters.parts import Tiling
+from snowmap.rasters.partial import Tiling
 from snowmap.rasters.read import Reader
-from snowmap.rasters.stored import read_window
 from snowmap.run_context import Run
 from snowmap.steps.fill_periods import METHOD
-from snowmap.years import days_from
 
 _SIDE, _MONTHS, _LEAST_DAYS = 768, 3, 20
 
 
 class _Job(NamedTuple):
-    sheet: Sheet
+    domain: Domain
     days: list[Day]
     most_mixed: str  # the map that chooses the square
     filling: Filling
 
 
 HIDDEN_PIXELS = Kind(
-    "hidden pixels", HiddenScores, METHOD, memo=True, activity="Testing the filling"
+    "hidden pixels", HiddenScores, METHOD, is_cache=True, activity="Testing the filling"
 )
 
 
 def score_on_hidden_pixels(run: Run, plan: Plan, filling: Filling | None) -> Outputs[HiddenScores]:
-    """In the months with the most mixed snow cover, where filling is hardest."""
+    """Run the test in the months with the most mixed snow cover, where filling is hardest."""
     if not filling:
         return run.update(HIDDEN_PIXELS, [])
     earlier, targets = run.outputs(HIDDEN_PIXELS), []
@@ -59,27 +59,27 @@ def score_on_hidden_pixels(run: Run, plan: Plan, filling: Filling | None) -> Out
         for target in due:
             days = [plan.day(output.key) for output in months[target.key]]
             most_mixed = max(months[target.key], key=lambda output: output.facts.mixture)
-            job = _Job(plan.sheet(target.key), days, most_mixed.path(MAP.name), filling)
+            job = _Job(plan.domain(target.key), days, most_mixed.path(MAP.name), filling)
             yield Batch([target], _test, [job], any(day.isolate for day in days))
 
     return run.update(HIDDEN_PIXELS, targets[:_MONTHS], batches=batches)
 
 
 def _test(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[HiddenScores]]:
-    for sheet, days, most_mixed, filling in jobs:
+    for domain, days, most_mixed, filling in jobs:
         calendar = days_from(days[0].date, days[-1].date)
-        window = _most_mixed_square(sheet, most_mixed)
+        window = _most_mixed_square(domain, most_mixed)
         codes = np.full((len(calendar), window.height, window.width), MISSING, np.uint8)
         with Reader() as reader:
             for day in days:
-                codes[calendar.index(day.date)] = read_day(reader, sheet, day, window)
-        thresholds = [sheet.threshold(day, window) for day in calendar]
+                codes[calendar.index(day.date)] = read_day(reader, domain, day, window)
+        thresholds = [domain.threshold(day, window) for day in calendar]
         yield Made(hidden_pixel_test(codes, calendar[0], thresholds, filling))
 
 
-def _most_mixed_square(sheet: Sheet, path: str) -> Window:
+def _most_mixed_square(domain: Domain, path: str) -> Window:
     def mixture(window: Window) -> int:
         snow = read_window(path, window)
         return int(min((snow == SNOW).sum(), (snow == BARE).sum()))
 
-    return max(Tiling(sheet.grid, (_SIDE, _SIDE)).windows, key=mixture)
+    return max(Tiling(domain.grid, (_SIDE, _SIDE)).windows, key=mixture)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from snowmap.mapping.chance import Weights
-from snowmap.products import SATELLITES, VERSIONS, Product
+from snowmap.common.products import SATELLITES, VERSIONS, Product
+from snowmap.mapping.probability import Weights
 from snowmap.report.citations import Citation, dataset, told_apart
 from snowmap.report.contents import Page
 from snowmap.report.overview import Overview
@@ -33,7 +33,7 @@ class Methods:
 
     @cached_property
     def products(self) -> list[Product]:
-        """Those of the outputs, or else of the calibration. Simulated data is of none."""
+        """The products of the outputs, or else of the calibration. Simulated data has none."""
         if self.page.is_simulated:
             return []
         found = self.outputs.products if self.outputs else []
@@ -53,13 +53,13 @@ class Methods:
 
     @property
     def satellites(self) -> list[str]:
-        """In the order that they are used."""
+        """The satellites, in the order that their observations are used."""
         prefixes = {product.name[:3] for product in self.products if product.name}
         return [name for prefix, name in SATELLITES.items() if prefix in prefixes]
 
     @property
     def keys_to_set(self) -> list[str]:
-        """Those under [rasters] that would say what the files do not."""
+        """The keys under [rasters] that would supply what the files' names do not say."""
         is_lacking = {
             "product": any(not product.name for product in self.products),
             "version": any(not product.version for product in self.products),

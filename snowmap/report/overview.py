@@ -1,4 +1,4 @@
-"""What the report says of the maps. It is stored, so that `calibrate` can repeat it unread."""
+"""What the report says of the maps. It is stored, so that `calibrate` need not read them."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.archive import MAPS, MapFacts, Plan
-from snowmap.build import Key, Kind, Made, Outputs, Target
-from snowmap.files import fingerprint
-from snowmap.mapping.chance import Weights
+from snowmap.common.files import fingerprint
+from snowmap.common.products import UNNAMED, Product, satellite_at
+from snowmap.common.years import SnowYear
+from snowmap.incremental import Key, Kind, Made, Outputs, Target
 from snowmap.mapping.fill import MAX_DAYS
-from snowmap.mapping.hidden import HiddenScores
+from snowmap.mapping.hidden_pixels import HiddenScores
+from snowmap.mapping.probability import Weights
 from snowmap.mapping.seasons import SeasonRule
-from snowmap.products import UNNAMED, Product, satellite_at
 from snowmap.rasters.ground_area import pixel_sides_km
 from snowmap.report.day_pictures import Shown
 from snowmap.report.hidden_pixels import score_on_hidden_pixels
@@ -25,7 +26,6 @@ from snowmap.steps.fill import Fillings
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import SEASONS, season_rule
 from snowmap.steps.snow_area import AreaDay, AreaFacts
-from snowmap.years import SnowYear
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Overview:
     max_qa: int | None = None
     is_masked: bool = False
     pixel_metres: float | None = None
-    has_more_zones: bool = False  # than have a curve
+    has_more_zones: bool = False  # than the figure has curves for
 
 
 OVERVIEW = Kind("overview", Overview, disposable=True)
@@ -85,7 +85,7 @@ class MapInputs(NamedTuple):
 def describe_maps(run: Run, inputs: MapInputs, shown: Shown, areas: AreaFacts) -> Overview:
     config, plan, maps = run.config, inputs.plan, run.outputs(MAPS)
     mapped = {key.day for key in maps}
-    last, grid = max(mapped), plan.series[shown.tile].sheet.grid
+    last, grid = max(mapped), plan.series[shown.tile].domain.grid
     ranks = {source.rank for output in maps.values() for source in output.facts.inputs}
     rasters, days_of = config.rasters, _days_by_product(maps)
     seen = [row.seen_fraction or 0 for row in areas.days if row.date in mapped]

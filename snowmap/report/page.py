@@ -17,8 +17,8 @@ from snowmap.calibration.measures import Confusion
 from snowmap.calibration.record import CalibrationRecord, SnowFrom
 from snowmap.errors import count
 from snowmap.mapping import summaries
-from snowmap.mapping.clues import SQUARES
 from snowmap.mapping.holes import LONGEST_BRIDGE, LONGEST_HARMLESS_GAP
+from snowmap.mapping.predictors import SQUARES
 from snowmap.report import citations
 from snowmap.report.contents import Page
 from snowmap.report.days import DayViewer, as_url

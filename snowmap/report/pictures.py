@@ -1,4 +1,4 @@
-"""Small pictures of maps. A day's has only its snow and bare ground, and lies over a backdrop."""
+"""Small pictures of maps. A day's has only its snow and bare ground, and lies over a basemap."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -8,13 +8,13 @@ from zlib import Z_RLE
 
 import numpy as np
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
 from snowmap.rasters.grid import Grid
 from snowmap.report import colours
 
 
 class Cover(IntEnum):
-    """What a pixel is where a map has no class for it."""
+    """What is drawn under a pixel that a map leaves unknown."""
 
     LAND = 0
     WATER = 1
@@ -30,8 +30,8 @@ LEAST_DATED = 0.01  # of the land: with fewer dates, a panel of them would look 
 
 
 @dataclass(frozen=True)
-class Backdrop:
-    """The `Cover` of the sheet that the report shows, thinned as its coarsest overview is."""
+class Basemap:
+    """The `Cover` of the domain that the report shows, thinned as its coarsest overview is."""
 
     tile: str
     grid: Grid
@@ -44,7 +44,7 @@ class Backdrop:
 
     @property
     def key(self) -> dict[str, str]:
-        """The colours of what it has besides land."""
+        """The legend's entries for whatever it has besides land."""
         others = Cover.WATER, Cover.MASKED, Cover.OUTSIDE
         return {c.name.capitalize(): COVER_COLOURS[c] for c in others if c in self.pixels}
 
@@ -53,14 +53,14 @@ class Backdrop:
 
 
 def day_png(snow: Array, most_bytes: int) -> bytes:
-    """A picture that is too speckled to fit is thinned further."""
+    """Encode a map as PNG, at a lower resolution if it would otherwise be too large."""
     classes = np.minimum(snow, len(CLASS_COLOURS))
     pictures = (_png(classes[::step, ::step], CLASS_COLOURS) for step in count(1))
     return next(picture for picture in pictures if len(picture) <= most_bytes)
 
 
 def _png(values: Array, palette: list[str]) -> bytes:
-    """The value after the palette's last is transparent."""
+    """Encode a paletted PNG, in which the value after the palette's last is transparent."""
     from PIL import Image
 
     image, file = Image.fromarray(values), BytesIO()

@@ -9,19 +9,19 @@ import numpy as np
 
 from snowmap.archive import Plan
 from snowmap.archive.points import Lookup, values_at
-from snowmap.bands import NO_DATE, SEASON
-from snowmap.build import Key, Kind, Made, Output, Target
-from snowmap.codes import UNKNOWN
+from snowmap.common.bands import NO_DATE, SEASON
+from snowmap.common.codes import UNKNOWN
+from snowmap.common.files import fingerprint
+from snowmap.common.years import YearExtent
 from snowmap.errors import ConfigError, InputError
-from snowmap.files import fingerprint
+from snowmap.incremental import Key, Kind, Made, Output, Target
 from snowmap.mapping.dates_at_points import camera_dates
 from snowmap.run_context import Run
 from snowmap.steps.extract import EXTRACTED
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import SEASONS, season_rule
-from snowmap.years import Stretch
 
-MONTHS = Kind("labelled months", list[date], memo=True)
+MONTHS = Kind("labelled months", list[date], is_cache=True)
 
 
 class DatePair(NamedTuple):
@@ -36,7 +36,7 @@ class SeasonDates:
     pairs: dict[str, list[DatePair]]  # for snow_on and snow_off
 
 
-SEASON_DATES = Kind("seasons at cameras", SeasonDates, memo=True)
+SEASON_DATES = Kind("seasons at cameras", SeasonDates, is_cache=True)
 
 
 def _labelled_months(run: Run, pairing: Pairing) -> list[date]:
@@ -47,7 +47,7 @@ def _labelled_months(run: Run, pairing: Pairing) -> list[date]:
 
     if run.config.labels and (run.config.cameras or run.outputs(EXTRACTED)):
         try:
-            return run.builder.remember(MONTHS, Key(), pairing.fieldwork.fingerprint, find)
+            return run.builder.cached(MONTHS, Key(), pairing.fieldwork.fingerprint, find)
         except (InputError, ConfigError) as error:
             run.summary.note(f"The maps could not be checked against the labels. {error}")
     return []
@@ -70,16 +70,18 @@ def compare_season_dates(run: Run, plan: Plan, pairing: Pairing) -> dict[str, li
     return dict(pairs) if any(pairs.values()) else {}
 
 
-def _compare(run: Run, plan: Plan, pairing: Pairing, season: Output[Stretch]) -> Made[SeasonDates]:
-    stretch, rows = season.facts, pairing.daily_labels
-    day = (rows["date"].to_numpy("datetime64[D]") - np.datetime64(stretch.first)).astype(int)
-    within = (day >= 0) & (day < stretch.length)
+def _compare(
+    run: Run, plan: Plan, pairing: Pairing, season: Output[YearExtent]
+) -> Made[SeasonDates]:
+    extent, rows = season.facts, pairing.daily_labels
+    day = (rows["date"].to_numpy("datetime64[D]") - np.datetime64(extent.first)).astype(int)
+    within = (day >= 0) & (day < extent.length)
     sites, column = np.unique(rows["site"].to_numpy()[within], return_inverse=True)
-    labels = np.full((stretch.length, len(sites)), UNKNOWN, np.uint8)
+    labels = np.full((extent.length, len(sites)), UNKNOWN, np.uint8)
     labels[day[within], column] = rows["snow"].to_numpy()[within]
-    at_cameras = camera_dates(labels, season_rule(run.config), stretch.first_day)
+    at_cameras = camera_dates(labels, season_rule(run.config), extent.first_day)
     places = pairing.fieldwork.cameras.sites.iloc[sites]
-    located = plan.sheet(season.key).grid.locate(places["lon"], places["lat"])
+    located = plan.domain(season.key).grid.locate(places["lon"], places["lat"])
     bands = [SEASON[name] for name in at_cameras]
     on_maps = values_at([Lookup(season, *located)], bands, len(sites), run.runner)
     pairs = {}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
+from snowmap.common.years import SnowYear
 from snowmap.steps.snow_area import AreaDay
-from snowmap.years import SnowYear
 
 _CLEAR_DAY_REACH = 7  # days for which a clear day stands in the range, where gaps are not filled
 

@@ -5,17 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from snowmap.archive import MAPS
-from snowmap.build import Key, Kind, Made, Outputs, Staged, Target
 from snowmap.calibration.record import CalibrationRecord
-from snowmap.files import fingerprint
+from snowmap.common.files import fingerprint
+from snowmap.incremental import Key, Kind, Made, Outputs, Staged, Target
 from snowmap.report.contents import Page
-from snowmap.report.day_pictures import (
-    BACKDROP,
-    DAY_PICTURES,
-    choose_shown,
-    draw_backdrop,
-    draw_days,
-)
+from snowmap.report.day_pictures import BASEMAP, DAY_PICTURES, choose_shown, draw_basemap, draw_days
 from snowmap.report.figures import ACCURACY_FIGURES, MAP_FIGURES, draw_accuracy, draw_maps
 from snowmap.report.overview import OVERVIEW, MapInputs, describe_maps
 from snowmap.run_context import Run
@@ -34,7 +28,7 @@ REPORT = Kind("report", object, disposable=True, patterns=("report.html",))
 def write_report(
     run: Run, calibration: CalibrationRecord | None, mapped: MapInputs | None = None
 ) -> None:
-    """Without `mapped`, what the last report said of any maps is repeated."""
+    """Write the report. Without `mapped`, what the last report said of the maps is repeated."""
     if run.dry_run:
         return
     if mapped:
@@ -42,7 +36,7 @@ def write_report(
     draw_accuracy(run, calibration)
     page = _page(run, calibration)
     kinds: list[Kind[Any]] = [
-        CALIBRATION, OVERVIEW, CAMERA_TABLES, SEASON_BY_ZONE, SNOW_AREA, BACKDROP, DAY_PICTURES,
+        CALIBRATION, OVERVIEW, CAMERA_TABLES, SEASON_BY_ZONE, SNOW_AREA, BASEMAP, DAY_PICTURES,
         MAP_FIGURES, ACCURACY_FIGURES,
     ]  # fmt: skip
     settings = page.name, page.fill, page.max_days, page.version, __version__
@@ -59,12 +53,12 @@ def write_report(
 
 def _show_maps(run: Run, mapped: MapInputs) -> None:
     if not (areas := run.outputs(SNOW_AREA).single):  # no day between --start and --end was mapped
-        for kind in list[Kind[Any]]([OVERVIEW, BACKDROP, DAY_PICTURES, MAP_FIGURES]):
+        for kind in list[Kind[Any]]([OVERVIEW, BASEMAP, DAY_PICTURES, MAP_FIGURES]):
             run.update(kind, [])
         return
     shown = choose_shown(run.config, mapped.plan, run.outputs(MAPS))
     overview = describe_maps(run, mapped, shown, areas)
-    draw_backdrop(run, mapped.plan.series[shown.tile].sheet, areas)
+    draw_basemap(run, mapped.plan.series[shown.tile].domain, areas)
     draw_days(run, shown)
     draw_maps(run, mapped.plan, shown, overview)
 
@@ -93,11 +87,11 @@ def _render(run: Run, page: Page) -> Staged:
     from snowmap.report.page import render
 
     figures = _pictures(run.outputs(MAP_FIGURES)) | _pictures(run.outputs(ACCURACY_FIGURES))
-    areas, backdrop = run.outputs(SNOW_AREA).single, run.outputs(BACKDROP).single
+    areas, basemap = run.outputs(SNOW_AREA).single, run.outputs(BASEMAP).single
     days, viewer = _pictures(run.outputs(DAY_PICTURES)), None
-    if areas and backdrop and days and len(days) == len(run.outputs(DAY_PICTURES)):
+    if areas and basemap and days and len(days) == len(run.outputs(DAY_PICTURES)):
         by_day = {(key.part, key.day): png for key, png in days.items()}
-        viewer = day_viewer(areas.days, by_day, backdrop, is_current=page.is_current)
+        viewer = day_viewer(areas.days, by_day, basemap, is_current=page.is_current)
     by_name = {key.part: png for key, png in figures.items()}
     return run.scratch.text(render(page, by_name, viewer, date.today()))
 
@@ -106,7 +100,7 @@ def _note_what_is_outdated(run: Run, page: Page) -> None:
     maps, summary = page.maps, run.summary
     if maps and page.maps_are_outdated:
         summary.note(
-            f"The maps were made with threshold {maps.rule}. Run snowmap map to renew them."
+            f"The maps were made with threshold {maps.rule}. Run snowmap map to update them."
         )
     outputs = page.current_maps or page.current_cameras
     if outputs and page.is_of_another_threshold:
@@ -114,16 +108,16 @@ def _note_what_is_outdated(run: Run, page: Page) -> None:
         summary.say("unmeasured", line)
     if page.filling_is_outdated:
         summary.note(
-            "The filled maps or seasons have other weights. Run snowmap map to renew them."
+            "The filled maps or seasons have other weights. Run snowmap map to update them."
         )
     if page.cameras_are_outdated:
         summary.note(
             "The tables in cameras/ are of an earlier calibration. Run snowmap covariates to "
-            "renew them."
+            "update them."
         )
 
 
 def _pictures(outputs: Outputs[Any]) -> dict[Key, bytes]:
-    """`calibrate` does not draw the maps' pictures again if they have been deleted."""
+    """The PNGs that exist, since `calibrate` cannot redraw any of the maps' pictures."""
     paths = {key: Path(output.path("png")) for key, output in outputs.items()}
     return {key: path.read_bytes() for key, path in paths.items() if path.exists()}

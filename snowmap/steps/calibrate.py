@@ -8,20 +8,20 @@ from shutil import copyfile
 from typing import TYPE_CHECKING, Any
 
 from snowmap.archive import Inventory
-from snowmap.build import Builder, Key, Kind, Made, Output, Target
 from snowmap.calibration.filling_wording import filling_headline
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.calibration.wording import caution, headline, warning
+from snowmap.common.files import content_hash, fingerprint, sha256, stamp
+from snowmap.common.products import UNNAMED, satellite_at
+from snowmap.common.summary import Summary
+from snowmap.common.years import Span
 from snowmap.config import Config
 from snowmap.errors import CalibrationError, InputError, OutputError, count, some
-from snowmap.files import content_hash, fingerprint, sha256, stamp
+from snowmap.incremental import Builder, Key, Kind, Made, Output, Target
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.products import UNNAMED, satellite_at
 from snowmap.run_context import Run
 from snowmap.steps.calibration_checks import note_reasons_to_calibrate, remember_pairs
 from snowmap.steps.join import Pairing
-from snowmap.summary import Summary
-from snowmap.years import Span
 
 if TYPE_CHECKING:
     from snowmap.steps.calibration_document import Calibrated
@@ -33,7 +33,7 @@ _HEADLINE = "threshold threshold_ci confusion accuracy sensitivity specificity a
 @dataclass(frozen=True)
 class CalibrationFacts:
     document: dict[str, Any]  # calibration.json, as it was written
-    days_without_rasters: list[date]  # that have labels
+    days_without_rasters: list[date]  # labelled days that had no raster
 
     @cached_property
     def record(self) -> CalibrationRecord:
@@ -48,7 +48,7 @@ CALIBRATION = Kind(
     obeys_force=False,  # that would take in newer labels, and move a running series' threshold
     optional_files=_TABLES,
 )
-HASHES = Kind("class raster hash", str, memo=True)
+HASHES = Kind("class raster hash", str, is_cache=True)
 
 
 def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
@@ -70,7 +70,7 @@ def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
     # The options of `calibrate` do not count as settings, so that later runs keep its threshold.
     settings = (request.as_written if is_asked_for else None) or run.config
     made_from = settings_fingerprint(settings, run.builder)
-    target = Target(Key(), made_from, {name: name for name in made.files}, basis=made_from)
+    target = Target(Key(), made_from, {name: name for name in made.files}, settings_hash=made_from)
     run.builder.redo(CALIBRATION, target.key)
     run.update(CALIBRATION, [target], make=lambda _: made)
     if old and (was := old.record.thresholds) != (now := result.record.thresholds):
@@ -92,7 +92,7 @@ def calibrate_on(pairing: Pairing, span: Span, summary: Summary) -> "Calibrated"
     return result
 
 
-def is_due(run: Run) -> bool:
+def calibration_is_due(run: Run) -> bool:
     """Whether this run has to calibrate. Newer labels alone never move a series' threshold."""
     old, configs = run.outputs(CALIBRATION).get(Key()), (run.request.as_written, run.config)
     if run.request.command == "calibrate" or not (old and run.config.labels):
@@ -112,7 +112,7 @@ def calibrate_if_due(
         return stored.single.record if stored.single else None
     if old := stored.get(Key()):
         _refuse_an_edited_file(run, old)
-    if old and not is_due(run):
+    if old and not calibration_is_due(run):
         _restore_a_deleted_file(run, old)
         if not run.dry_run:
             _warn_if_poor(run.summary, old.facts.record)
@@ -131,12 +131,12 @@ def calibrate_if_due(
 
 
 def settings_fingerprint(config: Config, builder: Builder) -> str:
-    """Changes when `map` has to calibrate again. New labels and a moved project leave it be."""
+    """A hash of the settings that calibration depends on. It ignores new labels and moved files."""
     sections = config.labels, config.cameras, config.rasters, config.calibration
     path, classes = config.calibration.class_raster, None
     if path and path.exists():
         digest = content_hash if path.suffix.lower() == ".vrt" else sha256  # with its sources
-        classes = builder.remember(HASHES, Key(), str(stamp(path)), lambda: Made(digest(path)))
+        classes = builder.cached(HASHES, Key(), str(stamp(path)), lambda: Made(digest(path)))
     return fingerprint([part and part.portable() for part in sections], classes, config.year_start)
 
 
@@ -150,7 +150,7 @@ def _refuse_an_edited_file(run: Run, old: Output[CalibrationFacts]) -> None:
 
 
 def _restore_a_deleted_file(run: Run, old: Output[CalibrationFacts]) -> None:
-    """calibration.json can be written again from the record, but its tables cannot."""
+    """Write calibration.json again if it was deleted. Its tables cannot be restored."""
     record = old.record
     tables = [n for n in _TABLES if n in record.files and run.store.has_file(record.files[n])]
 

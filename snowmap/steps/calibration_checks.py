@@ -1,4 +1,4 @@
-"""Reasons to calibrate again, which a scheduled run gives and does not act on."""
+"""Reasons to calibrate again. A scheduled run reports them, but keeps its threshold."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,24 +7,24 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from snowmap.archive.records import READINGS
-from snowmap.build import Builder, Key, Kind, Made
 from snowmap.calibration.record import CalibrationRecord
+from snowmap.common.files import fingerprint, sha256, stamp
+from snowmap.common.years import Span
 from snowmap.errors import ConfigError, InputError, some
-from snowmap.files import fingerprint, sha256, stamp
-from snowmap.ground.fieldwork import Fieldwork
-from snowmap.ground.packages import DESCRIPTOR
+from snowmap.incremental import Builder, Key, Kind, Made
 from snowmap.run_context import Run
 from snowmap.steps.join import Pairing
-from snowmap.years import Span
+from snowmap.tables.fieldwork import Fieldwork
+from snowmap.tables.packages import DESCRIPTOR
 
-NEWER = Kind("newer tables", list[str], memo=True)
-OTHER_PAIRS = Kind("other pairs", bool, memo=True)
+NEWER = Kind("newer tables", list[str], is_cache=True)
+OTHER_PAIRS = Kind("other pairs", bool, is_cache=True)
 
 
 def note_reasons_to_calibrate(
     run: Run, calibration: CalibrationRecord, pairing: Pairing, *, new_rasters: bool
 ) -> None:
-    """`new_rasters` says that some have arrived for labelled days that had none."""
+    """Note the first reason. `new_rasters` is true if some arrived for labelled days."""
     found = _newer_tables(calibration, pairing.fieldwork, run.builder)
     if not found and new_rasters:
         found = "Rasters have arrived for labelled days since the calibration."
@@ -40,7 +40,7 @@ def note_reasons_to_calibrate(
 
 
 def remember_pairs(run: Run, calibration: CalibrationRecord, pairing: Pairing) -> None:
-    """So that the run after a calibration need not read the labels to compare them."""
+    """Record that the pairs match, so that the next run need not read the labels to check."""
     _remembered(run, calibration, pairing, lambda: False)
 
 
@@ -51,7 +51,7 @@ def _remembered(
     digests = [output.digest for key, output in run.outputs(READINGS).items() if key.day in span]
     inputs = pairing.fieldwork.fingerprint, digests, mask and mask.exists() and stamp(mask)
     made_from = fingerprint(inputs, to_builtins(calibration.counts))
-    return run.builder.remember(OTHER_PAIRS, Key(), made_from, lambda: Made(differ()))
+    return run.builder.cached(OTHER_PAIRS, Key(), made_from, lambda: Made(differ()))
 
 
 def _newer_tables(
@@ -65,7 +65,7 @@ def _newer_tables(
         paths |= {path for path in fieldwork.package_files if path.name in names}
         return Made(sorted(p.name for p in paths if p.is_file() and sha256(p) not in used.values()))
 
-    changed = builder.remember(NEWER, Key(), fingerprint(fieldwork.fingerprint, used), find)
+    changed = builder.cached(NEWER, Key(), fingerprint(fieldwork.fingerprint, used), find)
     if not changed:
         return None
     return f"There are newer labels or cameras ({some(changed)}) than the calibration has seen."

@@ -13,28 +13,28 @@ import numpy as np
 import pandas as pd
 from msgspec import convert
 
-from snowmap.arrays import Array
 from snowmap.calibration.assess import Method, assess, plain, thresholds_used
 from snowmap.calibration.breakdowns import disagreeing
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.record import CalibrationRecord, Varying, thresholds_of
+from snowmap.common.arrays import Array
+from snowmap.common.files import expand, sha256
+from snowmap.common.products import UNNAMED, satellite_at
+from snowmap.common.years import SnowYear
 from snowmap.config import CRITERION_LIMITS, Config
 from snowmap.errors import CalibrationError, some
-from snowmap.files import expand, sha256
-from snowmap.ground.cameras import Cameras
-from snowmap.ground.export import csv_text
-from snowmap.ground.join import Joined
-from snowmap.ground.labels import PAIRS_COLUMNS
-from snowmap.ground.privacy import holds_position
 from snowmap.mapping.seasons import year_to_suit
-from snowmap.products import UNNAMED, satellite_at
 from snowmap.rasters.overlays import class_name
-from snowmap.steps.groupings import column_groups, public_names, text_groups, users_column
+from snowmap.steps.breakdown_groups import column_groups, public_names, text_groups, users_column
 from snowmap.steps.join import Pairing
 from snowmap.steps.learn_weights import filling_of
+from snowmap.tables.cameras import Cameras
+from snowmap.tables.export import csv_text
+from snowmap.tables.join import Joined
+from snowmap.tables.labels import PAIRS_COLUMNS
+from snowmap.tables.privacy import holds_position
 from snowmap.version import __version__
-from snowmap.years import SnowYear
 
 FORMAT_VERSION = 1
 
@@ -49,7 +49,7 @@ class Calibrated:
     pairs_csv: str
 
     def files(self) -> dict[str, str]:
-        """Their text, by name."""
+        """The text of each output file, by name."""
         return {
             "pairs.csv": self.pairs_csv,
             "dropped.csv": csv_text(self.dropped),

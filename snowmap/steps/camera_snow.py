@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snowmap.archive import Plan
-from snowmap.arrays import Array, BoolArray, ByteArray, Codes, DateArray
-from snowmap.build import Outputs
-from snowmap.codes import FILL, SNOW, UNKNOWN, is_water
+from snowmap.common.arrays import Array, BoolArray, ByteArray, Codes, DateArray
+from snowmap.common.codes import FILL, SNOW, UNKNOWN, is_water
+from snowmap.common.files import fingerprint, stamp
+from snowmap.common.products import Product
+from snowmap.common.summary import Summary
+from snowmap.common.years import SnowYear
 from snowmap.config import Config, CovariateSettings
 from snowmap.errors import ConfigError, some
-from snowmap.files import fingerprint, stamp
+from snowmap.incremental import Outputs
 from snowmap.mapping.fill import Filling, fill_places
+from snowmap.mapping.observations import evidence
 from snowmap.mapping.seasons import FilledDay, water_near, year_to_suit
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.mapping.views import evidence
-from snowmap.products import Product
-from snowmap.steps.around_cameras import AtCameras, Pixels
 from snowmap.steps.fill import Fillings
+from snowmap.steps.fill_at_cameras import AtCameras, Pixels
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import season_rule
-from snowmap.summary import Summary
-from snowmap.years import SnowYear
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class CameraSnow:
-    """As the filled maps have it where and when those reach, and else from its own series."""
+    """Snow at each camera: the filled maps' value, or outside them, its own series filled."""
 
     config: Config
     thresholds: Thresholds
@@ -52,7 +52,7 @@ class CameraSnow:
 
     @property
     def fingerprint(self) -> str:
-        """No table is read for it."""
+        """A hash of all that the tables are made from. It reads none of the input tables."""
         fieldwork, both = self.pairing.fieldwork, (self.filling, self.fillings.for_seasons)
         readings = [] if fieldwork.has_points else self.pairing.extracted.stored.digests()
         on_maps = [
@@ -81,7 +81,7 @@ class CameraSnow:
 
     @cached_property
     def _place(self) -> Array:
-        """As (day, camera)."""
+        """The number of each camera's place, as (day, camera)."""
         places = self.pairing.places
         return places.on(np.arange(len(places.names)), self.calendar[:, None])
 
@@ -93,7 +93,7 @@ class CameraSnow:
         return self.pairing.places.series(self.pairing.readings, "ndsi", self.calendar, FILL)
 
     def _filled(self, filling: Filling) -> Array:
-        """As (layer, day, camera)."""
+        """The snow, age and probability, as (layer, day, camera)."""
         start, length = self.calendar[0].item(), len(self.calendar)
         cut = self.thresholds.at_places(start, length, self.pairing.place_classes)
         layers = fill_places(evidence(self._codes, cut), start, slice(0, length), filling)
@@ -107,10 +107,10 @@ class CameraSnow:
         return self._filled(self.fillings.for_seasons)
 
     def _follow_maps(self, layers: Array, plan: Plan, outputs: Outputs[AtCameras]) -> None:
-        """Of overlapping tiles, the first that knows gives the value."""
+        """Overwrite `layers` with the maps' values, from the first tile that has data."""
         places, start = self.pairing.places, self.calendar[0].item()
         held = {
-            tile: Pixels.of(series.sheet, places.lon, places.lat).places
+            tile: Pixels.of(series.domain, places.lon, places.lat).places
             for tile, series in plan.series.items()
         }
         is_settled = np.zeros(layers.shape[1:], bool)
@@ -121,7 +121,7 @@ class CameraSnow:
 
     @cached_property
     def _left_out(self) -> BoolArray:
-        """The places that a calibration would leave out too."""
+        """Which places are masked or imprecise, as a calibration would leave them out too."""
         pairing, cameras = self.pairing, self.pairing.cameras
         imprecise = cameras.imprecise(pairing.pixel_metres) if cameras else np.zeros(0, int)
         if cameras and len(imprecise):
@@ -171,7 +171,7 @@ class CameraSnow:
 
         spot = self.pairing.places.spot[self._place]
         has_moved = np.diff(spot, axis=0, prepend=spot[:1]) != 0
-        # A move is no snowfall or melt. Like open water, its day gives no date, and is no hole.
+        # A change of class on the day that a camera moves is no snowfall or melt, so it is ignored.
         is_jump = has_moved & (snow != np.roll(snow, 1, axis=0))
         snow = np.where(is_jump, np.uint8(UNKNOWN), snow)
         water_seen, max_days = is_water(codes), self.config.filling.max_days

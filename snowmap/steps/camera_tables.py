@@ -5,32 +5,32 @@ from datetime import date
 from functools import partial
 
 from snowmap.archive import Plan
-from snowmap.build import Key, Kind, Made, Outputs, Target
+from snowmap.common.files import write_csv
+from snowmap.common.products import Product
+from snowmap.common.years import SnowYear
 from snowmap.errors import count
-from snowmap.files import write_csv
-from snowmap.mapping.chance import Weights
+from snowmap.incremental import Key, Kind, Made, Outputs, Target
+from snowmap.mapping.probability import Weights
 from snowmap.mapping.seasons import SeasonRule
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.products import Product
 from snowmap.run_context import Run
-from snowmap.steps.around_cameras import (
+from snowmap.steps.camera_snow import CameraSnow
+from snowmap.steps.fill import FILLED_MAPS, Fillings
+from snowmap.steps.fill_at_cameras import (
     AROUND_CAMERAS,
     TWO_SIDED_AROUND_CAMERAS,
     AtCameras,
     fill_at_cameras,
 )
-from snowmap.steps.camera_snow import CameraSnow
-from snowmap.steps.fill import FILLED_MAPS, Fillings
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import SEASON_METHOD, season_rule
-from snowmap.years import SnowYear
 
 _FILES = {name: f"cameras/{name}.csv" for name in ("days", "occasions", "seasons")}
 
 
 @dataclass(frozen=True)
 class CameraOverview:
-    """Of the tables under cameras/. It holds no camera's series, since the report is shared."""
+    """What the report says of the camera tables. It has no camera's series, which are private."""
 
     thresholds: str  # their fingerprint
     rule: str
@@ -69,7 +69,7 @@ def write_camera_tables(
 ) -> CameraSnow:
     on_maps: dict[str, Outputs[AtCameras]] = {}
     snow = CameraSnow(run.config, thresholds, fillings, pairing, plan, on_maps, run.summary)
-    with run.failing_alone("cameras/", "The camera tables were not renewed."):
+    with run.failing_alone("cameras/", "The camera tables were not updated."):
         if plan:
             on_maps |= _fill_as_the_maps_do(run, plan, pairing, fillings)
         target = Target(Key(), snow.fingerprint, _FILES)
@@ -81,7 +81,7 @@ def write_camera_tables(
 def _fill_as_the_maps_do(
     run: Run, plan: Plan, pairing: Pairing, fillings: Fillings
 ) -> dict[str, Outputs[AtCameras]]:
-    """The cameras' seasons need two-sided filling, even if their days do not."""
+    """Fill at the cameras, by the name of the filling. Seasons always need a two-sided one."""
     daily, filled = fillings.at_cameras, run.outputs(FILLED_MAPS)
     found = {daily.name: fill_at_cameras(run, AROUND_CAMERAS, plan, pairing, daily, filled)}
     if not daily.two_sided:
@@ -91,7 +91,7 @@ def _fill_as_the_maps_do(
 
 
 def _make(run: Run, snow: CameraSnow, _: Target) -> Made[CameraOverview]:
-    from snowmap.ground.export import csv_rows
+    from snowmap.tables.export import csv_rows
 
     files = {
         role: run.scratch.stage(partial(write_csv, header=list(table), rows=csv_rows(table)))

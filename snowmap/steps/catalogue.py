@@ -7,10 +7,10 @@ from typing import Any
 
 from rasterio.crs import CRS
 
-from snowmap.archive import MapFacts, Plan, Sheet
-from snowmap.bands import DAILY, Band
-from snowmap.build import File, Key, Kind, Made, Output, Outputs, Target
-from snowmap.files import fingerprint
+from snowmap.archive import Domain, MapFacts, Plan
+from snowmap.common.bands import DAILY, Band
+from snowmap.common.files import fingerprint
+from snowmap.incremental import File, Key, Kind, Made, Output, Outputs, Target
 from snowmap.rasters.grid import SINUSOIDAL, Grid
 from snowmap.run_context import Run
 from snowmap.steps.fill import FilledFacts
@@ -37,11 +37,11 @@ def write_catalogue(
         assets[output.key] |= output.record.files
     targets = []
     for key, files in assets.items():
-        made_from = f"{plan.sheet(key).recipe} {plan.simulated} {[*files]}"
+        made_from = f"{plan.domain(key).settings_hash} {plan.simulated} {[*files]}"
         targets.append(Target(key, made_from, {"item": f"stac/items/{_id(key)}.json"}, always=True))
 
     def make_item(target: Target) -> Made[object]:
-        item = _item(target.key, plan.sheet(target.key), assets[target.key])
+        item = _item(target.key, plan.domain(target.key), assets[target.key])
         return Made(None, {"item": run.scratch.text(json.dumps(item))})
 
     def make_collection(_: Target) -> Made[object]:
@@ -54,20 +54,20 @@ def write_catalogue(
     run.update(COLLECTION, targets, make=make_collection)
 
 
-def _item(key: Key, sheet: Sheet, files: dict[str, File]) -> dict[str, Any]:
+def _item(key: Key, domain: Domain, files: dict[str, File]) -> dict[str, Any]:
     return {
         "type": "Feature",
         "stac_version": "1.0.0",
         "stac_extensions": _EXTENSIONS,
         "id": _id(key),
         "collection": _COLLECTION,
-        **_footprint(sheet.grid),
+        **_footprint(domain.grid),
         "properties": {
             # Noon, so that the date survives tools that shift it to solar time.
             "datetime": f"{key.day}T12:00:00Z",
-            "snowmap:threshold": sheet.thresholds.on(key.day),
-            "snowmap:simulated": sheet.simulated,
-            **_projection(sheet.grid),
+            "snowmap:threshold": domain.thresholds.on(key.day),
+            "snowmap:simulated": domain.simulated,
+            **_projection(domain.grid),
         },
         "links": [_link(rel, "../collection.json") for rel in ("root", "parent", "collection")],
         "assets": {role: _asset(DAILY[role], file) for role, file in files.items()},
@@ -75,7 +75,7 @@ def _item(key: Key, sheet: Sheet, files: dict[str, File]) -> dict[str, Any]:
 
 
 def _collection(plan: Plan, name: str | None, keys: list[Key]) -> dict[str, Any]:
-    boxes = [_footprint(series.sheet.grid)["bbox"] for series in plan.series.values()]
+    boxes = [_footprint(series.domain.grid)["bbox"] for series in plan.series.values()]
     west, south, east, north = zip(*boxes, strict=True)
     text = f"Daily snow (1) and bare ground (0) from NDSI, at threshold {plan.thresholds}."
     return {

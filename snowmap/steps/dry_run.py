@@ -20,21 +20,21 @@ def say_would_calibrate(run: Run, scenes: Inventory | None) -> None:
 
 
 def say_what_would_change(run: Run, thresholds: Thresholds) -> None:
-    summary, leaving = run.summary, []
+    summary, obsolete = run.summary, []
     line = f"At threshold {thresholds}:"
     summary.say("threshold", line, would_calibrate=False, threshold=thresholds.regional)
     for kind, found in run.compared.items():
-        if kind.memo or kind.disposable:
+        if kind.is_cache or kind.disposable:
             continue
         name, due = kind.name.replace(" ", "_"), found.due
-        summary.facts |= {f"{name}_to_make": len(due), f"{name}_to_supersede": len(found.leaving)}
+        summary.facts |= {f"{name}_to_make": len(due), f"{name}_to_supersede": len(found.obsolete)}
         days = [target.key.day for target in due if isinstance(target.key.period, date)]
         between = f" ({min(days)} to {max(days)})" if days else ""
         if due or kind is MAPS:
             summary.say(kind.name, f"Would make {count(len(due), kind.noun)}{between}.")
-        if found.leaving:
-            leaving.append(count(len(found.leaving), kind.noun))
-    if leaving:
-        summary.say("leaving", f"Would move to superseded/: {', '.join(leaving)}.")
-    if any(found.due or found.leaving for found in run.compared.values()):
-        summary.say("rest", "Would renew all else that is out of date, or follows from those.")
+        if found.obsolete:
+            obsolete.append(count(len(found.obsolete), kind.noun))
+    if obsolete:
+        summary.say("leaving", f"Would move to superseded/: {', '.join(obsolete)}.")
+    if any(found.due or found.obsolete for found in run.compared.values()):
+        summary.say("rest", "Would update all else that is out of date, or follows from those.")

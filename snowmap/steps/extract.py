@@ -15,17 +15,17 @@ import numpy as np
 from snowmap.archive import Input, Inventory
 from snowmap.archive.inventory import beside
 from snowmap.archive.records import READINGS, DayReadings, SceneReadings
-from snowmap.arrays import Array, IntArray
-from snowmap.build import Batch, Key, Kind, Made, Scratch, Target
+from snowmap.common.arrays import Array, IntArray
+from snowmap.common.files import as_text, fingerprint, fingerprint_bytes, write_csv
 from snowmap.errors import count, some
-from snowmap.files import as_text, fingerprint, fingerprint_bytes, write_csv
-from snowmap.ground.fieldwork import Fieldwork
+from snowmap.incremental import Batch, Key, Kind, Made, Scratch, Target
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.read import Reader, days_a_task
 from snowmap.rasters.scenes import Scene
 from snowmap.run_context import Run
-from snowmap.steps.calibrate import is_due
+from snowmap.steps.calibrate import calibration_is_due
 from snowmap.steps.readings import Readings, Sites, check_coverage
+from snowmap.tables.fieldwork import Fieldwork
 
 COLUMNS = ["camera", "date", "ndsi"]
 
@@ -48,13 +48,13 @@ class Deployments:
 
 
 EXTRACTED = Kind("extracted", ExtractedFacts, noun="table of NDSI at the cameras")
-DEPLOYMENTS = Kind("deployments", Deployments, memo=True)
+DEPLOYMENTS = Kind("deployments", Deployments, is_cache=True)
 
 
 def extract(
     run: Run, fieldwork: Fieldwork, scenes: Inventory | None, *, every_day: bool = False
 ) -> Readings:
-    """From point tables if there are any, and otherwise from the scenes."""
+    """Write extracted.csv, from point tables if there are any, and otherwise from the scenes."""
     readings, digests = Readings(fieldwork, scenes, run.builder), []
     if scenes and not fieldwork.has_points:
         _read_scenes(run, readings, scenes, every_day=every_day)
@@ -70,9 +70,9 @@ def extract(
 def extract_if_needed(
     run: Run, fieldwork: Fieldwork, scenes: Inventory | None, *, for_covariates: bool = False
 ) -> Readings:
-    """A calibration needs the readings. Other runs keep them up to date, for a later one."""
+    """Extract for a calibration that is due. If none is, a failure here does not stop the maps."""
     config = run.config
-    if is_due(run) and fieldwork.ndsi_from != "labels":
+    if calibration_is_due(run) and fieldwork.ndsi_from != "labels":
         # Only `calibrate` leaves out the labels that lie outside --start and --end.
         return extract(run, fieldwork, scenes, every_day=run.request.command != "calibrate")
     has_sites = config.cameras or for_covariates or (config.labels and run.outputs(EXTRACTED))
@@ -109,7 +109,7 @@ def _read_pixels(jobs: Sequence[_DayJob], _: Scratch) -> Iterator[Made[DayReadin
 
 def _read_scenes(run: Run, readings: Readings, inventory: Inventory, *, every_day: bool) -> None:
     stored, fieldwork = readings.stored, readings.fieldwork
-    deployments = run.builder.remember(
+    deployments = run.builder.cached(
         DEPLOYMENTS, Key(), fieldwork.fingerprint, lambda: Made(_deployments(readings.sites))
     )
     targets, sources = [], {}
@@ -196,7 +196,7 @@ class _JobPlanner:
 def _table(run: Run, readings: Readings, _: Target) -> Made[ExtractedFacts]:
     fieldwork, rows = readings.fieldwork, list[int]()
     if fieldwork.has_points:
-        from snowmap.ground.export import csv_rows
+        from snowmap.tables.export import csv_rows
 
         frame = fieldwork.point_readings[COLUMNS]
         table = run.scratch.stage(lambda path: write_csv(path, COLUMNS, csv_rows(frame)))

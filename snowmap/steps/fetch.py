@@ -13,7 +13,9 @@ from snowmap.archive import MAPS
 from snowmap.archive.layout import region_polygons
 from snowmap.archive.listing import download_folder
 from snowmap.archive.records import READINGS
-from snowmap.archive.vanished import check_reachable
+from snowmap.archive.unreachable import check_reachable
+from snowmap.common.summary import Summary
+from snowmap.common.years import days_from
 from snowmap.config import FetchSettings
 from snowmap.errors import FetchError, InputError, UnreadableError, count, some
 from snowmap.fetching.area import Area
@@ -21,7 +23,6 @@ from snowmap.fetching.download import PassingError, partial_of, save
 from snowmap.fetching.earthdata import Earthdata
 from snowmap.fetching.holdings import Holdings
 from snowmap.fetching.source import QA_LAYER, SNOW_LAYER, Granule, RefusedError, Slot, Source
-from snowmap.ground.fieldwork import Fieldwork
 from snowmap.rasters.describe import describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.grid import SINUSOIDAL
@@ -30,14 +31,13 @@ from snowmap.rasters.polygons import project
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Address
 from snowmap.run_context import Run
-from snowmap.summary import Summary
-from snowmap.years import days_from
+from snowmap.tables.fieldwork import Fieldwork
 
 _MOST_FAILURES, _MOST_FAILED_SEARCHES = 12, 3  # in a row
 
 
 def fetch_granules(run: Run, fieldwork: Fieldwork) -> None:
-    """Failures are put in the summary, so that a run can go on with what it has."""
+    """Search and download. Failures go in the summary, so that a run can map what it has."""
     config, span, summary = run.config, run.request.span, run.summary
     settings, folder = config.fetch, download_folder(config)
     if not (settings and config.rasters and folder):
@@ -101,7 +101,7 @@ def _area(fieldwork: Fieldwork, settings: FetchSettings) -> Area:
 
 
 def _cameras(fieldwork: Fieldwork) -> list[Any]:
-    """Calibration needs their pixels too, inside the region or not."""
+    """The cameras' positions. Calibration needs their pixels, even outside the region."""
     import geopandas
 
     config = fieldwork.config
@@ -156,7 +156,7 @@ def _explain_absences(
 ) -> None:
     days, tiles = Counter(slot.day for slot in slots), len({slot.tile for slot in slots})
     last_day = source.last_day
-    # A mirror may go on.
+    # The source may have resumed since its last known day.
     if last_day and max(days, default=date.min) <= last_day < end:
         text = (
             f'{source.name} stopped on {last_day}. For later days, set source = "earthdata" '
@@ -222,7 +222,7 @@ def _attempt(source: Source, granule: Granule, path: Path) -> None:
 
 
 def _read_through(path: str) -> None:
-    """Reading a layer tests its checksums."""
+    """Read every layer of a download, which tests its checksums."""
     found = describe(path, None, None)
     if found.grid and not found.part:  # blocks were tested as they came
         with Reader() as reader:

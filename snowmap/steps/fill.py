@@ -1,4 +1,4 @@
-"""Gap-filled maps, their ages and their chances of snow, for every calendar day."""
+"""Gap-filled maps, their ages and their probabilities of snow, for every calendar day."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,29 +8,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snowmap.archive import Day, Plan, Sheet, read_day
+from snowmap.archive import Day, Domain, Plan, read_day
 from snowmap.archive.records import packed
-from snowmap.arrays import Array
-from snowmap.bands import AGE, FILLED, PROBABILITY, Band
-from snowmap.build import Batch, Kind, Made, Outputs, Scratch, Target
-from snowmap.build.state import FOLDER
 from snowmap.calibration.record import CalibrationRecord
-from snowmap.codes import BARE, SNOW
+from snowmap.common.arrays import Array
+from snowmap.common.bands import AGE, FILLED, PROBABILITY, Band
+from snowmap.common.codes import BARE, SNOW
 from snowmap.config import Config
+from snowmap.incremental import Batch, Kind, Made, Outputs, Scratch, Target
+from snowmap.incremental.state import FOLDER
 from snowmap.mapping.areas import age_counts
 from snowmap.mapping.blocks import blocks, even_parts
-from snowmap.mapping.chance import Weights
-from snowmap.mapping.clues import HALO
 from snowmap.mapping.fill import BLOCK_ROWS, Filling, fill_maps
+from snowmap.mapping.observations import evidence
+from snowmap.mapping.predictors import HALO
+from snowmap.mapping.probability import Weights
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.mapping.views import evidence
 from snowmap.rasters.cog import CogWriter
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
 from snowmap.run_context import Run
 from snowmap.steps.fill_periods import METHOD, Period, daily_targets, periods
 
-_CUBE_BYTES, _HELD_BYTES = 170_000_000, 200_000_000  # a task's inputs, and its waiting outputs
+# The memory for a task's inputs, and for its outputs.
+_CUBE_BYTES, _HELD_BYTES = 170_000_000, 200_000_000
 # Filling is many short steps, between which threads would wait for each other.
 _PIXELS_WORTH_PROCESSES = 30_000_000
 _FILE_NAMES = {FILLED.name: "snow", AGE.name: "age", PROBABILITY.name: "probability"}
@@ -38,7 +39,7 @@ _FILE_NAMES = {FILLED.name: "snow", AGE.name: "age", PROBABILITY.name: "probabil
 
 @dataclass(frozen=True)
 class FilledFacts:
-    """By zone, `packed`."""
+    """A filled map's totals by zone, each `packed`."""
 
     areas: bytes  # of snow, bare ground and water
     ages: bytes  # how many pixels have each age, from 0
@@ -90,7 +91,7 @@ def fill_gaps(run: Run, plan: Plan, filling: Filling | None) -> Outputs[FilledFa
 
 
 def fill_for_seasons(run: Run, plan: Plan, fillings: Fillings) -> Outputs[FilledFacts]:
-    """Seasons need two-sided filling. Unless the user's filled maps are such, others are made."""
+    """The two-sided filled maps that seasons need: the user's own, or else a hidden set."""
     if fillings.published and fillings.published.two_sided:
         run.update(TWO_SIDED, [])
         return run.outputs(FILLED_MAPS)
@@ -104,11 +105,11 @@ def _update(
         return run.update(kind, [])
     names, targets = {band.name: _FILE_NAMES[band.name] for band in _bands(filling)}, list[Target]()
     for tile, series in plan.series.items():
-        targets += daily_targets(plan, tile, filling, f"{folder}/{series.sheet.folder}", names)
+        targets += daily_targets(plan, tile, filling, f"{folder}/{series.domain.folder}", names)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[FilledFacts]]:
         for some, period in periods(due, plan, filling, run.runner, _days_a_task):
-            heavy = len(due) * period.sheet.grid.size > _PIXELS_WORTH_PROCESSES
+            heavy = len(due) * period.domain.grid.size > _PIXELS_WORTH_PROCESSES
             wanted = [target.key.day for target in some]
             yield Batch(some, partial(_fill, period, filling), wanted, heavy or period.isolate)
 
@@ -129,16 +130,19 @@ def _fill(
     period: Period, filling: Filling, wanted: Sequence[date], scratch: Scratch
 ) -> Iterator[Made[FilledFacts]]:
     """Fill consecutive days, a strip at a time."""
-    sheet, (calendar, places) = period.sheet, period.calendar(wanted)
+    domain, (calendar, places) = period.domain, period.calendar(wanted)
     tags = {"FILL": filling.name, "MAX_DAYS": filling.max_days, "WEIGHTS": filling.weights.origin}
     writers = [
-        {band.name: CogWriter(sheet.grid, band, sheet.tags(day) | tags) for band in _bands(filling)}
+        {
+            band.name: CogWriter(domain.grid, band, domain.tags(day) | tags)
+            for band in _bands(filling)
+        }
         for day in wanted
     ]
     areas: list[Any] = [0.0] * len(wanted)
     ages: list[Any] = [0] * len(wanted)
-    for rows, cube, in_cube in _strips_of_evidence(sheet, period.days, calendar):
-        surface = sheet.surface(_window(sheet.grid, rows.start, rows.stop))
+    for rows, cube, in_cube in _strips_of_evidence(domain, period.days, calendar):
+        surface = domain.surface(_window(domain.grid, rows.start, rows.stop))
         filled = fill_maps(cube, calendar[0], places, in_cube, filling)
         for n, (snow, age, water, probability) in enumerate(filled):
             writers[n][FILLED.name].add(snow)
@@ -157,10 +161,10 @@ def _window(grid: Grid, top: int, bottom: int) -> Window:
 
 
 def _strips_of_evidence(
-    sheet: Sheet, days: Sequence[Day], calendar: list[date]
+    domain: Domain, days: Sequence[Day], calendar: list[date]
 ) -> Iterator[tuple[slice, Array, slice]]:
-    """Some rows, a cube with them and their halo on every calendar day, and their place in it."""
-    grid = sheet.grid
+    """Yield each strip's rows, a cube of evidence with a margin, and their rows in the cube."""
+    grid = domain.grid
     height = next(grid.strips(_CUBE_BYTES // len(calendar))).height
     cube = np.zeros((len(calendar), min(height + 2 * HALO, grid.height), grid.width), np.int8)
     top = bottom = 0
@@ -172,9 +176,9 @@ def _strips_of_evidence(
             window = _window(grid, bottom, strip.padded.stop)
             if window.height:
                 for day in days:
-                    codes = read_day(reader, sheet, day, window)
+                    codes = read_day(reader, domain, day, window)
                     new_rows = cube[(day.date - calendar[0]).days, kept : kept + window.height]
-                    new_rows[:] = evidence(codes, sheet.threshold(day.date, window))
+                    new_rows[:] = evidence(codes, domain.threshold(day.date, window))
             top, bottom = strip.padded.start, strip.padded.stop
             for rows in even_parts(strip.core, BLOCK_ROWS):
                 yield rows, cube[:, : bottom - top], slice(rows.start - top, rows.stop - top)

@@ -1,4 +1,4 @@
-"""Labels beside NDSI, whether that is in their own table, in point tables or on rasters."""
+"""Join labels to NDSI, which may be in their own table, in point tables or in rasters."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -8,28 +8,28 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from snowmap.arrays import Array, IntArray
+from snowmap.common.arrays import Array, IntArray
+from snowmap.common.products import Product
+from snowmap.common.years import Span
 from snowmap.config import Config
 from snowmap.errors import InputError, some
-from snowmap.ground.fieldwork import Fieldwork
-from snowmap.products import Product
 from snowmap.rasters.assemble import one_instrument
 from snowmap.rasters.grid import NATIVE_PIXELS, Grid, Window, tile_grid
 from snowmap.rasters.ground_area import pixel_sides_km
 from snowmap.rasters.overlays import Mask, Overlay
 from snowmap.steps.readings import Readings
-from snowmap.years import Span
+from snowmap.tables.fieldwork import Fieldwork
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from snowmap.ground.cameras import Cameras
-    from snowmap.ground.join import Joined
-    from snowmap.ground.places import Places
+    from snowmap.tables.cameras import Cameras
+    from snowmap.tables.join import Joined
+    from snowmap.tables.places import Places
 
 
 def join(fieldwork: Fieldwork, readings: Readings | None) -> "Pairing":
-    """Labels beside NDSI. `Pairing.joined` does the work, if it turns out to be needed."""
+    """Prepare the join. No table is read until `Pairing.joined` or another member needs it."""
     return Pairing(fieldwork.config, fieldwork, readings)
 
 
@@ -50,8 +50,8 @@ class Pairing:
         return self.fieldwork.ndsi_from == "rasters"
 
     def joined(self, span: Span) -> "Joined":
-        from snowmap.ground import join
-        from snowmap.ground.point_tables import check_cloud_is_marked
+        from snowmap.tables import join
+        from snowmap.tables.point_tables import check_cloud_is_marked
 
         fieldwork, rasters = self.fieldwork, self.config.rasters
         labels, least = fieldwork.labels, fieldwork.settings.least_snow
@@ -92,34 +92,34 @@ class Pairing:
 
     @cached_property
     def places(self) -> "Places":
-        from snowmap.ground.places import Places
+        from snowmap.tables.places import Places
 
         named = self.readings["camera"].unique() if self.fieldwork.has_points else ()
         return Places.of(self.cameras, sorted(named))
 
     @property
     def cameras(self) -> "Cameras | None":
-        """Those that the readings are of. A point table needs none."""
+        """The cameras that the readings are of. A point table needs no camera table."""
         return self.fieldwork.camera_table if self.fieldwork.has_points else self.fieldwork.cameras
 
     @cached_property
     def daily_labels(self) -> "pd.DataFrame":
         """One label for each camera and day, cloudy or not, with the camera's position."""
-        from snowmap.ground import join
+        from snowmap.tables import join
 
         fieldwork, least = self.fieldwork, self.fieldwork.settings.least_snow
         return join.daily(fieldwork.labels, fieldwork.cameras, least, self.pixel_metres)
 
     @cached_property
     def reading_products(self) -> dict[Product, str]:
-        """Those of the `readings`, with a file of each."""
+        """The products that the `readings` come from, each with one file's name."""
         if self.fieldwork.has_points:
             return self.fieldwork.products
         return {source.product: source.name for source in self.extracted.inputs}
 
     @cached_property
     def products(self) -> dict[Product, str]:
-        """Those of the pairs, likewise."""
+        """The products that the pairs come from, each with one file's name."""
         return self.reading_products if self.from_rasters else self.fieldwork.products
 
     @cached_property
@@ -132,7 +132,7 @@ class Pairing:
 
     @property
     def _grids(self) -> list[Grid]:
-        """Without rasters, the instrument's own pixels: MODIS's, unless the inputs say."""
+        """The rasters' grids or, without rasters, the instrument's own. The default is MODIS's."""
         if self.from_rasters:
             return self.extracted.grids
         return [tile_grid(0, 0, 3000 if self.instrument == "VIIRS" else 2400)]
@@ -146,8 +146,8 @@ class Pairing:
         return max([NATIVE_PIXELS.get(self.instrument or "", 0), *sizes])
 
     def pixel_groups(self, pairs: "pd.DataFrame") -> IntArray:
-        """A number for each pair, which cameras in one pixel have in common."""
-        from snowmap.ground.pixels import pixel_groups
+        """A group number for each pair. Cameras in one pixel have the same number."""
+        from snowmap.tables.pixels import pixel_groups
 
         from_points = self.fieldwork.has_points and not self.fieldwork.labels.has_ndsi
         readings = self.fieldwork.point_readings if from_points else pairs
@@ -155,7 +155,7 @@ class Pairing:
 
     @property
     def place_classes(self) -> Array:
-        """NaN where a place has none."""
+        """The class raster's value at each place, or NaN where it has none."""
         sites = self.places.first_site
         if not self.config.calibration.class_raster:
             return np.full(len(sites), np.nan)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive import MAPS, Input, Inventory, Plan, Sheet
+from snowmap.archive import MAPS, Domain, Input, Inventory, Plan
 from snowmap.archive.inventory import by_date
 from snowmap.archive.kept import (
     BLOCK_SHAPE,
@@ -24,27 +24,27 @@ from snowmap.archive.kept import (
     write_copy,
 )
 from snowmap.archive.records import READINGS
-from snowmap.arrays import FloatArray
-from snowmap.bands import MAP, NDSI
-from snowmap.build import Batch, Key, Made, Output, Scratch, Target
-from snowmap.codes import FILL, OUTSIDE
+from snowmap.common.arrays import FloatArray
+from snowmap.common.bands import MAP, NDSI
+from snowmap.common.codes import FILL, OUTSIDE
+from snowmap.common.files import stamp
 from snowmap.errors import ConfigError, InputError, some
-from snowmap.files import stamp
+from snowmap.incremental import Batch, Key, Made, Output, Scratch, Target
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.grid import Grid
-from snowmap.rasters.parts import Part, Tiling
+from snowmap.rasters.partial import PartialRaster, Tiling
 from snowmap.rasters.read import Reader, days_a_task
 from snowmap.rasters.scenes import Address, Scene
 from snowmap.run_context import Run
-from snowmap.steps.around_cameras import POSITIONS, camera_positions
+from snowmap.steps.fill_at_cameras import POSITIONS, camera_positions
 from snowmap.steps.join import Pairing
 
 
 class _Job(NamedTuple):
     scene: Scene
-    twins: list[str]  # the ids of its satellite's other scenes of the same day and ground
+    duplicates: list[str]  # the ids of its satellite's other scenes of the same day and ground
     max_qa: int | None
-    part: Part
+    part: PartialRaster
 
 
 def keep_ndsi(run: Run, pairing: Pairing, inventory: Inventory, plan: Plan) -> Plan:
@@ -59,10 +59,12 @@ def keep_ndsi(run: Run, pairing: Pairing, inventory: Inventory, plan: Plan) -> P
             if scene.path in inventory.copies:
                 only_copies.append(key)
             elif is_wanted and (part := needed(scene.grid)).blocks:
-                twins = overlapping(scene, (other for other in scenes if other.rank == scene.rank))
-                made_from = f"{sorted(part.blocks)} {twins}"
+                duplicates = overlapping(
+                    scene, (other for other in scenes if other.rank == scene.rank)
+                )
+                made_from = f"{sorted(part.blocks)} {duplicates}"
                 targets.append(Target(key, made_from, files_of(key), always=day in mapped))
-                jobs[key] = _Job(scene, twins, inventory.settings.max_qa, part)
+                jobs[key] = _Job(scene, duplicates, inventory.settings.max_qa, part)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[Copy]]:
         most = min(days_a_task(job.scene.grid, job.scene.depth) for job in jobs.values())
@@ -75,7 +77,7 @@ def keep_ndsi(run: Run, pairing: Pairing, inventory: Inventory, plan: Plan) -> P
     if kept.made:
         run.store.commit([KEPT.name])  # before any map, whose raster may then be deleted
     _note_returning_maps(run, only_copies)
-    current = (jobs.keys() & kept.keys()) - set(run.compared[KEPT].behind)
+    current = (jobs.keys() & kept.keys()) - set(run.compared[KEPT].outdated)
     copies = {jobs[key].scene.address: kept[key] for key in current}
     return plan.with_scenes(partial(_from_its_copy, copies))
 
@@ -89,7 +91,7 @@ def _discard_unreadable(run: Run, targets: Sequence[Target]) -> None:
 
 
 def _from_its_copy(copies: Mapping[Address, Output[Copy]], scene: Scene) -> Scene:
-    """A copy is quicker to read than a granule or a stack, which makes up for writing it."""
+    """Read a scene from its copy, which is quicker than a granule or a stack."""
     if not (copy := copies.get(scene.address)):
         return scene
     address = copy.facts.address(copy.path(NDSI.name))
@@ -100,7 +102,7 @@ def _from_its_copy(copies: Mapping[Address, Output[Copy]], scene: Scene) -> Scen
 
 def _copy(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[Copy]]:
     with Reader() as reader:
-        for scene, twins, max_qa, part in jobs:
+        for scene, duplicates, max_qa, part in jobs:
             source, read, held = Input.of(scene), partial(reader.codes, scene), part.held
             is_whole = len(held) == len(part.tiling.windows)
             if is_verbatim := is_whole and _is_compact_already(scene):
@@ -109,7 +111,9 @@ def _copy(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[Copy]]:
                 file = scratch.stage(partial(copyfile, scene.path))
             else:
                 file = scratch.stage(partial(write_copy, source, held, read))
-            copy = Copy(source, twins, max_qa, None if is_whole else part, scene.parts, is_verbatim)
+            copy = Copy(
+                source, duplicates, max_qa, None if is_whole else part, scene.parts, is_verbatim
+            )
             yield Made(copy, {NDSI.name: file})
 
 
@@ -123,22 +127,22 @@ def _is_compact_already(scene: Scene) -> bool:
     )
 
 
-def _blocks_needed(run: Run, pairing: Pairing, plan: Plan, grid: Grid) -> Part:
+def _blocks_needed(run: Run, pairing: Pairing, plan: Plan, grid: Grid) -> PartialRaster:
     tiling = Tiling(grid, BLOCK_SHAPE)
     if not run.config.region.is_bounded:
-        return Part(tiling, frozenset(range(len(tiling.windows))))
-    sheet = plan.series[""].sheet
+        return PartialRaster(tiling, frozenset(range(len(tiling.windows))))
+    domain = plan.series[""].domain
     _, rows, cols = grid.locate(*_camera_positions(run, pairing))
     blocks = dict(enumerate(tiling.windows))
     at_cameras = {n for n, block in blocks.items() if block.holds(rows, cols).any()}
-    in_region = {n for n, block in blocks.items() if _is_in(sheet, grid.crop(block))}
-    return Part(tiling, frozenset(at_cameras | in_region))
+    in_region = {n for n, block in blocks.items() if _is_in(domain, grid.crop(block))}
+    return PartialRaster(tiling, frozenset(at_cameras | in_region))
 
 
-def _is_in(sheet: Sheet, block: Grid) -> bool:
-    """Masked pixels count, so that the mask can still be changed."""
-    shared = sheet.touches(block)
-    return bool(shared and np.any(sheet.exclusions(shared) != OUTSIDE))
+def _is_in(domain: Domain, block: Grid) -> bool:
+    """Whether a block touches the region. Masked pixels count, so that the mask can be changed."""
+    shared = domain.touches(block)
+    return bool(shared and np.any(domain.exclusions(shared) != OUTSIDE))
 
 
 def _camera_positions(run: Run, pairing: Pairing) -> FloatArray:
@@ -151,7 +155,7 @@ def _camera_positions(run: Run, pairing: Pairing) -> FloatArray:
 
 
 def _note_returning_maps(run: Run, only_copies: Sequence[Key]) -> None:
-    """Someone who removes a day's raster and its map may mean to be rid of the day."""
+    """Say when a removed map is made again, since the user may have meant to be rid of the day."""
     days = {key.day for key in only_copies}
     maps = (output for key, output in run.outputs(MAPS).items() if key.day in days)
     if gone := {one.key.day for one in maps if not run.store.has_file(one.record.files[MAP.name])}:

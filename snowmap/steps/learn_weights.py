@@ -6,19 +6,19 @@ import numpy as np
 
 from snowmap.calibration.assess import Method, plain
 from snowmap.calibration.counts import Groups, Scores
-from snowmap.calibration.filling import MOST_FOLDS, LabelledSeries, learn_filling
+from snowmap.calibration.filling_weights import MOST_FOLDS, LabelledSeries, learn_filling
 from snowmap.calibration.pairs import Pairs, at_most
 from snowmap.calibration.validation import Validation
-from snowmap.codes import FILL, UNKNOWN
-from snowmap.ground.join import Joined
+from snowmap.common.codes import FILL, UNKNOWN
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.steps.join import Pairing
+from snowmap.tables.join import Joined
 
 
 def filling_of(
     joined: Joined, pairs: Pairs, method: Method, thresholds: Thresholds, pairing: Pairing
 ) -> dict[str, Any] | None:
-    """None where the labels' own table gave the NDSI, which then lacks the days between them."""
+    """Learn and score the weights. None if the labels held the NDSI, and so lack unseen days."""
     if joined.days is None:
         return None
     places, readings = pairing.places, pairing.readings

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive import MAPS, Day, Input, MapFacts, Plan, Sheet, read_day
+from snowmap.archive import MAPS, Day, Domain, Input, MapFacts, Plan, read_day
 from snowmap.archive.days import day_fingerprint
 from snowmap.archive.masks import MaskWriter
 from snowmap.archive.records import packed, unpacked
-from snowmap.arrays import FloatArray
-from snowmap.bands import MAP
-from snowmap.build import Batch, Key, Made, Outputs, Scratch, Target
-from snowmap.codes import FILL, is_water
+from snowmap.common.arrays import FloatArray
+from snowmap.common.bands import MAP
+from snowmap.common.codes import FILL, is_water
 from snowmap.errors import InputError, count, some
+from snowmap.incremental import Batch, Key, Made, Outputs, Scratch, Target
 from snowmap.mapping.areas import ClassAreas, class_areas
 from snowmap.mapping.classify import classify_codes
 from snowmap.mapping.surface import Surface
@@ -29,7 +29,7 @@ _IN_CACHE = 1_300_000  # pixels whose arrays fit the processor's cache: 512 rows
 
 class _Job(NamedTuple):
     day: Day
-    known_areas: FloatArray  # its first rows, if the record knows them better than the scenes do
+    known_areas: FloatArray  # rows of areas to keep from a frozen day's record
 
 
 def make_maps(run: Run, plan: Plan) -> Outputs[MapFacts]:
@@ -40,12 +40,12 @@ def make_maps(run: Run, plan: Plan) -> Outputs[MapFacts]:
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[MapFacts]]:
         for tile, of_tile in groupby(due, lambda target: target.key.part):
-            sheet, days = plan.series[tile].sheet, plan.series[tile].days.values()
+            domain, days = plan.series[tile].domain, plan.series[tile].days.values()
             depth = max((scene.depth for day in days for scene in day.scenes), default=1)
-            for targets in run.runner.batches(list(of_tile), days_a_task(sheet.grid, depth)):
+            for targets in run.runner.batches(list(of_tile), days_a_task(domain.grid, depth)):
                 jobs = [_job(plan, maps, target.key) for target in targets]
                 isolate = any(job.day.isolate for job in jobs)
-                yield Batch(targets, partial(_map_days, sheet), jobs, isolate)
+                yield Batch(targets, partial(_map_days, domain), jobs, isolate)
 
     run.update(MAPS, _targets(plan, maps), batches=batches)
     thresholds, made, total, frozen = plan.thresholds, len(maps.made), len(maps), plan.frozen
@@ -54,9 +54,9 @@ def make_maps(run: Run, plan: Plan) -> Outputs[MapFacts]:
         "maps", f"Maps at threshold {thresholds}: {made:,} made, {total:,} in all{of_them}.",
         threshold=thresholds.regional, maps=total, maps_made=made, maps_frozen=frozen,
     )  # fmt: skip
-    if behind := sorted({key.day for key in run.compared[MAPS].behind}):
+    if outdated := sorted({key.day for key in run.compared[MAPS].outdated}):
         run.summary.note(
-            f"Outside these dates, the rasters of {some(behind)} have changed since they were "
+            f"Outside these dates, the rasters of {some(outdated)} have changed since they were "
             "mapped. Their maps, areas and seasons are out of date until a run covers them."
         )
     return maps
@@ -73,47 +73,53 @@ def _check_span(run: Run, plan: Plan) -> None:
 
 def _targets(plan: Plan, maps: Outputs[MapFacts]) -> Iterator[Target]:
     for tile, series in plan.series.items():
-        sheet = series.sheet
+        domain = series.domain
         for day in series.days.values():
             old = maps.get(key := Key(tile, day.date))
             # Area rows of other zones cannot stand in the table, whatever dates were asked for.
-            same_pixels = old and old.record.basis == sheet.recipe
-            rezoned = bool(old and same_pixels and old.facts.zoning != sheet.zoning)
-            files = {MAP.name: f"maps/{sheet.folder}snow_{day.date}.tif"}
-            yield Target(key, day.fingerprint, files, sheet.recipe, always=rezoned)
+            same_pixels = old and old.record.settings_hash == domain.settings_hash
+            rezoned = bool(old and same_pixels and old.facts.zones_hash != domain.zones_hash)
+            files = {MAP.name: f"maps/{domain.folder}snow_{day.date}.tif"}
+            yield Target(key, day.fingerprint, files, domain.settings_hash, always=rezoned)
 
 
 def _job(plan: Plan, maps: Outputs[MapFacts], key: Key) -> _Job:
-    """A frozen scene cannot tell cloud from night, so its day keeps the areas that still hold."""
-    day, sheet, old = plan.day(key), plan.sheet(key), maps.get(key)
+    """Describe one day's work. A frozen day keeps its areas, as its map shows no cloud or night."""
+    day, domain, old = plan.day(key), plan.domain(key), maps.get(key)
     known = np.zeros((0, len(ClassAreas._fields)))
     if day.is_frozen and old:
         if old.record.made_from == day.fingerprint:
-            return _Job(day, unpacked(old.facts.areas, len(sheet.zones)))
-        if old.record.made_from == day_fingerprint(sheet.recipe, old.facts.zoning, day.scenes):
+            return _Job(day, unpacked(old.facts.areas, len(domain.zones)))
+        if old.record.made_from == day_fingerprint(
+            domain.settings_hash, old.facts.zones_hash, day.scenes
+        ):
             known = np.array([old.facts.whole])  # only the zones are new
     return _Job(day, known)
 
 
-def _map_days(sheet: Sheet, jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[MapFacts]]:
-    surface = lru_cache(maxsize=16)(sheet.surface)
+def _map_days(domain: Domain, jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[MapFacts]]:
+    surface = lru_cache(maxsize=16)(domain.surface)
     with Reader() as reader:
         for job in jobs:
-            yield _map_day(reader, sheet, surface, job, scratch)
+            yield _map_day(reader, domain, surface, job, scratch)
 
 
 def _map_day(
-    reader: Reader, sheet: Sheet, surface: Callable[[Window], Surface], job: _Job, scratch: Scratch
+    reader: Reader,
+    domain: Domain,
+    surface: Callable[[Window], Surface],
+    job: _Job,
+    scratch: Scratch,
 ) -> Made[MapFacts]:
     day, inputs = job.day, [Input.of(scene) for scene in job.day.scenes]
     names = ", ".join(sorted(source.name for source in inputs))
-    writer = CogWriter(sheet.grid, MAP, sheet.tags(day.date) | {"SOURCES": names})
+    writer = CogWriter(domain.grid, MAP, domain.tags(day.date) | {"SOURCES": names})
     water, fill, areas = MaskWriter(), MaskWriter(), np.array(0.0)
-    for strip in sheet.grid.strips():
-        strip_codes = read_day(reader, sheet, day, strip)
-        for part in sheet.grid.crop(strip).strips(_IN_CACHE):
+    for strip in domain.grid.strips():
+        strip_codes = read_day(reader, domain, day, strip)
+        for part in domain.grid.crop(strip).strips(_IN_CACHE):
             codes, window = strip_codes[part.slices], part._replace(row=strip.row + part.row)
-            snow = classify_codes(codes, sheet.threshold(day.date, window))
+            snow = classify_codes(codes, domain.threshold(day.date, window))
             wet, blank = is_water(codes), codes == FILL
             writer.add(snow)
             water.add(wet)
@@ -122,10 +128,10 @@ def _map_day(
     by_zone = areas.round(6)
     by_zone[: len(job.known_areas)] = job.known_areas
     facts = MapFacts(
-        sheet.grid,
-        sheet.zoning,
-        str(sheet.thresholds),
-        sheet.thresholds.single,
+        domain.grid,
+        domain.zones_hash,
+        str(domain.thresholds),
+        domain.thresholds.single,
         inputs,
         ClassAreas(*by_zone[0].tolist()),
         packed(by_zone),

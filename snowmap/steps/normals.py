@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive import Plan, Sheet
-from snowmap.arrays import Array
-from snowmap.bands import NORMAL, SEASON
-from snowmap.build import Batch, Key, Kind, Made, Output, Outputs, Scratch, Target
+from snowmap.archive import Domain, Plan
+from snowmap.common.arrays import Array
+from snowmap.common.bands import NORMAL, SEASON
+from snowmap.common.files import fingerprint
+from snowmap.common.years import YearExtent
 from snowmap.errors import count
-from snowmap.files import fingerprint
+from snowmap.incremental import Batch, Key, Kind, Made, Output, Outputs, Scratch, Target
 from snowmap.mapping.summaries import LEAST_YEARS, normal
 from snowmap.rasters.cog import CogWriter
+from snowmap.rasters.cog_reader import read_window
 from snowmap.rasters.grid import Window
-from snowmap.rasters.stored import read_window
 from snowmap.run_context import Run
 from snowmap.steps.seasons import SEASON_METHOD
-from snowmap.years import Stretch
 
 _MOST_VALUES = 30_000_000  # of one measure, in memory at once
 
@@ -29,17 +29,17 @@ class NormalFacts:
 
 
 class SeasonFiles(NamedTuple):
-    """Some snow years of one sheet, as a worker reads them."""
+    """Some snow years of one domain, as a worker reads them."""
 
-    sheet: Sheet
+    domain: Domain
     paths: dict[str, list[str]]  # by layer, then year
 
     @classmethod
-    def of(cls, sheet: Sheet, years: Sequence[Output[Stretch]]) -> "SeasonFiles":
-        return cls(sheet, {name: [year.path(name) for year in years] for name in SEASON})
+    def of(cls, domain: Domain, years: Sequence[Output[YearExtent]]) -> "SeasonFiles":
+        return cls(domain, {name: [year.path(name) for year in years] for name in SEASON})
 
     def strips(self) -> Iterator[Window]:
-        return self.sheet.grid.strips(_MOST_VALUES // (len(self.paths["snow_days"]) + 4))
+        return self.domain.grid.strips(_MOST_VALUES // (len(self.paths["snow_days"]) + 4))
 
     def read(self, layer: str, strip: Window) -> Array:
         """As (year, y, x)."""
@@ -57,19 +57,21 @@ NORMALS = Kind(
 )
 
 
-def find_normals(run: Run, plan: Plan, seasons: Outputs[Stretch]) -> Outputs[NormalFacts]:
+def find_normals(run: Run, plan: Plan, seasons: Outputs[YearExtent]) -> Outputs[NormalFacts]:
     targets, whole = [], {}
     for tile, series in plan.series.items():
-        sheet = series.sheet
+        domain = series.domain
         whole[tile] = [year for year in seasons.of_tile(tile) if not year.facts.is_partial]
-        made_from = fingerprint([y.digest for y in whole[tile]], sheet.recipe, sheet.simulated)
-        files = {b.name: f"summaries/{sheet.folder}{b.name}.tif" for b in NORMAL.values()}
+        made_from = fingerprint(
+            [y.digest for y in whole[tile]], domain.settings_hash, domain.simulated
+        )
+        files = {b.name: f"summaries/{domain.folder}{b.name}.tif" for b in NORMAL.values()}
         targets.append(Target(Key(tile), made_from, files))
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[NormalFacts]]:
         for target in due:
             years = whole[target.key.part]
-            files = SeasonFiles.of(plan.sheet(target.key), years)
+            files = SeasonFiles.of(plan.domain(target.key), years)
             yield Batch([target], _average, [(files, [year.facts for year in years])])
 
     normals = run.update(NORMALS, targets, batches=batches)
@@ -83,15 +85,15 @@ def find_normals(run: Run, plan: Plan, seasons: Outputs[Stretch]) -> Outputs[Nor
 
 
 def _average(
-    jobs: Sequence[tuple[SeasonFiles, list[Stretch]]], scratch: Scratch
+    jobs: Sequence[tuple[SeasonFiles, list[YearExtent]]], scratch: Scratch
 ) -> Iterator[Made[NormalFacts]]:
     for files, years in jobs:
-        numbers, tags = [year.start.year for year in years], files.sheet.tags()
+        numbers, tags = [year.start.year for year in years], files.domain.tags()
         if years:
             tags |= {"SNOW_YEARS": " ".join(map(str, numbers)), "DAY_1": f"{years[0].start:%m-%d}"}
         staged = {}
         for measure, band in NORMAL.items():
-            writer = CogWriter(files.sheet.grid, band, tags)
+            writer = CogWriter(files.domain.grid, band, tags)
             for strip in files.strips():
                 writer.add(normal(files.read(measure, strip)))
             staged[band.name] = scratch.stage(writer.save)

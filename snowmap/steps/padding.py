@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from snowmap.archive import MapFacts, Sheet
+from snowmap.archive import Domain, MapFacts
 from snowmap.archive.masks import read_mask
-from snowmap.build import Builder, Key, Kind, Made, Scratch
-from snowmap.files import fingerprint
+from snowmap.common.files import fingerprint
+from snowmap.incremental import Builder, Key, Kind, Made, Scratch
 from snowmap.rasters.bits import unpack
 from snowmap.rasters.cog import deflate
 
@@ -23,10 +23,10 @@ class Padding:
     of: frozenset[str]  # the days' masks, so that a new day need not read them all again
 
 
-PADDING = Kind("padding", Padding, memo=True)
+PADDING = Kind("padding", Padding, is_cache=True)
 
 
-def find_padding(sheet: Sheet, maps: Sequence[MapFacts], builder: Builder) -> Padding | None:
+def find_padding(domain: Domain, maps: Sequence[MapFacts], builder: Builder) -> Padding | None:
     masks = frozenset(facts.fill or "" for facts in maps)
     # Where clouds are stored as fill too, a few days cannot tell the two apart.
     can_tell = len(maps) >= _DAYS_TO_TELL or len(masks) < len(maps)
@@ -34,22 +34,22 @@ def find_padding(sheet: Sheet, maps: Sequence[MapFacts], builder: Builder) -> Pa
         return None
 
     def find() -> Made[Padding]:
-        old, needed = builder.outputs(PADDING).get(Key(sheet.tile)), masks
+        old, needed = builder.outputs(PADDING).get(Key(domain.tile)), masks
         if old and old.facts.of <= masks and builder.store.has_array(old.facts.mask):
             needed = masks - old.facts.of | {old.facts.mask}
-        arguments = sheet, list(map(builder.store.array, needed)), builder.store.scratch
+        arguments = domain, list(map(builder.store.array, needed)), builder.store.scratch
         mask, km2 = builder.runner.one("Finding padding", _shared_by_all, *arguments)
         return Made(Padding(mask, km2, masks), arrays=[mask])
 
-    made_from = fingerprint(sorted(masks), sheet.recipe, sheet.zoning)
-    return builder.remember(PADDING, Key(sheet.tile), made_from, find)
+    made_from = fingerprint(sorted(masks), domain.settings_hash, domain.zones_hash)
+    return builder.cached(PADDING, Key(domain.tile), made_from, find)
 
 
 def _shared_by_all(
-    sheet: Sheet, masks: Sequence[Path], scratch: Scratch
+    domain: Domain, masks: Sequence[Path], scratch: Scratch
 ) -> tuple[str, list[float]]:
-    bits = read_mask(masks[0], sheet.grid)
+    bits = read_mask(masks[0], domain.grid)
     for mask in masks[1:]:
-        bits = bits & read_mask(mask, sheet.grid)
-    strips = [sheet.surface(strip).areas([unpack(bits, strip)]) for strip in sheet.grid.strips()]
+        bits = bits & read_mask(mask, domain.grid)
+    strips = [domain.surface(strip).areas([unpack(bits, strip)]) for strip in domain.grid.strips()]
     return scratch.keep_bytes(deflate(bits)), np.sum(strips, 0)[:, 0].round(6).tolist()

@@ -10,28 +10,28 @@ import numpy as np
 
 from snowmap.archive import Input, Inventory
 from snowmap.archive.records import READINGS, DayReadings
-from snowmap.arrays import Array, Codes, FloatArray, IntArray
-from snowmap.build import Builder, Key, Kind, Made, Outputs
-from snowmap.codes import FILL, says_more
+from snowmap.common.arrays import Array, Codes, FloatArray, IntArray
+from snowmap.common.codes import FILL, says_more
+from snowmap.common.files import fingerprint
 from snowmap.errors import InputError, count, some
-from snowmap.files import fingerprint
-from snowmap.ground.fieldwork import Fieldwork
+from snowmap.incremental import Builder, Key, Kind, Made, Outputs
 from snowmap.rasters.grid import Grid
+from snowmap.tables.fieldwork import Fieldwork
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from snowmap.ground.cameras import Cameras
+    from snowmap.tables.cameras import Cameras
 
 
 class SiteList(NamedTuple):
     """The sites that a scene was read at."""
 
-    grid: Grid  # whose pixels their names are of
+    grid: Grid  # the grid whose rows and columns the names use
     names: list[str]
 
 
-SITE_LISTS = Kind("site lists", SiteList, memo=True)
+SITE_LISTS = Kind("site lists", SiteList, is_cache=True)
 _UNCOVERED = 255  # in place of a satellite's rank
 
 
@@ -50,14 +50,14 @@ class Sites:
         return self.cameras.active(np.datetime64(day))
 
     def _names(self, grid: Grid) -> Array:
-        """A site is known by its camera and its pixel, so that a small correction loses nothing."""
+        """Name each site by its camera and pixel, so that a small correction loses nothing."""
         sites = zip(self.camera, *grid.pixels(self.lon, self.lat), strict=True)
         return np.array([fingerprint(*site) for site in sites])
 
     def store_list(self, grid: Grid, sites: IntArray) -> str:
         names = self.names(grid)[sites].tolist()
         name = fingerprint(names)
-        self._builder.remember(SITE_LISTS, Key(name), "", lambda: Made(SiteList(grid, names)))
+        self._builder.cached(SITE_LISTS, Key(name), "", lambda: Made(SiteList(grid, names)))
         return name
 
     def _places(self, site_list: str, grid: Grid) -> IntArray:
@@ -143,7 +143,7 @@ def _off_the_grids(lon: FloatArray, lat: FloatArray, grids: Sequence[Grid]) -> I
 
 
 def check_coverage(cameras: "Cameras", grids: Sequence[Grid]) -> str | None:
-    """Refuse if every camera is off the rasters. Otherwise, a sentence that names any that are."""
+    """Refuse if every camera is off the rasters. If only some are, return a note of them."""
     camera, lon, lat = (cameras.sites[column].to_numpy() for column in ("camera", "lon", "lat"))
     if not len(outside := _off_the_grids(lon, lat, grids)):
         return None

@@ -8,31 +8,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive import MAPS, Plan
-from snowmap.archive.causes import why_unknown
 from snowmap.archive.listing import key_of
 from snowmap.archive.points import Lookup, by_day, values_at
-from snowmap.arrays import Array
-from snowmap.bands import AGE, FILLED, MAP, PROBABILITY, SEASON
-from snowmap.build import Kind, Made
-from snowmap.build.moves import rename
-from snowmap.codes import UNKNOWN
+from snowmap.archive.unknown_reasons import why_unknown
+from snowmap.common.arrays import Array
+from snowmap.common.bands import AGE, FILLED, MAP, PROBABILITY, SEASON
+from snowmap.common.codes import UNKNOWN
+from snowmap.common.files import sha256, write_csv
+from snowmap.common.vectors import read_points
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError, OutputError, count
-from snowmap.files import sha256, write_csv
-from snowmap.ground.columns import Columns
-from snowmap.ground.export import csv_rows
-from snowmap.ground.fixes import Fixes, PointSettings, fixes_in, points_of
-from snowmap.ground.tables import TABLES, Table, read_table
+from snowmap.incremental import Kind, Made
+from snowmap.incremental.moves import rename
 from snowmap.mapping.dates_at_points import YearAtPoints, days_since_snow_off
 from snowmap.mapping.fill import Filling
 from snowmap.run_context import Run
 from snowmap.steps.fill import FILLED_MAPS
 from snowmap.steps.seasons import SEASONS
-from snowmap.vectors import read_points
+from snowmap.tables.columns import Columns
+from snowmap.tables.export import csv_rows
+from snowmap.tables.gps_fixes import Fixes, PointSettings, fixes_in, points_of
+from snowmap.tables.read import TABLES, Table, read_table
 
 WHOLE_COLUMNS = ("snow", "snow_age_days", "days_since_snow_off")
 REASON = "snow_unknown_reason"
-SAMPLES = Kind("samples", list[str], memo=True)  # the hashes of what was last written to a path
+SAMPLES = Kind("samples", list[str], is_cache=True)  # the hashes of what was last written to a path
 
 
 NewColumns = dict[str, Any]  # by name, with NaN for unknown
@@ -67,7 +67,7 @@ def points_in(table: Table, settings: PointSettings, config: Config) -> Points:
 
 def snow_at_points(run: Run, points: Points, plan: Plan, filling: Filling | None) -> NewColumns:
     table, fixes, added = points
-    grids = [series.sheet.grid for series in plan.series.values()]
+    grids = [series.domain.grid for series in plan.series.values()]
     if not any(len(grid.locate(fixes.lon, fixes.lat)[0]) for grid in grids):
         cause = "check their coordinates and CRS"
         if any(len(grid.locate(fixes.lat, fixes.lon)[0]) for grid in grids):
@@ -95,14 +95,19 @@ def _at_points(run: Run, plan: Plan, fixes: Fixes) -> list[Array]:
     since = np.full(len(days), np.nan)
     bands = [SEASON[name] for name in ("snow_on", "snow_off", "snow_days")]
     for tile, series in plan.series.items():
-        located = series.sheet.grid.locate(lon, lat)
+        located = series.domain.grid.locate(lon, lat)
         years = [
             YearAtPoints(year.facts.start, year.facts.last, *read([Lookup(year, *located)], bands))
             for year in builder.outputs(SEASONS).of_tile(tile)
         ]
         since = np.where(np.isnan(since), days_since_snow_off(years, days, snow), since)
     known = np.where(snow == UNKNOWN, np.nan, 1)
-    return [known * snow, known * age, since, *(known * chance / 100 for chance in percent)]
+    return [
+        known * snow,
+        known * age,
+        since,
+        *(known * probability / 100 for probability in percent),
+    ]
 
 
 def refuse_to_overwrite(run: Run, out: Path) -> None:
@@ -123,7 +128,7 @@ def write_sample(run: Run, points: Points, added: NewColumns, out: Path) -> None
         write_csv(draft, list(frame), csv_rows(frame))
         hashes = [sha256(path) for path in (draft, out) if path.exists()]  # a kill may leave either
         key = key_of(str(out.absolute()), run.store.root)
-        run.builder.remember(SAMPLES, key, str(hashes), lambda: Made(hashes))
+        run.builder.cached(SAMPLES, key, str(hashes), lambda: Made(hashes))
         run.store.commit()
         rename(draft, out)
     finally:

@@ -9,18 +9,18 @@ import numpy as np
 
 from snowmap.archive import Plan
 from snowmap.archive.zones import ALL
-from snowmap.arrays import Array
-from snowmap.bands import NO_DATE, NORMAL
-from snowmap.build import Key, Kind, Made, Outputs, Target, Task
+from snowmap.common.arrays import Array
+from snowmap.common.bands import NO_DATE, NORMAL
+from snowmap.common.files import as_text, fingerprint, write_csv
+from snowmap.common.years import YearExtent
 from snowmap.errors import ConfigError, some
-from snowmap.files import as_text, fingerprint, write_csv
+from snowmap.incremental import Key, Kind, Made, Outputs, Target, Task
 from snowmap.mapping.summaries import LEAST_WHOLE, Totals, totals_by_zone
+from snowmap.rasters.cog_reader import read_window
 from snowmap.rasters.grid import Window
-from snowmap.rasters.stored import read_window
 from snowmap.run_context import Run
 from snowmap.steps.normals import NormalFacts, SeasonFiles
 from snowmap.steps.seasons import SEASON_METHOD
-from snowmap.years import Stretch
 
 Row = dict[str, Any]  # by column
 ByZoneAndYear = dict[tuple[str, int], Array]
@@ -54,7 +54,7 @@ SEASON_BY_ZONE = Kind(
 
 
 def write_season_by_zone(
-    run: Run, plan: Plan, seasons: Outputs[Stretch], normals: Outputs[NormalFacts]
+    run: Run, plan: Plan, seasons: Outputs[YearExtent], normals: Outputs[NormalFacts]
 ) -> None:
     if len({year.facts.years for year in seasons.values()}) > 1:
         raise ConfigError(
@@ -76,8 +76,8 @@ def write_season_by_zone(
         ]
         return Made(ZoneSeasonFacts(winters), {"table": table})
 
-    zoning = [series.sheet.zoning for series in plan.series.values()]
-    made_from = fingerprint([seasons.digests(), normals.digests()], zoning)
+    zones_hash = [series.domain.zones_hash for series in plan.series.values()]
+    made_from = fingerprint([seasons.digests(), normals.digests()], zones_hash)
     targets = [Target(Key(), made_from, {"table": "season_by_zone.csv"})] if seasons else []
     facts = run.update(SEASON_BY_ZONE, targets, make=make).single
     winters = facts.winters if facts else []
@@ -103,19 +103,19 @@ def _rows(
 
 
 def _totals(
-    run: Run, plan: Plan, seasons: Outputs[Stretch], normals: Outputs[NormalFacts]
+    run: Run, plan: Plan, seasons: Outputs[YearExtent], normals: Outputs[NormalFacts]
 ) -> tuple[dict[str, float], ByZoneAndYear]:
     """Each zone's pixels of land, and the `Totals` of each measure."""
     land: dict[str, float] = defaultdict(float)
     totals: ByZoneAndYear = defaultdict(lambda: np.zeros((len(NORMAL), len(Totals._fields))))
     for key, of_tile in normals.items():
-        sheet, years = plan.sheet(key), seasons.of_tile(key.part)
-        files = SeasonFiles.of(sheet, years)
+        domain, years = plan.domain(key), seasons.of_tile(key.part)
+        files = SeasonFiles.of(domain, years)
         paths = [of_tile.path(band.name) for band in NORMAL.values()]
         tasks = [Task(_sum_strip, (files, paths, strip)) for strip in files.strips()]
         strips = run.runner.in_order("Comparing winters", tasks)
         pixels, sums = (np.sum(parts, axis=0) for parts in zip(*strips, strict=True))
-        for zone, its_land, its_sums in zip(sheet.zones, pixels, sums, strict=True):
+        for zone, its_land, its_sums in zip(domain.zones, pixels, sums, strict=True):
             land[zone] += its_land.item()
             for year, of_year in zip(years, its_sums, strict=True):
                 totals[zone, year.facts.start.year] += of_year
@@ -124,7 +124,7 @@ def _totals(
 
 def _sum_strip(files: SeasonFiles, normals: list[str], strip: Window) -> tuple[Array, Array]:
     """The land by zone, and the `Totals` by zone, year and measure."""
-    surface, totals = files.sheet.surface(strip), []
+    surface, totals = files.domain.surface(strip), []
     is_land = (files.read("days_observed", strip) != NO_DATE).any(0)
     for measure, path in zip(NORMAL, normals, strict=True):
         totals.append(totals_by_zone(files.read(measure, strip), read_window(path, strip), surface))
@@ -132,7 +132,7 @@ def _sum_strip(files: SeasonFiles, normals: list[str], strip: Window) -> tuple[A
 
 
 def _columns(measure: str, totals: Totals, land: float, *, is_spanned: bool) -> Row:
-    """Part of a year has only its early or its late dates, so its anomalies would mislead."""
+    """One measure's columns. A partial year gets no anomaly, since it lacks early or late dates."""
     total, pixels, departures, compared = totals
     return {
         measure: _ratio(total, pixels, 3),
@@ -143,4 +143,5 @@ def _columns(measure: str, totals: Totals, land: float, *, is_spanned: bool) -> 
 
 
 def _ratio(part: float, whole: float, digits: int) -> float | None:
-    return round(float(part / whole), digits) + 0.0 if whole else None  # adding 0 unsigns -0
+    # Adding 0 turns -0.0 into 0.0.
+    return round(float(part / whole), digits) + 0.0 if whole else None

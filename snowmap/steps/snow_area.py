@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snowmap.archive import MapFacts, Plan, Sheet
+from snowmap.archive import Domain, MapFacts, Plan
 from snowmap.archive.records import unpacked
 from snowmap.archive.zones import ALL, UNZONED
-from snowmap.arrays import Array
-from snowmap.build import Key, Kind, Made, Outputs, Target
-from snowmap.files import as_text, fingerprint, write_csv
+from snowmap.common.arrays import Array
+from snowmap.common.files import as_text, fingerprint, write_csv
+from snowmap.incremental import Key, Kind, Made, Outputs, Target
 from snowmap.mapping import area_table
 from snowmap.mapping.area_table import Columns
 from snowmap.mapping.areas import ClassAreas
@@ -43,12 +43,12 @@ class AreaDay(NamedTuple):
 class AreaFacts:
     days: list[AreaDay]  # of the whole region
     curves: dict[str, list[float | None]]  # each day's snow fraction, filled if it can be, by zone
-    zones: int  # of which only the largest have a curve
+    zones: int  # how many zones there are. Only the largest have a curve.
     padding: dict[str, str]  # the name of its mask, by tile
 
 
 class _Tally(NamedTuple):
-    """Each is by day, then zone."""
+    """Totals for the table. The first two axes of each array are day and zone."""
 
     observed: Array  # then the fields of `ClassAreas`
     filled: Array  # then snow, bare ground and water
@@ -60,14 +60,14 @@ class _Tally(NamedTuple):
 
 
 @dataclass
-class _SheetAreas:
-    sheet: Sheet
+class _DomainAreas:
+    domain: Domain
     maps: dict[date, MapFacts]
     filled: dict[date, FilledFacts]
     padding: Padding | None
 
     def _observed(self, facts: MapFacts) -> Array:
-        areas = unpacked(facts.areas, len(self.sheet.zones))
+        areas = unpacked(facts.areas, len(self.domain.zones))
         if self.padding:
             areas[:, _FILL] = (areas[:, _FILL] - self.padding.km2).clip(0)
         return areas
@@ -84,7 +84,7 @@ class _SheetAreas:
         return least
 
     def add_to(self, tally: _Tally, days: Sequence[date], zones: Array) -> None:
-        """`zones` are the places of this sheet's in the tally."""
+        """Add this domain's areas to a tally. `zones` has the index of each zone there."""
         for number, day in enumerate(days):
             filled: Array = np.zeros((len(zones), 3))
             if gaps := self.filled.get(day):
@@ -130,7 +130,7 @@ class _AreaTable:
         }
         others = [zone for zone in land if zone not in (ALL, UNZONED)]
         drawn = {ALL, *sorted(others, key=lambda zone: -land[zone])[:_MOST_CURVES]}
-        masks = {one.sheet.tile: one.padding.mask for one in self._sheets if one.padding}
+        masks = {one.domain.tile: one.padding.mask for one in self._domains if one.padding}
         facts, zones = AreaFacts([], defaultdict(list), len(others), masks), list(land)
 
         def rows(some: Sequence[date]) -> Iterator[tuple[object, ...]]:
@@ -150,28 +150,28 @@ class _AreaTable:
         return Made(facts, {"table": table}, list(masks.values()))
 
     @cached_property
-    def _sheets(self) -> list[_SheetAreas]:
-        sheets = []
+    def _domains(self) -> list[_DomainAreas]:
+        domains = []
         for tile, series in self.plan.series.items():
             if maps := {output.key.day: output.facts for output in self.maps.of_tile(tile)}:
                 filled = {output.key.day: output.facts for output in self.filled.of_tile(tile)}
                 padding = None
                 if not self.run.config.region.is_bounded:
-                    padding = find_padding(series.sheet, list(maps.values()), self.run.builder)
-                sheets.append(_SheetAreas(series.sheet, maps, filled, padding))
-        return sheets
+                    padding = find_padding(series.domain, list(maps.values()), self.run.builder)
+                domains.append(_DomainAreas(series.domain, maps, filled, padding))
+        return domains
 
     @cached_property
     def _zones(self) -> dict[str, int]:
-        """Those of all the sheets, with their places in a tally. The whole region is first."""
-        names = dict.fromkeys(zone for one in self._sheets for zone in one.sheet.zones)
+        """The zones of all domains, each with its index in a tally. The whole region is 0."""
+        names = dict.fromkeys(zone for one in self._domains for zone in one.domain.zones)
         return {zone: place for place, zone in enumerate(names)}
 
     def _tally(self, days: Sequence[date]) -> _Tally:
         sizes = len(ClassAreas._fields), 3, self.run.config.filling.max_days + 1
         tally = _Tally(*(np.zeros((len(days), len(self._zones), size)) for size in sizes))
-        for one in self._sheets:
-            one.add_to(tally, days, np.array([self._zones[zone] for zone in one.sheet.zones]))
+        for one in self._domains:
+            one.add_to(tally, days, np.array([self._zones[zone] for zone in one.domain.zones]))
         return tally
 
     def _cells(self, days: Sequence[date], zones: Sequence[str]) -> Columns:
@@ -194,7 +194,7 @@ class _AreaTable:
 
 
 def _texts(column: str, values: Array) -> Array:
-    """Each distinct number is spelt once."""
+    """Format a column of numbers as text. Each distinct number is formatted only once."""
     distinct, index = np.unique(values, return_inverse=True)
     digits = 4 if column.endswith("_km2") else 6 if "fraction" in column else None
     known: list[Any] = distinct[~np.isnan(distinct)].tolist()

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from snowmap.archive import Plan, Sheet
-from snowmap.bands import AGE, FILLED, FREQUENCY
-from snowmap.build import Batch, Key, Kind, Made, Outputs, Scratch, Target
+from snowmap.archive import Domain, Plan
+from snowmap.common.bands import AGE, FILLED, FREQUENCY
+from snowmap.common.files import fingerprint
 from snowmap.errors import count
-from snowmap.files import fingerprint
+from snowmap.incremental import Batch, Key, Kind, Made, Outputs, Scratch, Target
 from snowmap.mapping.summaries import snow_frequency
 from snowmap.rasters.cog import CogWriter
+from snowmap.rasters.cog_reader import read_window
 from snowmap.rasters.read import days_a_task
-from snowmap.rasters.stored import read_window
 from snowmap.run_context import Run
 from snowmap.steps.fill import FilledFacts
 
@@ -26,7 +26,7 @@ class FrequencyFacts:
 
 
 class _Job(NamedTuple):
-    sheet: Sheet
+    domain: Domain
     month: FrequencyFacts
     fill: str
     paths: list[tuple[str, str]]  # of each day's filled map and age
@@ -48,17 +48,17 @@ def find_snow_frequency(run: Run, plan: Plan, filled: Outputs[FilledFacts]) -> N
         months[Key(key.part, 100 * key.day.year + key.day.month)].append(output)
     targets = []
     for key, days in months.items():
-        name = f"summaries/{plan.sheet(key).folder}snow_frequency_{days[0].key.day:%Y-%m}.tif"
+        name = f"summaries/{plan.domain(key).folder}snow_frequency_{days[0].key.day:%Y-%m}.tif"
         targets.append(Target(key, fingerprint([d.digest for d in days]), {FREQUENCY.name: name}))
 
     def job(key: Key) -> _Job:
         first = months[key][0].key.day
         paths = [(day.path(FILLED.name), day.path(AGE.name)) for day in months[key]]
         month = FrequencyFacts(first.year, first.month)
-        return _Job(plan.sheet(key), month, run.config.filling.fill, paths)
+        return _Job(plan.domain(key), month, run.config.filling.fill, paths)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[FrequencyFacts]]:
-        for some in run.runner.batches(due, days_a_task(plan.sheet(due[0].key).grid) // 16):
+        for some in run.runner.batches(due, days_a_task(plan.domain(due[0].key).grid) // 16):
             yield Batch(some, _sum_months, [job(target.key) for target in some])
 
     made = len(run.update(SNOW_FREQUENCY, targets, batches=batches).made)
@@ -68,11 +68,11 @@ def find_snow_frequency(run: Run, plan: Plan, filled: Outputs[FilledFacts]) -> N
 
 
 def _sum_months(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[FrequencyFacts]]:
-    for sheet, month, fill, paths in jobs:
+    for domain, month, fill, paths in jobs:
         _, length = monthrange(month.year, month.month)
-        tags = sheet.tags() | {"MONTH": f"{month.year}-{month.month:02}", "FILL": fill}
-        writer = CogWriter(sheet.grid, FREQUENCY, tags)
-        for strip in sheet.grid.strips():
+        tags = domain.tags() | {"MONTH": f"{month.year}-{month.month:02}", "FILL": fill}
+        writer = CogWriter(domain.grid, FREQUENCY, tags)
+        for strip in domain.grid.strips():
             days = ((read_window(snow, strip), read_window(age, strip)) for snow, age in paths)
             writer.add(snow_frequency(days, length))
         yield Made(month, {FREQUENCY.name: scratch.stage(writer.save)})

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import snowmap
-from snowmap.bands import DAILY
+from snowmap.common.bands import DAILY
 from tests.helpers import cli, need, plain_map, read, scene, table, write_tif
 
 
@@ -59,9 +59,9 @@ def test_eager_and_lazy_filling_agree_across_blocks_and_missing_days(region, mon
     eager = snowmap.fill_gaps(
         cube.compute().where(cube.compute() <= 100).transpose("x", "time", "y"), 40
     )
-    monkeypatch.setattr("snowmap.api.filling._DAYS", 3)
-    monkeypatch.setattr("snowmap.api.filling._ROWS", 5)
-    monkeypatch.setattr("snowmap.api.filling._COLS", 16)
+    monkeypatch.setattr("snowmap.api.fill_gaps._DAYS", 3)
+    monkeypatch.setattr("snowmap.api.fill_gaps._ROWS", 5)
+    monkeypatch.setattr("snowmap.api.fill_gaps._COLS", 16)
     assert isinstance(eager["snow"].data, np.ndarray) and eager.sizes["time"] == 10
     xr.testing.assert_equal(snowmap.fill_gaps(cube.where(cube <= 100), 40).compute(), eager)
 

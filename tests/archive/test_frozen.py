@@ -40,9 +40,9 @@ def test_frozen_days_feed_filling_and_calibration_and_yield_only_to_force(region
     assert np.array_equal(age == 1, scene(7) <= 100) and (age[0, 3:5] == 255).all()
     cli("run", region.settings(threshold=70), "--force")
     assert list((region.out / "maps").iterdir()) == [region.map(8)]
-    [attic] = (region.out / "superseded").iterdir()
-    assert (attic / "maps" / region.map(7).name).read_bytes() == old
-    assert str(day(7)) in (attic / "snow_area.csv").read_text()
+    [superseded] = (region.out / "superseded").iterdir()
+    assert (superseded / "maps" / region.map(7).name).read_bytes() == old
+    assert str(day(7)) in (superseded / "snow_area.csv").read_text()
 
 
 def test_a_late_raster_joins_a_frozen_day_and_a_restored_one_thaws_it(region):
@@ -123,9 +123,9 @@ def test_a_forced_calibration_moves_frozen_days_aside_so_that_runs_go_on(region)
     region.raster(0).unlink()
     region.ground(range(8), cut=60)
     threshold = cli("calibrate", config, "--force")["threshold"]
-    [attic] = (region.out / "superseded").iterdir()
-    assert [path.name for path in (attic / "maps").iterdir()] == [region.map(0).name]
-    assert str(day(0)) in (attic / "snow_area.csv").read_text()
+    [superseded] = (region.out / "superseded").iterdir()
+    assert [path.name for path in (superseded / "maps").iterdir()] == [region.map(0).name]
+    assert str(day(0)) in (superseded / "snow_area.csv").read_text()
     summary = cli("run", config)
     assert (summary["threshold"], summary["maps"]) == (threshold, 7)
 

@@ -97,6 +97,12 @@ def test_only_the_blocks_of_the_region_and_the_cameras_are_kept(large):
     assert blocks_kept(copies(large)[0]) == [0, 1]
 
 
+def test_a_copy_that_is_written_in_several_strips_is_whole(large, monkeypatch):
+    monkeypatch.setattr("snowmap.archive.kept.STRIP_PIXELS", 1)
+    cli("run", large.settings())
+    assert np.array_equal(read(copies(large)[1]), scene(1, LARGE))
+
+
 def test_a_new_camera_is_read_in_the_kept_blocks_and_named_outside_them(large):
     place_cameras(large, (550, 1050))
     cli("run", config := large.settings(IN_BLOCK_0 + CAMERAS))

@@ -7,7 +7,7 @@ from pytest import approx
 
 from snowmap.archive import layout
 from snowmap.archive.zones import ZoneWriter
-from snowmap.build.state import State, read_state, write_state
+from snowmap.incremental.state import State, read_state, write_state
 from tests.helpers import cli, read, refusal, scene, table, write_tif
 
 ROUND_CENTRES = Affine(500, 0, 499_750, 0, -500, 6_800_250)

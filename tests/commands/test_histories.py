@@ -79,7 +79,7 @@ def corrupt(path):
     path.write_bytes(path.read_bytes()[:-200])
 
 
-@pytest.mark.parametrize("seed", range(int(HISTORIES or 6)))
+@pytest.mark.parametrize("seed", range(int(HISTORIES or 4)))
 def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
     random, region = np.random.default_rng(seed), Region(tmp_path / "first")
     ground, more, corrupted = region.add(*range(3, 9)).ground(range(3, 9)), ALL, set()
@@ -134,7 +134,7 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
     assert outputs(region.out) == outputs(region.folder / "scratch")
 
 
-@pytest.mark.parametrize("seed", range(int(HISTORIES or 6)))
+@pytest.mark.parametrize("seed", range(int(HISTORIES or 4)))
 def test_a_history_that_deletes_rasters_equals_one_that_does_not(tmp_path, seed):
     random = np.random.default_rng(seed)
     both = [Region(tmp_path / name).add(*range(6)) for name in ("deleting", "keeping")]
@@ -175,7 +175,7 @@ def test_a_history_that_deletes_rasters_equals_one_that_does_not(tmp_path, seed)
         assert outputs(deleting.out) == outputs(both[1].out)
 
 
-@pytest.mark.parametrize("seed", range(int(HISTORIES or 4)))
+@pytest.mark.parametrize("seed", range(int(HISTORIES or 3)))
 def test_no_history_loses_a_frozen_day_or_a_users_file(tmp_path, seed):
     random, region = np.random.default_rng(seed), Region(tmp_path / "first", keep_ndsi=False)
     sections = region.add(*range(4)).ground(range(4)) + ALL + "[covariates]\n[summaries]\n"

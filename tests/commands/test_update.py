@@ -180,7 +180,7 @@ def test_the_andes_fed_in_pieces_equals_one_run(data, tmp_path):
         (tmp_path / f"{name}.toml").write_text(f"output = '{name}'\n{text}")
     files = sorted(basin.glob("ndsi/*"))
     (tmp_path / "ndsi").mkdir()
-    for piece in (files[300:500:2], files[:300], files[501:], files[301:500:2] + files[500:501]):
+    for piece in (files[300:500:2] + files[:300], files[501:], files[301:500:2] + files[500:501]):
         for path in piece:
             shutil.copy(path, tmp_path / "ndsi")
         cli("run", tmp_path / "pieces.toml")

@@ -22,12 +22,12 @@ def plain_filling(codes, start, threshold, weights, before, after, neighbours=Tr
         near = [other for other in near if 0 <= other < days]
         return [n for n in near if codes[n, y, x] <= 100 or codes[n, y, x] in (237, 239)]
 
-    def views(day, y, x):
+    def observations(day, y, x):
         return [n for n in cloud_free(day, y, x) if codes[n, y, x] <= 100]
 
     @cache
     def in_windows(day, y, x, *windows):
-        others = [n for n in views(day, y, x) if n != day]
+        others = [n for n in observations(day, y, x) if n != day]
         return [evidence(n, y, x) for window in windows for n in others if abs(n - day) <= window]
 
     def usual(*place):
@@ -47,8 +47,8 @@ def plain_filling(codes, start, threshold, weights, before, after, neighbours=Tr
         surplus = number = departure = clear = 0
         for row in range(max(y - 13, 0), min(y + 14, height)):
             for col in range(max(x - 13, 0), min(x + 14, width)):
-                away = max(abs(row - y), abs(col - x))
-                weight = 73 if away <= 1 else 9 if away <= 4 else 1
+                absent = max(abs(row - y), abs(col - x))
+                weight = 73 if absent <= 1 else 9 if absent <= 4 else 1
                 surplus += weight * sum(surpluses(day, row, col))
                 number += weight * len(surpluses(day, row, col))
                 if codes[day, row, col] <= 100 and codes[day, y, x] > 100:
@@ -75,12 +75,17 @@ def plain_filling(codes, start, threshold, weights, before, after, neighbours=Tr
         odds = weights.recent * recent(*place) + weights.usual * usual(*place)
         odds += weights.between * between(*place) if age else weights.today * evidence(*place)
         odds += min(max(lean, -most), most)
-        classes = {evidence(n, y, x) > 0 for n in views(*place)}
+        classes = {evidence(n, y, x) > 0 for n in observations(*place)}
         snow = odds > 0 if age and len(classes) == 2 else evidence(nearest, y, x) > 0
         last = [n for n in cloud_free(*place) if day - 2 <= n <= day][:1]
         coming = [n for n in cloud_free(*place) if day <= n <= day + 2][:1]
         if last and coming and all(threshold <= codes[n, y, x] <= 100 for n in last + coming):
             snow = True
-        chance = 100 / (1 + math.exp(-odds))
-        result[:, day, y, x] = snow, age, max(chance, 50) if snow else min(chance, 49), odds
+        probability = 100 / (1 + math.exp(-odds))
+        result[:, day, y, x] = (
+            snow,
+            age,
+            max(probability, 50) if snow else min(probability, 49),
+            odds,
+        )
     return result

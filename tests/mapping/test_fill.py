@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from snowmap.mapping.chance import Weights
-from snowmap.mapping.clues import HALO
 from snowmap.mapping.fill import Filling, fill_maps, fill_places
-from snowmap.mapping.hidden import hidden_pixel_test
-from snowmap.mapping.views import evidence
+from snowmap.mapping.hidden_pixels import hidden_pixel_test
+from snowmap.mapping.observations import evidence
+from snowmap.mapping.predictors import HALO
+from snowmap.mapping.probability import Weights
 from tests.helpers import plain_map, scene
 from tests.mapping.reference import plain_filling
 from tests.simulation import daily_codes
@@ -36,12 +36,12 @@ def cube(seed, days=14, shape=(7, 9)):
 
 
 def assert_as_defined(found, reference):
-    snow, age, chance, odds = reference
+    snow, age, probability, odds = reference
     blank, is_clear_cut = np.isnan(snow), np.abs(odds) > 1e-4
     assert (found[:, blank] == 255).all()
     assert np.array_equal(found[1][~blank], age[~blank])
     assert np.array_equal(found[0][is_clear_cut], snow[is_clear_cut])
-    assert np.abs(found[2] - chance)[is_clear_cut].max(initial=0) < 0.51
+    assert np.abs(found[2] - probability)[is_clear_cut].max(initial=0) < 0.51
 
 
 @pytest.mark.parametrize("shape", [(5, 30), (30, 5)])
@@ -68,12 +68,14 @@ def test_series_are_filled_as_the_manual_defines_it(seed, two_sided, max_days):
 
 
 @given(st.integers(0, 10_000), st.booleans(), st.integers(1, 100))
-def test_a_seen_pixel_keeps_its_class_and_every_class_follows_its_chance(seed, both, threshold):
+def test_a_seen_pixel_keeps_its_class_and_every_class_follows_its_probability(
+    seed, both, threshold
+):
     codes = cube(seed)
-    snow, age, chance = filled(codes, Filling(both, 3, LEARNED, True), threshold)
+    snow, age, probability = filled(codes, Filling(both, 3, LEARNED, True), threshold)
     assert (snow == plain_map(codes, threshold))[codes <= 100].all()
     assert np.array_equal(age == 0, codes <= 100)
-    assert np.array_equal(snow, np.where(chance == 255, 255, chance >= 50))
+    assert np.array_equal(snow, np.where(probability == 255, 255, probability >= 50))
 
 
 @given(st.integers(0, 10_000), st.booleans(), st.integers(1, 9))
@@ -96,7 +98,7 @@ def test_blocks_of_space_and_time_change_no_pixel(two_sided, monkeypatch):
     monkeypatch.setattr("snowmap.mapping.fill.BLOCK_ROWS", 11)
     monkeypatch.setattr("snowmap.mapping.fill._BLOCK_COLS", 11)
     monkeypatch.setattr("snowmap.mapping.fill._BLOCK_DAYS", 4)
-    monkeypatch.setattr("snowmap.mapping.clues._STEP_PIXELS", 1)
+    monkeypatch.setattr("snowmap.mapping.predictors._STEP_PIXELS", 1)
     part = evidence(codes[8 : 30 + filling.reach.after, 25 - HALO : 40 + HALO], 40)
     days = fill_maps(part, START + timedelta(8), slice(12, 22), slice(HALO, HALO + 15), filling)
     found = [[day.snow, day.age, day.probability] for day in days]
@@ -105,7 +107,7 @@ def test_blocks_of_space_and_time_change_no_pixel(two_sided, monkeypatch):
 
 @pytest.mark.parametrize("two_sided", [True, False])
 @pytest.mark.parametrize(("lean", "ndsi"), [(50, 0), (50, 39), (-50, 90), (-50, 40)])
-def test_no_weights_or_neighbours_overrule_views_that_agree(two_sided, lean, ndsi):
+def test_no_weights_or_neighbours_overrule_observations_that_agree(two_sided, lean, ndsi):
     codes = cube(5, 120, (9, 9))
     codes[:, 4, 4] = np.where(np.random.default_rng(0).random(120) < 0.2, ndsi, 250)
     snow = filled(codes, Filling(two_sided, 30, Weights(gap=lean, constant=lean)))[0, :, 4, 4]

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from snowmap.common.years import YearExtent
 from snowmap.demo.files import FIRST, LAST
 from snowmap.mapping.seasons import FilledDay, Season, SeasonRule, season_layers
-from snowmap.years import Stretch
 from tests.simulation import season_errors
 
 LETTERS = {0: "B", 1: "S", 2: "W", 255: "U"}
-YEAR = Stretch(date(2021, 9, 1), date(2021, 9, 1), date(2022, 8, 31))
+YEAR = YearExtent(date(2021, 9, 1), date(2021, 9, 1), date(2022, 8, 31))
 
 
 def plain_season(text, seen, rule, first_day):
@@ -31,8 +31,11 @@ def plain_season(text, seen, rule, first_day):
     off = runs[-1][1] if runs and text[runs[-1][1] :].startswith("B") else None
 
     def gap(date):
-        views = [n for n, clear in enumerate(seen) if clear and date is not None]
-        before, after = [n for n in views if n < date], [n for n in views if n >= date]
+        observations = [n for n, clear in enumerate(seen) if clear and date is not None]
+        before, after = (
+            [n for n in observations if n < date],
+            [n for n in observations if n >= date],
+        )
         return after[0] - before[-1] - 1 if before and after else -1
 
     return [

@@ -7,7 +7,7 @@ from snowmap.mapping.summaries import normal, snow_frequency
 @pytest.mark.parametrize(
     ("known", "seen", "percent"), [(30, 30, 40), (24, 3, 50), (23, 23, 255), (30, 2, 255)]
 )
-def test_a_month_needs_four_fifths_of_its_days_and_three_views(known, seen, percent):
+def test_a_month_needs_four_fifths_of_its_days_and_three_observations(known, seen, percent):
     days = [(np.uint8([n < 12 if n < known else 255]), np.uint8([n >= seen])) for n in range(30)]
     assert snow_frequency(days, 30).item() == percent
 

@@ -7,7 +7,7 @@ import rioxarray  # noqa: F401 (it gives arrays their `rio`)
 import xarray as xr
 
 import snowmap
-from snowmap.dips import Readings, days_hiding_cloud
+from snowmap.common.cloud_as_zero import DipCounts, days_hiding_cloud
 from tests.helpers import Region, cli, day, outputs, plain_map, read, refusal, scene, write_tif
 
 SHAPE = 30, 36
@@ -127,7 +127,7 @@ def test_cubes_and_tables_get_the_same_test():
 def test_real_series_dip_as_often_as_is_published(data, name):
     codes = np.stack([read(path) for path in sorted((data / name).glob("ndsi/*"))])
     sound, hidden = (
-        Readings.count([c[:-2]], c[1:-1], [c[2:]]) for c in (codes, zero_filled(codes))
+        DipCounts.count([c[:-2]], c[1:-1], [c[2:]]) for c in (codes, zero_filled(codes))
     )
     assert sound.dips / sound.between_snow <= 0.006
     assert 0.25 <= hidden.dips / hidden.between_snow <= 0.56
@@ -350,7 +350,7 @@ def test_a_class_band_may_be_a_stack_of_its_own(region):
 
 
 def test_a_last_week_of_storms_stored_as_0_fails():
-    days = [Readings(marked=1)] * 20 + [Readings()] * 3 + [Readings(71, 71)] + [Readings()] * 3
+    days = [DipCounts(marked=1)] * 20 + [DipCounts()] * 3 + [DipCounts(71, 71)] + [DipCounts()] * 3
     assert list(days_hiding_cloud(days)) == [*range(20, 27)]
     assert not days_hiding_cloud(days[:20] + days[22:25])  # a dusting that melted
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rio_cogeo import cog_validate
 
-from snowmap.bands import Band
+from snowmap.common.bands import Band
 from snowmap.rasters.cog import CogWriter
+from snowmap.rasters.cog_reader import read_coarsest, read_pixels, read_window
 from snowmap.rasters.grid import Grid, Window
-from snowmap.rasters.stored import read_coarsest, read_pixels, read_window
 from tests.helpers import MODIS
 
 

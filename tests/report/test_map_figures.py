@@ -2,24 +2,24 @@ from datetime import date
 
 import numpy as np
 
+from snowmap.common.years import SnowYear, days_from, extents_of
 from snowmap.rasters.grid import tile_grid
 from snowmap.report import curve_figures, map_figures
-from snowmap.report.pictures import Backdrop
+from snowmap.report.pictures import Basemap
 from snowmap.report.winters import Winters
 from snowmap.steps.snow_area import AreaDay
-from snowmap.years import SnowYear, days_from, stretches_of
 
 SOUTH = SnowYear(3, 1)
 
 
 def test_winters_share_a_colour_scale_and_no_panel_is_blank():
-    first, second = stretches_of(days_from(date(2021, 3, 1), date(2022, 8, 1)), SOUTH)
+    first, second = extents_of(days_from(date(2021, 3, 1), date(2022, 8, 1)), SOUTH)
     early, late, none = np.array([[[50, 100]], [[100, 150]], [[-1, -1]]])
     years = {
         first: {"snow_on": early, "snow_off": late, "snow_days": early},
         second: {"snow_on": late, "snow_off": none, "snow_days": early},
     }
-    figure = map_figures.seasons(years, Backdrop("", tile_grid(12, 12), 2, bytes(2)), SOUTH)
+    figure = map_figures.seasons(years, Basemap("", tile_grid(12, 12), 2, bytes(2)), SOUTH)
     panels = {axes.get_title(): axes.images[0].get_array() for axes in figure.axes if axes.images}
     assert len(panels) == 5 and "Snow-off, 2022 (part)" not in panels
     one, other = panels["Snow-on, 2021"], panels["Snow-on, 2022 (part)"]

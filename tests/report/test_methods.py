@@ -4,7 +4,7 @@ import re
 import pytest
 
 import snowmap
-from snowmap.products import UNNAMED, Product
+from snowmap.common.products import UNNAMED, Product
 from snowmap.report.citations import dataset
 from tests.helpers import ALL, cli, refusal, snapshot, table
 

@@ -138,7 +138,7 @@ def test_a_camera_that_moved_follows_its_places_on_every_day(study):
     assert days_of(study)["ndsi"].notna().tolist() == [n in (1, 2, 5, 6, 7) for n in range(9)]
 
 
-def test_views_at_an_earlier_place_do_not_fill_a_later_one(tmp_path):
+def test_observations_at_an_earlier_place_do_not_fill_a_later_one(tmp_path):
     rows = pd.DataFrame({"date": pd.date_range(day(0), periods=8), "camera": "a", "snow": None})
     config = point_study(tmp_path, rows.assign(ndsi=[90] * 4 + [250] * 3 + [0]))
     (tmp_path / "cameras.csv").write_text(

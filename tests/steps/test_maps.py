@@ -11,22 +11,24 @@ from tests.helpers import cli, table
 @pytest.mark.parametrize(
     "vary", ["'season'", "'class'\nclass_raster = 'canopy.tif'\nclass_breaks = [10, 40]"]
 )
-def test_maps_apply_varying_thresholds_as_calibrated(demo, vary):
-    name = vary[1:6]
-    (config := demo.with_name(f"{name}.toml")).write_text(
-        f"output = '{name}'\n[rasters]\npaths = 'ndsi'\n[cameras]\npath = 'cameras.csv'\n"
+def test_maps_apply_varying_thresholds_as_calibrated(demo, tmp_path, vary):
+    for name in ("ndsi", "cameras.csv", "labels.csv", "canopy.tif", "region.geojson"):
+        (tmp_path / name).symlink_to(demo.with_name(name))  # the demo itself is shared
+    out = tmp_path / "out"
+    (config := tmp_path / "varying.toml").write_text(
+        "output = 'out'\n[rasters]\npaths = 'ndsi'\n[cameras]\npath = 'cameras.csv'\n"
         "[labels]\npath = 'labels.csv'\n"
         f"[calibration]\nvary = {vary}\n[region]\nboundary = 'region.geojson'"
     )
     cli("map", config)
-    varying = json.loads((demo.parent / name / "calibration.json").read_text())["varying"]
+    varying = json.loads((out / "calibration.json").read_text())["varying"]
     thresholds = varying.get("by_day") or [row["threshold"] for row in varying["classes"]]
     assert len(set(thresholds)) > 1 and 10 <= min(thresholds) <= max(thresholds) <= 100
-    pairs = table(demo.parent / name / "pairs.csv").merge(table(demo.with_name("cameras.csv")))
+    pairs = table(out / "pairs.csv").merge(table(demo.with_name("cameras.csv")))
     mapped = snowmap.sample(config, pairs.drop(columns="snow"))["snow"]
     assert pd.crosstab(mapped, pairs["snow"]).to_numpy().ravel().tolist() == [
         varying["confusion"][k] for k in ("tn", "fn", "fp", "tp")
     ]
-    report = (demo.parent / name / "report.html").read_text()
+    report = (out / "report.html").read_text()
     assert ("which is better than the single" in report) == varying["better"]
     assert "Thresholds in the maps" in report and "Own threshold" not in report

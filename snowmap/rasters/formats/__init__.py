@@ -1,4 +1,4 @@
-"""One reader a container. Each describes a file's layers and reads windows of them as stored."""
+"""A reader for each file format. Each describes a file's layers, and reads windows of them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ def open_container(path: str, *, pixels_only: bool = False) -> Container:
 
 @contextmanager
 def reading(path: str) -> Iterator[None]:
-    """Blame the file for whatever its library raises: each has its own errors for corruption."""
+    """Turn any library's error into an `UnreadableError` that names the file."""
     try:
         yield
     except (SnowmapError, MemoryError):

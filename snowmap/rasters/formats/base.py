@@ -1,13 +1,13 @@
-"""What every container offers."""
+"""The interface that the reader of every file format has."""
 
 import threading
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Protocol
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
 from snowmap.rasters.grid import Grid, Window
-from snowmap.rasters.parts import Part
+from snowmap.rasters.partial import PartialRaster
 
 # Two threads in the HDF5 or NetCDF libraries crash them, and Dask workers have threads.
 HDF_LOCK = threading.RLock()
@@ -30,7 +30,7 @@ class Header:
     day: date | None = None
     legend: str = ""  # the file's own words for what its one layer holds
     simulated: bool = False
-    part: Part | None = None
+    part: PartialRaster | None = None
     depth: int = 1  # steps that are compressed together
     is_granule: bool = False  # NASA's own, by its metadata, its grid and its type
 
@@ -60,7 +60,7 @@ def cf_days(values: Array, units: str, calendar: str = "standard") -> list[date]
 
 
 def iso_date(text: str) -> date | None:
-    """With or without leading zeros, and a time after it."""
+    """Parse a year-month-day date, with or without leading zeros, and a time after it."""
     day, _, _ = text.strip().replace("T", " ").partition(" ")
     try:
         return datetime.strptime(day, "%Y-%m-%d").date()

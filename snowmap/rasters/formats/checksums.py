@@ -12,13 +12,13 @@ import deflate
 import numpy as np
 from zlib_ng import zlib_ng
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
 from snowmap.rasters.formats.tiff_directory import read_at
 from snowmap.rasters.grid import Window
 
 
 def span_of_block(file: Any, band: int, row: int, col: int) -> tuple[int, int]:
-    """Its offset and length in a GeoTIFF that rasterio has open. Both are 0 if it is not stored."""
+    """A block's offset and length in an open GeoTIFF. Both are 0 if the block is not stored."""
     offset, size = (
         file.get_tag_item(f"BLOCK_{n}_{col}_{row}", "TIFF", band) for n in ("OFFSET", "SIZE")
     )
@@ -57,7 +57,7 @@ class DeflatedBlocks:
         return values
 
     def _inflate(self, data: bytes, pixels: int) -> bytes | bytearray:
-        """libdeflate is the quicker by a third, but has to be told the size."""
+        """Decompress a block. libdeflate is a third quicker, but must be told the size."""
         if self.plain:
             with suppress(deflate.DeflateError):
                 return deflate.zlib_decompress(data, pixels)

@@ -10,9 +10,9 @@ import pyproj
 import xarray as xr
 from affine import Affine
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
+from snowmap.common.products import product_in
 from snowmap.errors import InputError, missing_extra
-from snowmap.products import product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, cf_days, is_packed
 from snowmap.rasters.formats.slabs import Chunking, Slabs
 from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
@@ -80,7 +80,7 @@ class Cube:
         return [Layer(str(variable.name), n, day, nodata, packed) for n, day in enumerate(days)]
 
     def _xee_scale(self, variable: xr.DataArray) -> float:
-        """Xee gives the pixel size as scale_factor, so xarray saves floats divided by it."""
+        """The factor that undoes xarray's scaling, where Xee's scale_factor is a pixel size."""
         scale = float(variable.attrs.get("scale_factor", 1))
         if scale == 1 or variable.dtype.kind != "f":
             return 1
@@ -89,7 +89,7 @@ class Cube:
         return 1 if is_nasa_scale else scale
 
     def _crs(self, variable: xr.DataArray) -> str | None:
-        """From CF's grid mapping, or an attribute as R's raster and Xee write it."""
+        """The CRS, from CF's grid mapping or from an attribute as R's raster and Xee write it."""
         names = (variable.attrs.get("grid_mapping"), "spatial_ref", "crs")
         mapping = next((self.file[n].attrs for n in names if n in self.file.variables), {})
         # Xee's variables may still name the CRS that they had before it reprojected them.
@@ -111,7 +111,7 @@ class Cube:
         return np.unwrap(values, period=360) if in_degrees else values
 
     def _grid(self, variable: xr.DataArray) -> Grid | None:
-        """From the coordinates alone: a `transform` attribute may be left from an earlier grid."""
+        """The grid, from the coordinates alone. A `transform` attribute may be out of date."""
         crs = self._crs(variable)
         if crs is None or self.x not in self.file.coords or self.y not in self.file.coords:
             return None
@@ -163,7 +163,7 @@ class Cube:
                 part.transpose(..., self.y, self.x).values, copy=None, order="C", ndmin=3
             )
             scale = self._xee_scale(variable)
-        if scale != 1:  # rounded, lest 41 come back as 40.99999
+        if scale != 1:  # rounded, so that 41 does not come back as 40.99999
             present = values != variable.attrs.get("_FillValue")
             return np.where(present, (values.astype(float) * scale).round(4), np.nan)
         unsigned = values.dtype == np.int8 and variable.attrs.get("_Unsigned") == "true"

@@ -12,17 +12,17 @@ from affine import Affine
 from rasterio.enums import ColorInterp, Compression, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
+from snowmap.common.files import TERRA_SIDECAR
+from snowmap.common.products import product_in
 from snowmap.errors import InputError
-from snowmap.files import TERRA_SIDECAR
-from snowmap.products import product_in
 from snowmap.rasters.formats.base import Header, Layer, cf_days, is_packed, iso_date
 from snowmap.rasters.formats.checksums import DeflatedBlocks, span_of_block
 from snowmap.rasters.formats.slabs import Chunking, Slabs
 from snowmap.rasters.formats.tiff_directory import georeferencing
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.names import has_date
-from snowmap.rasters.parts import Part
+from snowmap.rasters.partial import PartialRaster
 
 # A missing CRS is refused with a message of its own, and pixels are read without one.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
@@ -88,13 +88,13 @@ class GeoTiff:
             day,
             legend,
             "simulated" in tags,
-            Part.of(file_tags, grid) if grid else None,
+            PartialRaster.of(file_tags, grid) if grid else None,
             depth=self._chunking.chunk[0],
         )
 
     @cached_property
     def _has_alpha(self) -> bool:
-        """GDAL calls the last of any four bands alpha, though it may be a day of a stack."""
+        """Whether the last band is alpha. GDAL says so of any fourth band, even in a stack."""
         if self.file.colorinterp[-1] != ColorInterp.alpha:
             return False
         name = (self.file.descriptions[-1] or "alpha").lower()

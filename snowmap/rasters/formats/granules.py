@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from snowmap.arrays import Array
-from snowmap.codes import FILL
-from snowmap.products import instrument_of, product_in
+from snowmap.common.arrays import Array
+from snowmap.common.codes import FILL
+from snowmap.common.products import instrument_of, product_in
 from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, iso_date
 from snowmap.rasters.formats.hdf4 import Hdf4File
 from snowmap.rasters.grid import NATIVE_PIXELS, SINUSOIDAL, TOLERANCE, Grid, Window

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import deflate
 import numpy as np
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
 from snowmap.errors import UnreadableError
 
 _MAGIC = b"\x0e\x03\x13\x01"
@@ -187,7 +187,7 @@ class Hdf4File:
         self.datasets[name] = Dataset(dimensions.take("II"), dtype, members.get(Tag.PIXELS))
 
     def _check_streams(self) -> None:
-        """A layer that pointed to another layer's stream would pass its checksum."""
+        """Refuse layers that share a stream, whose checksum would pass the wrong pixels."""
         streams = []
         for place in sorted(place for (tag, _), place in self._places.items() if tag & _SPECIAL):
             storage, _, _, stream = _Fields(self._bytes(*place)).take("HHIH")

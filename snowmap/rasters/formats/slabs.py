@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.arrays import Array
+from snowmap.common.arrays import Array
 from snowmap.rasters.grid import Grid, Window
 
 SLAB_BYTES = 200_000_000
@@ -17,12 +17,12 @@ ReadSteps = Callable[[str, range, Window], Array]  # of a layer, as (step, row, 
 
 
 def days_together(grid: Grid, depth: int) -> int:
-    """As many of the `depth` days that are compressed together as a slab can hold, even none."""
+    """How many of the `depth` days that are compressed together fit in memory. It may be 0."""
     return min(depth, SLAB_BYTES // grid.size)
 
 
 class Chunking(NamedTuple):
-    """Of one variable, by step, row and column."""
+    """How one variable is chunked, by step, row and column."""
 
     shape: tuple[int, int, int]
     chunk: tuple[int, int, int]
@@ -51,7 +51,7 @@ class _Slab(NamedTuple):
 
 
 class Slabs:
-    """Those of one file that were read last."""
+    """A cache of the slabs of one file that were read last."""
 
     def __init__(self) -> None:
         self._kept: list[_Slab] = []

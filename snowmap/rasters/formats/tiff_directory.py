@@ -57,7 +57,7 @@ def read_at(file: BinaryIO, offset: int, length: int) -> bytes:
 
 
 def directories(read: Read) -> Iterator[Directory]:
-    """The raster's own, and then those of its overviews."""
+    """The directory of the raster itself, and then those of its overviews."""
     head = read(0, 16)
     if not head.startswith((b"II", b"MM")):
         raise ValueError("it does not start as a TIFF does")

@@ -1,0 +1,1 @@
+"""What every other package shares: pixel codes, products, dates, files and messages."""
