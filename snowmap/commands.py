@@ -87,7 +87,7 @@ class Done(Generic[T]):
 
 
 def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
-    """Hold the output folder for some work, and change it when that ends without an error.
+    """Lock the output folder, do some work, and commit what its steps have not yet committed.
 
     `tables` are any that a Python caller has in memory, as `Fieldwork` takes them.
     """

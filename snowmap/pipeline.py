@@ -1,4 +1,7 @@
-"""The order of the work. Each call brings one kind of output up to date, and returns it."""
+"""The order of the work. Each call brings one kind of output up to date, and returns it.
+
+archive/__init__.py says what happens when a raster is deleted.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,17 +10,15 @@ from snowmap.archive import MAPS, Plan, find_scenes, plan_maps
 from snowmap.archive.listing import list_rasters
 from snowmap.archive.plan import check_threshold_can_change
 from snowmap.archive.stale_sources import check_arrivals
-from snowmap.common.summary import Summary
 from snowmap.report.overview import MapInputs
 from snowmap.report.write import write_report
 from snowmap.run_context import Run
 from snowmap.steps.calibrate import (
     calibrate,
     calibrate_if_due,
-    calibrate_on,
     calibration_is_due,
     check_has_threshold,
-    choose_thresholds,
+    thresholds_for_maps,
 )
 from snowmap.steps.camera_snow import CameraSnow
 from snowmap.steps.camera_tables import write_camera_tables
@@ -39,7 +40,7 @@ from snowmap.tables.fieldwork import Fieldwork
 
 if TYPE_CHECKING:
     from snowmap.mapping.fill import Filling
-    from snowmap.steps.calibration_document import Calibrated
+    from snowmap.steps.choose_threshold import Calibrated
     from snowmap.steps.sample import NewColumns, Points
 
 
@@ -52,7 +53,7 @@ class Mapped(NamedTuple):
 def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     """From rasters and labels to the maps, and all that follows from them."""
     wanted = choose_outputs(run)
-    scenes = find_scenes(run)
+    scenes = find_scenes(run)  # with the kept NDSI in place of any deleted rasters
     check_has_threshold(run, "mapping")
     if calibration_is_due(run) and run.dry_run:
         say_would_calibrate(run, scenes)
@@ -61,10 +62,10 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     readings = extract_if_needed(run, fieldwork, scenes, for_covariates=wanted.covariates)
     pairing = join(fieldwork, readings)
     calibration = calibrate_if_due(run, pairing, scenes)
-    thresholds = choose_thresholds(run, calibration, scenes)
+    thresholds = thresholds_for_maps(run, calibration, scenes)
     fillings = choose_fillings(run.config, calibration, thresholds)
 
-    plan = plan_maps(run, scenes, thresholds)
+    plan = plan_maps(run, scenes, thresholds)  # with frozen maps, where no NDSI was kept
     check_arrivals(run, plan)
     withdraw_others(run, wanted)
     plan = keep_ndsi(run, pairing, scenes, plan)
@@ -105,11 +106,6 @@ def calibrate_region(run: Run, fieldwork: Fieldwork) -> "Calibrated":
     return result
 
 
-def calibrate_tables(fieldwork: Fieldwork, summary: Summary) -> "Calibrated":
-    """The same for NDSI that is in tables, with no output folder."""
-    return calibrate_on(join(fieldwork, None), fieldwork.request.span, summary)
-
-
 def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
     """For a study whose NDSI is in tables, and not in rasters."""
     wanted = choose_outputs(run)
@@ -120,7 +116,7 @@ def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
 
     pairing = join(fieldwork, extract_if_needed(run, fieldwork, None))
     calibration = calibrate_if_due(run, pairing, None)
-    thresholds = choose_thresholds(run, calibration, None)
+    thresholds = thresholds_for_maps(run, calibration, None)
     withdraw_others(run, wanted)
     at_cameras = None
     if wanted.covariates:

@@ -53,7 +53,7 @@ class Run:
         return self.outputs(kind)
 
     @contextmanager
-    def failing_alone(self, output: str, problem: str) -> Iterator[None]:
+    def continuing_after_failure(self, output: str, problem: str) -> Iterator[None]:
         """Report a fault in the cameras' files as one failed output, and let the maps go on."""
         try:
             yield

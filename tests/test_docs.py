@@ -13,8 +13,9 @@ import nbformat
 import pytest
 
 import snowmap
+from snowmap import pipeline
 from snowmap.config import read_config, sections
-from tests.helpers import ROOT, SHARED, read, refusal
+from tests.helpers import ROOT, SHARED, cli, plain_map, read, refusal, scene
 
 README = (ROOT / "README.md").read_text()
 
@@ -107,6 +108,35 @@ def test_public_functions_give_their_parameters_result_and_an_example():
             headings = " ".join(re.findall(r"^    (\S.*)", described, re.MULTILINE))
             assert set(inspect.signature(value).parameters) <= set(re.findall(r"\w+", headings))
             assert ">>>" in value.__doc__
+
+
+def test_the_architectures_example_is_a_whole_new_output(region, monkeypatch):
+    [example] = blocks((ROOT / "docs/architecture.md").read_text(), "python")
+    exec(example, step := {})
+
+    def with_its_line(run, plan, make_maps=pipeline.make_maps):
+        step["count_snowy_days"](run, plan, maps := make_maps(run, plan))
+        return maps
+
+    monkeypatch.setattr(pipeline, "make_maps", with_its_line)
+    path, config = region.out / "counts/times_snowy.tif", region.add(0).settings()
+    for days in (2, 3):
+        cli("run", region.add(days - 1).config)
+        assert (read(path) == sum(plain_map(scene(n), 40) == 1 for n in range(days))).all()
+    path.unlink()
+    assert cli("run", config, "--dry-run")["times_snowy_to_make"] == 1
+
+
+def test_the_architecture_names_only_files_that_exist():
+    names = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text())
+    paths = [
+        f"/{path.relative_to(ROOT)}"
+        for top in ("snowmap", "tests")
+        for path in (ROOT / top).rglob("*")
+    ]
+    of_the_state = {"ndsi/", "frozen/", "arrays/", "filled/", "days/", "staging/"}
+    for name in set(names) - of_the_state:
+        assert any(path.endswith(f"/{name.rstrip('/')}") for path in paths), name
 
 
 def test_links_lead_somewhere():

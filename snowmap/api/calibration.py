@@ -14,7 +14,9 @@ from snowmap.common.summary import Summary
 from snowmap.config import CalibrationSettings
 from snowmap.errors import ConfigError
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.pipeline import calibrate_region, calibrate_tables
+from snowmap.pipeline import calibrate_region
+from snowmap.steps.choose_threshold import choose_threshold
+from snowmap.steps.join import join
 from snowmap.tables.fieldwork import Fieldwork
 from snowmap.tables.point_tables import points_in
 from snowmap.tables.positions import flatten
@@ -169,8 +171,7 @@ def calibrate(
         result, summary = result_of(done, despite_failures=True), done.summary
     else:
         summary = Summary("calibrate", "")
-        result = calibrate_tables(
-            Fieldwork(request, summary, labels=labels, points=points), summary
-        )
+        pairing = join(Fieldwork(request, summary, labels=labels, points=points), None)
+        result = choose_threshold(pairing, request.span, summary)
     tables = result.pairs, result.dropped, result.roc
     return Calibration(result.record, result.document, *tables, summary)

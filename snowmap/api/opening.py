@@ -18,7 +18,7 @@ from snowmap.report.contents import Page
 from snowmap.report.overview import OVERVIEW
 from snowmap.request import Request
 from snowmap.run_context import Run
-from snowmap.steps.calibrate import CALIBRATION, calibration_is_due, choose_thresholds
+from snowmap.steps.calibrate import CALIBRATION, calibration_is_due, thresholds_for_maps
 from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
 from snowmap.steps.maps import make_maps
 from snowmap.steps.seasons import SEASONS, find_seasons
@@ -74,7 +74,7 @@ def _has_other_inputs(run: Run, kind: Kind[Any], calibration: CalibrationRecord 
     if not run.config.calibration.threshold and (calibration_is_due(run) or not calibration):
         return True
     scenes = find_scenes(run)
-    thresholds = choose_thresholds(run, calibration, scenes)
+    thresholds = thresholds_for_maps(run, calibration, scenes)
     fillings = choose_fillings(run.config, calibration, thresholds)
     plan = plan_maps(run, scenes, thresholds)
     maps = make_maps(run, plan)

@@ -40,8 +40,7 @@ class Domain:
     def settings_hash(self) -> str:
         """A hash of all that decides a map's pixels, other than the day's scenes.
 
-        A change is refused for frozen days, so a new setting may join the hash only where it is
-        set.
+        Hash a new setting only if it is not the default, or existing frozen days will be refused.
         """
         layers = _name(self.left_out), _name(self.class_thresholds)
         return fingerprint(self.grid.values, self.thresholds.values, layers, self.max_qa)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowmap.archive.inventory import Inventory, beside, by_date
+from snowmap.archive.inventory import Inventory, by_date, without_older_productions
 from snowmap.archive.kept import (
     BLOCK_SHAPE,
     Copy,
@@ -81,7 +81,10 @@ def with_frozen_days(run: Run, inventory: Inventory) -> tuple[list[Scene], dict[
     _write_scenes(run, frozen)
     for key, (copy, _) in frozen.items():
         path = run.store.path(files_of(key, _FOLDER)[NDSI.name])
-        days[key.day] = [*beside(days.get(key.day, ()), [copy.source]), copy.scene(key.day, path)]
+        days[key.day] = [
+            *without_older_productions(days.get(key.day, ()), [copy.source]),
+            copy.scene(key.day, path),
+        ]
         copies[path] = copy
         ever_frozen.add(key.part)
     run.builder.cached(EVER_FROZEN, Key(), str(len(ever_frozen)), lambda: Made(list(ever_frozen)))
@@ -95,8 +98,7 @@ def with_frozen_days(run: Run, inventory: Inventory) -> tuple[list[Scene], dict[
 def _ids(first: str, ever_frozen: set[str]) -> list[str]:
     """The ids that a scene has had. It gets a new one each time that its raster comes back.
 
-    Freezing keeps the id, so nothing is made again then. The new one has everything that was made
-    from the frozen map made again from the raster.
+    Freezing keeps the id, so that no output changes. A new id has the day's outputs rebuilt.
     """
     ids = [first]
     while ids[-1] in ever_frozen:
@@ -172,7 +174,7 @@ def _write_scenes(run: Run, frozen: dict[Key, tuple[Copy, Output[MapFacts]]]) ->
         for targets in run.runner.batches(due, 16):
             yield Batch(targets, _write, [job(target.key) for target in targets])
 
-    targets = [Target(key, "", files_of(key, _FOLDER), always=True) for key in frozen]
+    targets = [Target(key, "", files_of(key, _FOLDER), ignores_dates=True) for key in frozen]
     if run.update(FROZEN, targets, batches=batches).made:
         store.commit([FROZEN.name])  # the steps read them under their final names
 

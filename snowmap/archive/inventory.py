@@ -1,4 +1,4 @@
-"""List a region's scenes. The kept NDSI takes the place of any raster that was deleted."""
+"""List a region's scenes. Where a raster was deleted, any kept copy takes its place."""
 
 import os
 from collections import Counter, defaultdict
@@ -71,7 +71,7 @@ class Inventory:
         remember_mounts(self._paths, builder)
         listed = {key_of(path, self._root): path for path in self._paths}
         self._files = self._describe(listed)
-        self._withdrawn = self._no_longer_listed(listed)
+        self._withdrawn = self._withdrawn_files(listed)
         self._reject(_misdated(self._files.values()))
         self.scenes: list[Scene] = []
         self.copies: dict[str, Copy] = {}  # those that stand in for lost rasters, by path
@@ -115,7 +115,7 @@ class Inventory:
                     files[path] = RasterFile(path, facts.content_id, grid, facts.description)
         return files
 
-    def _no_longer_listed(self, keys: Collection[Key]) -> set[str]:
+    def _withdrawn_files(self, keys: Collection[Key]) -> set[str]:
         """The ids of files that exist but are no longer asked for, or have a new name or date."""
         known = {key: file.facts for key, file in self._builder.outputs(FILES).items()}
         unlisted = {key: identity(key.part, known[key].content_id) for key in known.keys() - keys}
@@ -168,7 +168,9 @@ class Inventory:
             lost = self.lost(day, [kept[key].facts.source for key in keys_by_day[day]], now)
             copies = [kept[Key(source.id, day)] for source in lost]
             found = {copy.path(NDSI.name): copy.facts for copy in copies if self._is_sound(copy)}
-            now = beside(now, lost) + [copy.scene(day, path) for path, copy in found.items()]
+            now = without_older_productions(now, lost) + [
+                copy.scene(day, path) for path, copy in found.items()
+            ]
             days[day] = with_corrections(now, found)
             self.copies |= found
         return in_order(chain(*days.values())) if self.copies else scenes
@@ -252,7 +254,7 @@ def by_date(scenes: Iterable[Scene]) -> dict[date, list[Scene]]:
     return days
 
 
-def beside(scenes: Iterable[Scene], lost: Sequence[Input]) -> list[Scene]:
+def without_older_productions(scenes: Iterable[Scene], lost: Sequence[Input]) -> list[Scene]:
     """The scenes, less any that are older productions of a lost input."""
     return [scene for scene in scenes if not any(_precedes(scene, old) for old in lost)]
 

@@ -87,7 +87,7 @@ def _plan(
     thresholds: Thresholds,
 ) -> Plan:
     plan = _arrange(run, scenes, thresholds)
-    while stuck := _cannot_follow(run, plan, scenes, copies):
+    while stuck := _copies_unfit_for_settings(run, plan, scenes, copies):
         _refuse_or_move_aside(run, stuck, thresholds)
         scenes = [scene for scene in scenes if scene.path not in stuck]
         plan = _arrange(run, scenes, thresholds)
@@ -132,7 +132,7 @@ def _arrange(run: Run, scenes: Sequence[Scene], thresholds: Thresholds) -> Plan:
     return Plan(thresholds, series)
 
 
-def _cannot_follow(
+def _copies_unfit_for_settings(
     run: Run, plan: Plan, scenes: Sequence[Scene], copies: Mapping[str, Copy]
 ) -> dict[str, Scene]:
     """Find the copies that cannot serve the plan's settings, by path."""

@@ -10,7 +10,7 @@ from snowmap.incremental import Builder, Key, Kind, Made
 from snowmap.request import Request
 
 MOUNTS = Kind("mounts", list[str], is_cache=True)
-_KEPT = "Nothing was changed. Mount its drive, or fix the path."
+_UNCHANGED = "Nothing was changed. Mount its drive, or fix the path."
 
 
 def check_reachable(config: Config, request: Request, builder: Builder) -> None:
@@ -33,24 +33,24 @@ def check_reachable(config: Config, request: Request, builder: Builder) -> None:
             continue  # a folder within the rasters' own may be deleted with them
         except OSError as error:
             cause = f"cannot be read ({error.strerror})."
-            raise VanishedError(str(folder), f"{cause} {_KEPT}") from None
+            raise VanishedError(str(folder), f"{cause} {_UNCHANGED}") from None
     for mount in places & set(map(Path, builder.outputs(MOUNTS).single or [])):
         if not os.path.ismount(mount) and not any(mount.glob("*")):
             raise VanishedError(
                 str(mount),
-                f"no drive is mounted here any more. {_KEPT} If it has gone for good, put any file "
-                "in this folder.",
+                f"no drive is mounted here any more. {_UNCHANGED} If it has gone for good, put any "
+                "file in this folder.",
             )
     for place in sorted(places):
         if os.path.islink(place) and not os.path.exists(place):  # noqa: PTH110, PTH114
-            raise VanishedError(str(place), f"this link leads nowhere. {_KEPT}")
+            raise VanishedError(str(place), f"this link leads nowhere. {_UNCHANGED}")
     for top in sorted(tops):
         # By name, since the project may have been moved as well.
         held_rasters = any(top.name in folder.parts and not folder.exists() for folder in folders)
         if held_rasters and not top.exists() and not (top == downloads and _is_local(top, request)):
             raise VanishedError(
                 str(top),
-                f"this folder of rasters has gone. {_KEPT} If you deleted its rasters to save "
+                f"this folder of rasters has gone. {_UNCHANGED} If you deleted its rasters to save "
                 "disk, make the folder again, empty.",
             )
 

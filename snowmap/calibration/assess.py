@@ -31,8 +31,8 @@ class Method:
     seed: int = 0
 
 
-def assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The calibration as plain JSON values, and the columns of its ROC table."""
+def choose_and_assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Choose the threshold and measure it. Return JSON values, and the ROC table's columns."""
     scores = Scores.of(pairs.ndsi, pairs.snow)
     table = scores.table
     criterion = method.criterion

@@ -46,7 +46,7 @@ class Builder:
         self.failed: dict[str, str] = {}  # inputs that could not be read, with the cause
         self._outputs: dict[str, Outputs[Any]] = {}
         self.irreplaceable: set[date] = set()  # days whose outputs would be worse if made again
-        self._all_at_once = False
+        self._in_one_commit = False
         self._next_commit = time.monotonic() + COMMIT_SECONDS
 
     def outputs(self, kind: Kind[Facts]) -> Outputs[Facts]:
@@ -80,7 +80,7 @@ class Builder:
         if not kind.is_cache and any(
             (r.version, r.settings_hash) not in settings_hashes for r in records.values()
         ):
-            self._all_at_once = True
+            self._in_one_commit = True
         names = [name for target in found.due for name in target.files.values()]
         if any(os.path.isabs(name) or ".." in name.split("/") for name in names):  # noqa: PTH117
             raise ValueError(f'"{kind.name}" names a file outside the output folder')
@@ -108,7 +108,7 @@ class Builder:
 
     def _is_asked_for(self, target: Target) -> bool:
         period = target.key.period
-        return target.always or not isinstance(period, date) or period in self.span
+        return target.ignores_dates or not isinstance(period, date) or period in self.span
 
     def build(
         self,
@@ -157,7 +157,9 @@ class Builder:
         return self.outputs(kind)[key].facts
 
     def remove(self, kind: Kind[Any], key: Key) -> None:
-        self.store.put(kind.name, key, None, at_once=kind.is_cache, keep_old=not kind.disposable)
+        self.store.put(
+            kind.name, key, None, with_any_commit=kind.is_cache, keep_old=not kind.disposable
+        )
 
     def _in_parallel(self, kind: Kind[Any], batches: Sequence[Batch[Any]]) -> Iterator[Results]:
         tasks = [_task(batch, self.store.scratch) for batch in batches]
@@ -185,14 +187,14 @@ class Builder:
         keep_old = bool(old_is_better or (old and old.version != kind.version))
         self.store.put(
             kind.name, target.key, record, staged,
-            at_once=kind.is_cache, keep_old=keep_old and not kind.disposable,
+            with_any_commit=kind.is_cache, keep_old=keep_old and not kind.disposable,
         )  # fmt: skip
         self.outputs(kind).made.add(target.key)
 
     def _commit_if_time(self, kinds: list[str] | None) -> None:
         started = time.monotonic()
         if started >= self._next_commit:
-            self.store.commit(_CACHES_ONLY if self._all_at_once else kinds)
+            self.store.commit(_CACHES_ONLY if self._in_one_commit else kinds)
             pause = WORK_PER_COMMIT * (time.monotonic() - started)
             self._next_commit = time.monotonic() + max(COMMIT_SECONDS, pause)
 
@@ -242,7 +244,7 @@ def _task(batch: Batch[Any], scratch: Scratch) -> Task:
 def _make_each(
     make: Callable[..., Iterable[Made[Any]]], jobs: Sequence[object], scratch: Scratch
 ) -> list[Result]:
-    """A result for each job. One bad file does not stop the jobs after it, unless they share it."""
+    """A result for each job. A file that fails twice, as a stack does, fails the rest too."""
     results: list[Result] = []
     last_bad = None
     while rest := jobs[len(results) :]:

@@ -98,7 +98,7 @@ class Store:
             for key, record in list(absent.items()):
                 current = self.records(kind).get(key)
                 if self._is_whole(record) and not (current and self._is_whole(current)):
-                    self.put(kind, key, absent.pop(key), at_once=True)
+                    self.put(kind, key, absent.pop(key), with_any_commit=True)
 
     def _is_whole(self, record: Record) -> bool:
         return all(map(self._is_on_disk, record.files.values()))
@@ -110,19 +110,19 @@ class Store:
         record: Record | None,
         staged: Mapping[str, Staged] | None = None,
         *,
-        at_once: bool = False,
+        with_any_commit: bool = False,
         keep_old: bool = False,
     ) -> None:
         """Set or remove a record. With `keep_old`, its earlier files move to superseded/.
 
-        A change that touches no file may be made `at_once`: it then joins any commit.
+        A change that touches no file may be stored `with_any_commit`, whichever kinds that is of.
         """
         if earlier := self.records(kind).get(key):
             for file in earlier.files.values():
                 self._staged.pop(file.name, None)
         self._staged |= staged or {}
         _set(self.records(kind), key, record)
-        if at_once:
+        if with_any_commit:
             _set(self._saved.records.setdefault(kind, {}), key, record)
             self._unsaved = True
         else:

@@ -34,9 +34,9 @@ class Target:
     key: Key
     made_from: str  # a hash of its settings and its inputs' content
     files: Mapping[str, str] = field(default_factory=dict)  # names in the output folder, by role
-    # A hash of the settings that all outputs of a kind must share. A change is committed at once.
+    # A hash of the settings that all outputs of a kind must share. A change takes one commit.
     settings_hash: str = ""
-    always: bool = False  # made even if its day is outside --start and --end
+    ignores_dates: bool = False  # made even if its day is outside --start and --end
 
 
 @dataclass(frozen=True)

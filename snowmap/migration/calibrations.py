@@ -29,7 +29,7 @@ def adopt_calibration(run: Run) -> None:
     if old.made_from.removeprefix(UNADOPTED) in _old_fingerprints(config, run.request.source):
         made_from = settings_fingerprint(config, run.builder)
         record = replace(old, made_from=made_from, settings_hash=made_from)
-        run.store.put(CALIBRATION.name, Key(), record, at_once=True)
+        run.store.put(CALIBRATION.name, Key(), record, with_any_commit=True)
 
 
 def _old_fingerprints(config: Config, source: str) -> Iterator[str]:

@@ -240,4 +240,4 @@ def hash_rasters(run: Run) -> None:
         if path:
             facts = msgpack.encode(structs.replace(file.facts, content=content_hash(Path(path))))
             record = structs.replace(file.record, facts=facts)
-            run.store.put(FILES.name, file.key, record, at_once=True)
+            run.store.put(FILES.name, file.key, record, with_any_commit=True)

@@ -44,7 +44,7 @@ def adopt_regions(run: Run, thresholds: Thresholds) -> None:
                 record = structs.replace(
                     output.record, settings_hash=domain.settings_hash, version=0
                 )
-                run.store.put(MAPS.name, output.key, record, at_once=True)
+                run.store.put(MAPS.name, output.key, record, with_any_commit=True)
 
 
 def _settings_hash(run: Run, domain: Domain) -> str:

@@ -208,7 +208,7 @@ class Grid:
     def strips(self, pixels: int = STRIP_PIXELS) -> Iterator[Window]:
         return self.whole.strips(pixels)
 
-    def pixels(self, lon: FloatArray, lat: FloatArray) -> tuple[Array, Array]:
+    def rows_and_cols(self, lon: FloatArray, lat: FloatArray) -> tuple[Array, Array]:
         """The row and column that contains each point, as floats, on the grid or beyond it."""
         x, y = _from_degrees(self.crs).transform(np.asarray(lon, float), np.asarray(lat, float))
         if self.in_degrees:
@@ -231,7 +231,7 @@ class Grid:
 
     def locate(self, lon: FloatArray, lat: FloatArray) -> tuple[Array, Array, Array]:
         """Which points lie on the grid, and the row and column of each of those."""
-        rows, cols = self.pixels(lon, lat)
+        rows, cols = self.rows_and_cols(lon, lat)
         inside = (rows >= 0) & (rows < self.height) & (cols >= 0) & (cols < self.width)
         return np.flatnonzero(inside), rows[inside].astype(int), cols[inside].astype(int)
 

@@ -84,7 +84,7 @@ class Reader:
     def piece(self, scene: Scene) -> Piece:
         return Piece(scene.grid, partial(self.codes, scene))
 
-    def pixels(self, scene: Scene, rows: IntArray, cols: IntArray) -> Array:
+    def codes_at(self, scene: Scene, rows: IntArray, cols: IntArray) -> Array:
         """Read single pixels, from only the blocks that hold them."""
         # Days that are compressed together are best read as one window, which is then kept.
         shape = self._container(scene.address).block_shape() if scene.depth == 1 else None

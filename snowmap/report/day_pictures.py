@@ -103,7 +103,7 @@ def draw_days(run: Run, shown: Shown) -> None:
             if 0 <= ((day := raster.key.day) - shown.first_day).days < 366:
                 files = {"png": f"{FOLDER}/days/{band}_{day}.png"}
                 made_from = raster.record.files[band].sha256
-                targets.append(Target(Key(band, day), made_from, files, always=True))
+                targets.append(Target(Key(band, day), made_from, files, ignores_dates=True))
                 jobs[Key(band, day)] = raster
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[object]]:

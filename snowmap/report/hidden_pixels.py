@@ -52,7 +52,7 @@ def score_on_hidden_pixels(run: Run, plan: Plan, filling: Filling | None) -> Out
         # Frozen days no longer show their clouds, but a test made earlier still stands.
         stands = month in earlier and earlier[month].record.made_from == made_from
         if stands or sum(not day.is_frozen for day in days) >= _LEAST_DAYS:
-            targets.append(Target(month, made_from, always=True))
+            targets.append(Target(month, made_from, ignores_dates=True))
     targets.sort(key=lambda target: -sum(output.facts.mixture for output in months[target.key]))
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[HiddenScores]]:

@@ -1,4 +1,7 @@
-"""calibration.json and its tables: when to calibrate, and which threshold the maps get."""
+"""Decide when to calibrate, store calibration.json, and say which threshold the maps get.
+
+The threshold itself is chosen by `Criterion.choose`, in calibration/criteria.py.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -8,26 +11,23 @@ from shutil import copyfile
 from typing import TYPE_CHECKING, Any
 
 from snowmap.archive import Inventory
-from snowmap.calibration.filling_wording import filling_headline
 from snowmap.calibration.record import CalibrationRecord
-from snowmap.calibration.wording import caution, headline, warning
 from snowmap.common.files import content_hash, fingerprint, sha256, stamp
 from snowmap.common.products import UNNAMED, satellite_at
 from snowmap.common.summary import Summary
 from snowmap.common.years import Span
 from snowmap.config import Config
-from snowmap.errors import CalibrationError, InputError, OutputError, count, some
+from snowmap.errors import CalibrationError, InputError, OutputError, some
 from snowmap.incremental import Builder, Key, Kind, Made, Output, Target
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.run_context import Run
-from snowmap.steps.calibration_checks import note_reasons_to_calibrate, remember_pairs
+from snowmap.steps.calibration_checks import note_if_poor, note_reasons_to_calibrate, remember_pairs
 from snowmap.steps.join import Pairing
 
 if TYPE_CHECKING:
-    from snowmap.steps.calibration_document import Calibrated
+    from snowmap.steps.choose_threshold import Calibrated
 
 _TABLES, _JSON = ("pairs.csv", "dropped.csv", "roc.csv"), "calibration.json"
-_HEADLINE = "threshold threshold_ci confusion accuracy sensitivity specificity auc simulated"
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ HASHES = Kind("class raster hash", str, is_cache=True)
 
 def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
     """Choose the threshold from the labels as they are now, and store the calibration."""
+    from snowmap.steps.choose_threshold import choose_threshold  # pandas is slow to import
+
     request, old = run.request, run.outputs(CALIBRATION).single
     is_asked_for = request.command == "calibrate"
     if old and old.record.name and not request.has_config:
@@ -60,7 +62,7 @@ def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
             f"{run.store.root}: this folder holds the calibration of {old.record.name}, "
             "which only its config may change.\nGive another output folder."
         )
-    result = calibrate_on(pairing, request.span if is_asked_for else Span(), run.summary)
+    result = choose_threshold(pairing, request.span if is_asked_for else Span(), run.summary)
     unseen = result.dropped.query("reason == 'no raster that day'")["date"]
     days = sorted(unseen.dt.date.unique()) if pairing.from_rasters else []
     made = Made(
@@ -81,14 +83,6 @@ def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
                 f"The settings changed, and with them the threshold: from {was} to {now}."
             )
     remember_pairs(run, result.record, pairing)
-    return result
-
-
-def calibrate_on(pairing: Pairing, span: Span, summary: Summary) -> "Calibrated":
-    from snowmap.steps.calibration_document import calibrate_joined  # pandas is slow to import
-
-    result = calibrate_joined(pairing.joined(span), pairing.config, pairing)
-    _announce(summary, pairing.config, result)
     return result
 
 
@@ -115,7 +109,7 @@ def calibrate_if_due(
     if old and not calibration_is_due(run):
         _restore_a_deleted_file(run, old)
         if not run.dry_run:
-            _warn_if_poor(run.summary, old.facts.record)
+            note_if_poor(run.summary, old.facts.record)
             awaited = old.facts.days_without_rasters
             have_arrived = bool(scenes and scenes.by_date.keys() & awaited)
             note_reasons_to_calibrate(run, old.facts.record, pairing, new_rasters=have_arrived)
@@ -155,7 +149,7 @@ def _restore_a_deleted_file(run: Run, old: Output[CalibrationFacts]) -> None:
     tables = [n for n in _TABLES if n in record.files and run.store.has_file(record.files[n])]
 
     def make(_: Target) -> Made[CalibrationFacts]:
-        from snowmap.steps.calibration_document import as_json
+        from snowmap.steps.choose_threshold import as_json
 
         files = {name: run.scratch.stage(partial(copyfile, old.path(name))) for name in tables}
         return Made(old.facts, files | {_JSON: run.scratch.text(as_json(old.facts.document))})
@@ -164,44 +158,13 @@ def _restore_a_deleted_file(run: Run, old: Output[CalibrationFacts]) -> None:
     run.update(CALIBRATION, [Target(Key(), record.made_from, names, record.made_from)], make=make)
 
 
-def _announce(summary: Summary, config: Config, result: "Calibrated") -> None:
-    calibration = result.record
-    labels, pairs = calibration.labels, calibration.n
-    dropped = ", ".join(f"{n:,} {reason}" for reason, n in labels.dropped.items()) or "none"
-    rows = labels.rows
-    line = f"{count(rows, 'label row')} gave {count(pairs, 'pair')}. Dropped: {dropped}."
-    summary.say("pairs", line, label_rows=rows, n=pairs, dropped=labels.dropped)
-    facts = {name: result.document[name] for name in _HEADLINE.split()}
-    held_out = calibration.held_out.accuracy
-    summary.say("threshold", headline(calibration), **facts, held_out_accuracy=held_out)
-    if doubt := caution(calibration):
-        summary.say("caution", doubt)
-    named = {name.casefold() for name in config.calibration.breakdowns}
-    for by, groups in calibration.breakdowns.items():
-        if len(groups) == 1 and by.casefold() in named:
-            summary.note(
-                f'There is no breakdown by "{by}", because all the pairs fall in one group. '
-                "Only days on which the ground was seen give pairs."
-            )
-    if calibration.filling:
-        gaps = config.filling
-        line = filling_headline(calibration.filling, gaps.fill, gaps.max_days)
-        summary.say("filling", line, weights=calibration.filling.of(gaps.fill).used)
-    _warn_if_poor(summary, calibration)
-
-
-def _warn_if_poor(summary: Summary, calibration: CalibrationRecord) -> None:
-    if faults := warning(calibration):
-        summary.note(f"The calibration is poor. {faults}")
-
-
 def check_has_threshold(run: Run, purpose: str) -> None:
     if not (run.config.labels or run.config.calibration.threshold):
         needed = "[labels] to calibrate on, or a threshold under [calibration]"
         raise run.request.missing(needed, purpose)
 
 
-def choose_thresholds(
+def thresholds_for_maps(
     run: Run, calibration: CalibrationRecord | None, scenes: Inventory | None
 ) -> Thresholds:
     """A threshold that the settings fix, or else the calibration's."""

@@ -8,7 +8,9 @@ from msgspec import to_builtins
 
 from snowmap.archive.records import READINGS
 from snowmap.calibration.record import CalibrationRecord
+from snowmap.calibration.wording import warning
 from snowmap.common.files import fingerprint, sha256, stamp
+from snowmap.common.summary import Summary
 from snowmap.common.years import Span
 from snowmap.errors import ConfigError, InputError, some
 from snowmap.incremental import Builder, Key, Kind, Made
@@ -19,6 +21,11 @@ from snowmap.tables.packages import DESCRIPTOR
 
 NEWER = Kind("newer tables", list[str], is_cache=True)
 OTHER_PAIRS = Kind("other pairs", bool, is_cache=True)
+
+
+def note_if_poor(summary: Summary, calibration: CalibrationRecord) -> None:
+    if faults := warning(calibration):
+        summary.note(f"The calibration is poor. {faults}")
 
 
 def note_reasons_to_calibrate(

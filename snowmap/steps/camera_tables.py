@@ -69,7 +69,7 @@ def write_camera_tables(
 ) -> CameraSnow:
     on_maps: dict[str, Outputs[AtCameras]] = {}
     snow = CameraSnow(run.config, thresholds, fillings, pairing, plan, on_maps, run.summary)
-    with run.failing_alone("cameras/", "The camera tables were not updated."):
+    with run.continuing_after_failure("cameras/", "The camera tables were not updated."):
         if plan:
             on_maps |= _fill_as_the_maps_do(run, plan, pairing, fillings)
         target = Target(Key(), snow.fingerprint, _FILES)

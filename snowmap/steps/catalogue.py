@@ -38,7 +38,9 @@ def write_catalogue(
     targets = []
     for key, files in assets.items():
         made_from = f"{plan.domain(key).settings_hash} {plan.simulated} {[*files]}"
-        targets.append(Target(key, made_from, {"item": f"stac/items/{_id(key)}.json"}, always=True))
+        targets.append(
+            Target(key, made_from, {"item": f"stac/items/{_id(key)}.json"}, ignores_dates=True)
+        )
 
     def make_item(target: Target) -> Made[object]:
         item = _item(target.key, plan.domain(target.key), assets[target.key])

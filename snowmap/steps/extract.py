@@ -1,4 +1,7 @@
-"""Read NDSI at every camera from each scene, and write extracted.csv."""
+"""Read NDSI at every camera from each scene, and write extracted.csv.
+
+`Grid.locate` finds the pixel that contains each camera, and `Reader.codes_at` reads it.
+"""
 
 import csv
 import io
@@ -13,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.archive import Input, Inventory
-from snowmap.archive.inventory import beside
+from snowmap.archive.inventory import without_older_productions
 from snowmap.archive.records import READINGS, DayReadings, SceneReadings
 from snowmap.common.arrays import Array, IntArray
 from snowmap.common.files import as_text, fingerprint, fingerprint_bytes, write_csv
@@ -78,7 +81,7 @@ def extract_if_needed(
     has_sites = config.cameras or for_covariates or (config.labels and run.outputs(EXTRACTED))
     if has_sites and scenes and not fieldwork.has_points:
         problem = "NDSI was not read at the cameras, so keep the rasters until it is."
-        with run.failing_alone("extracted.csv", problem):
+        with run.continuing_after_failure("extracted.csv", problem):
             return extract(run, fieldwork, scenes)
     return Readings(fieldwork, scenes, run.builder)
 
@@ -100,7 +103,7 @@ def _read_pixels(jobs: Sequence[_DayJob], _: Scratch) -> Iterator[Made[DayReadin
     with Reader() as reader:
         for job in jobs:
             fresh = [
-                SceneReadings(Input.of(scene), sites, reader.pixels(scene, rows, cols).tobytes())
+                SceneReadings(Input.of(scene), sites, reader.codes_at(scene, rows, cols).tobytes())
                 for scene, sites, rows, cols in job.scenes
             ]
             unique = {(one.input.id, one.sites): one for one in fresh + job.kept}.values()
@@ -117,14 +120,17 @@ def _read_scenes(run: Run, readings: Readings, inventory: Inventory, *, every_da
         earlier = stored[key].facts.scenes if key in stored else []
         now = inventory.by_date.get(key.day, [])
         lost = inventory.lost(key.day, [one.input for one in earlier], now)
-        scenes, deleted = beside(now, lost), tuple(sorted({source.id for source in lost}))
+        scenes, deleted = (
+            without_older_productions(now, lost),
+            tuple(sorted({source.id for source in lost})),
+        )
         # A copy may lack the block of a camera that was read while its raster was there.
         in_part = {scene.id for scene in scenes if scene.parts and not scene.corrections}
         kept = [one for one in earlier if one.input.id in deleted or one.input.id in in_part]
         sources[key] = scenes, kept, deleted
         if scenes or deleted:
             ids = " ".join(sorted(scene.id for scene in scenes) + [f"-{name}" for name in deleted])
-            targets.append(Target(key, f"{deployments.on(key.day)} {ids}", always=every_day))
+            targets.append(Target(key, f"{deployments.on(key.day)} {ids}", ignores_dates=every_day))
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[DayReadings]]:
         planner = _JobPlanner(readings.sites, deployments)
@@ -163,7 +169,7 @@ class _JobPlanner:
         sites = self._sites
         for old in (old for old in kept if old.input.id in deleted):
             expected = np.intersect1d(sites.locate(old.input.grid)[0], sites.active(day))
-            missing = sites.places(old.sites, old.input.grid)[expected] < 0
+            missing = sites.indices_in(old.sites, old.input.grid)[expected] < 0
             self._unread.update(sites.camera[expected[missing]])
         return _DayJob(list(map(self._scene_job, scenes)), kept, deleted)
 
@@ -171,11 +177,15 @@ class _JobPlanner:
         key, sites = (scene.grid, scene.parts, self._deployments.on(scene.date)), self._sites
         if key not in self._on_grid:
             found, rows, cols = sites.locate(scene.grid)
-            out = np.isin(found, sites.active(scene.date))
+            deployed = np.isin(found, sites.active(scene.date))
             for block in (block for part in scene.parts for block in part.lacking):
-                self._unfetched.update(sites.camera[found[out & block.holds(rows, cols)]])
-                out &= ~block.holds(rows, cols)
-            self._on_grid[key] = sites.store_list(scene.grid, found[out]), rows[out], cols[out]
+                self._unfetched.update(sites.camera[found[deployed & block.holds(rows, cols)]])
+                deployed &= ~block.holds(rows, cols)
+            self._on_grid[key] = (
+                sites.store_list(scene.grid, found[deployed]),
+                rows[deployed],
+                cols[deployed],
+            )
         return _SceneJob(scene, *self._on_grid[key])
 
     def notes(self) -> Iterator[str]:

@@ -151,7 +151,7 @@ class Pairing:
 
         from_points = self.fieldwork.has_points and not self.fieldwork.labels.has_ndsi
         readings = self.fieldwork.point_readings if from_points else pairs
-        return pixel_groups(pairs, readings, [grid.pixels for grid in self._grids])
+        return pixel_groups(pairs, readings, [grid.rows_and_cols for grid in self._grids])
 
     @property
     def place_classes(self) -> Array:

@@ -63,7 +63,7 @@ def keep_ndsi(run: Run, pairing: Pairing, inventory: Inventory, plan: Plan) -> P
                     scene, (other for other in scenes if other.rank == scene.rank)
                 )
                 made_from = f"{sorted(part.blocks)} {duplicates}"
-                targets.append(Target(key, made_from, files_of(key), always=day in mapped))
+                targets.append(Target(key, made_from, files_of(key), ignores_dates=day in mapped))
                 jobs[key] = _Job(scene, duplicates, inventory.settings.max_qa, part)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[Copy]]:

@@ -1,4 +1,7 @@
-"""The daily maps."""
+"""The daily maps.
+
+`_targets` names each map, `_map_day` writes it to a temporary file, and `Store.commit` renames it.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
@@ -80,7 +83,7 @@ def _targets(plan: Plan, maps: Outputs[MapFacts]) -> Iterator[Target]:
             same_pixels = old and old.record.settings_hash == domain.settings_hash
             rezoned = bool(old and same_pixels and old.facts.zones_hash != domain.zones_hash)
             files = {MAP.name: f"maps/{domain.folder}snow_{day.date}.tif"}
-            yield Target(key, day.fingerprint, files, domain.settings_hash, always=rezoned)
+            yield Target(key, day.fingerprint, files, domain.settings_hash, ignores_dates=rezoned)
 
 
 def _job(plan: Plan, maps: Outputs[MapFacts], key: Key) -> _Job:

@@ -43,15 +43,21 @@ class Sites:
         self.camera, self.lon, self.lat = (
             self.cameras.sites[column].to_numpy() for column in ("camera", "lon", "lat")
         )
-        self.locate = cache(lambda grid: grid.locate(self.lon, self.lat))
-        self.names, self.places = cache(self._names), cache(self._places)
+        self._located: dict[Grid, tuple[IntArray, IntArray, IntArray]] = {}
+        self.names, self.indices_in = cache(self._names), cache(self._indices_in)
+
+    def locate(self, grid: Grid) -> tuple[IntArray, IntArray, IntArray]:
+        """The sites that lie on a grid, with the row and column of each."""
+        if grid not in self._located:
+            self._located[grid] = grid.locate(self.lon, self.lat)
+        return self._located[grid]
 
     def active(self, day: date) -> IntArray:
         return self.cameras.active(np.datetime64(day))
 
     def _names(self, grid: Grid) -> Array:
         """Name each site by its camera and pixel, so that a small correction loses nothing."""
-        sites = zip(self.camera, *grid.pixels(self.lon, self.lat), strict=True)
+        sites = zip(self.camera, *grid.rows_and_cols(self.lon, self.lat), strict=True)
         return np.array([fingerprint(*site) for site in sites])
 
     def store_list(self, grid: Grid, sites: IntArray) -> str:
@@ -60,8 +66,8 @@ class Sites:
         self._builder.cached(SITE_LISTS, Key(name), "", lambda: Made(SiteList(grid, names)))
         return name
 
-    def _places(self, site_list: str, grid: Grid) -> IntArray:
-        """Each site's place in a stored list, or -1 if it is not there or is off the grid."""
+    def _indices_in(self, site_list: str, grid: Grid) -> IntArray:
+        """Each site's index in a stored list, or -1 if it is not there or is off the grid."""
         named_on, listed = self._builder.outputs(SITE_LISTS)[Key(site_list)].facts
         place_of = {name: place for place, name in enumerate(listed)}
         on_grid, places = self.locate(grid)[0], np.full(len(self.camera), -1)
@@ -108,7 +114,7 @@ class Readings:
             active = self.sites.active(key.day)
             codes, ranks = np.full((2, len(active)), [[FILL], [_UNCOVERED]], np.uint8)
             for scene in output.facts.scenes:
-                places = self.sites.places(scene.sites, scene.input.grid)[active]
+                places = self.sites.indices_in(scene.sites, scene.input.grid)[active]
                 new = np.frombuffer(scene.codes + bytes([FILL]), np.uint8)[places]
                 taken = (places >= 0) & ((ranks == _UNCOVERED) | says_more(new, codes))
                 if scene.input.id in output.facts.deleted:  # a later export may correct it

@@ -172,7 +172,7 @@ def test_the_faults_of_its_calibration_are_named_until_it_is_made_again(old):
 
 
 def test_steps_in_a_seasonal_threshold_of_its_time_are_named(region, monkeypatch):
-    monkeypatch.setattr("snowmap.steps.calibration_document.__version__", "0.1.0")
+    monkeypatch.setattr("snowmap.steps.choose_threshold.__version__", "0.1.0")
     monkeypatch.setattr(
         "snowmap.calibration.varying._smoothed",
         lambda by_day: by_day * 0 + 10 + np.arange(366) // 99 * 9,

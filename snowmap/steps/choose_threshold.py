@@ -1,4 +1,4 @@
-"""From joined pairs to the calibration document and its tables."""
+"""Choose the threshold from the joined pairs, and make calibration.json and its tables."""
 
 import hashlib
 import json
@@ -13,20 +13,24 @@ import numpy as np
 import pandas as pd
 from msgspec import convert
 
-from snowmap.calibration.assess import Method, assess, plain, thresholds_used
+from snowmap.calibration.assess import Method, choose_and_assess, plain, thresholds_used
 from snowmap.calibration.breakdowns import disagreeing
 from snowmap.calibration.criteria import Criterion
+from snowmap.calibration.filling_wording import filling_headline
 from snowmap.calibration.pairs import Pairs
 from snowmap.calibration.record import CalibrationRecord, Varying, thresholds_of
+from snowmap.calibration.wording import caution, headline
 from snowmap.common.arrays import Array
 from snowmap.common.files import expand, sha256
 from snowmap.common.products import UNNAMED, satellite_at
-from snowmap.common.years import SnowYear
+from snowmap.common.summary import Summary
+from snowmap.common.years import SnowYear, Span
 from snowmap.config import CRITERION_LIMITS, Config
-from snowmap.errors import CalibrationError, some
+from snowmap.errors import CalibrationError, count, some
 from snowmap.mapping.seasons import year_to_suit
 from snowmap.rasters.overlays import class_name
 from snowmap.steps.breakdown_groups import column_groups, public_names, text_groups, users_column
+from snowmap.steps.calibration_checks import note_if_poor
 from snowmap.steps.join import Pairing
 from snowmap.steps.learn_weights import filling_of
 from snowmap.tables.cameras import Cameras
@@ -37,6 +41,7 @@ from snowmap.tables.privacy import holds_position
 from snowmap.version import __version__
 
 FORMAT_VERSION = 1
+_HEADLINE = "threshold threshold_ci confusion accuracy sensitivity specificity auc simulated"
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,9 @@ def as_json(document: dict[str, Any]) -> str:
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibrated:
+def choose_threshold(pairing: Pairing, span: Span, summary: Summary) -> Calibrated:
+    """Calibrate on the labels of these dates, and say what was found. Nothing is stored."""
+    joined, config = pairing.joined(span), pairing.config
     fieldwork, class_raster = pairing.fieldwork, config.calibration.class_raster
     if class_raster and not (pairing.from_rasters or fieldwork.camera_table):
         raise fieldwork.request.missing("a [cameras] section", 'vary = "class"')
@@ -78,7 +85,7 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
     if method.vary == "season" and pairs.date is None:
         raise CalibrationError(f'{source}: vary = "season" needs dates.\nName the date column.')
     try:
-        result, roc = assess(pairs, method)
+        result, roc = choose_and_assess(pairs, method)
     except CalibrationError as error:
         raise CalibrationError(f"{source}: {error}") from None
     camera, names = pd.factorize(frame["camera"])
@@ -138,7 +145,35 @@ def calibrate_joined(joined: Joined, config: Config, pairing: Pairing) -> Calibr
     )
     document, dropped = plain(document), dropped.reset_index(drop=True)
     record = CalibrationRecord.of(document)
-    return Calibrated(document, record, pairs_table, dropped, pd.DataFrame(roc), pairs_csv)
+    calibrated = Calibrated(document, record, pairs_table, dropped, pd.DataFrame(roc), pairs_csv)
+    _announce(summary, config, calibrated)
+    return calibrated
+
+
+def _announce(summary: Summary, config: Config, result: Calibrated) -> None:
+    calibration = result.record
+    labels, pairs = calibration.labels, calibration.n
+    dropped = ", ".join(f"{n:,} {reason}" for reason, n in labels.dropped.items()) or "none"
+    rows = labels.rows
+    line = f"{count(rows, 'label row')} gave {count(pairs, 'pair')}. Dropped: {dropped}."
+    summary.say("pairs", line, label_rows=rows, n=pairs, dropped=labels.dropped)
+    facts = {name: result.document[name] for name in _HEADLINE.split()}
+    held_out = calibration.held_out.accuracy
+    summary.say("threshold", headline(calibration), **facts, held_out_accuracy=held_out)
+    if doubt := caution(calibration):
+        summary.say("caution", doubt)
+    named = {name.casefold() for name in config.calibration.breakdowns}
+    for by, groups in calibration.breakdowns.items():
+        if len(groups) == 1 and by.casefold() in named:
+            summary.note(
+                f'There is no breakdown by "{by}", because all the pairs fall in one group. '
+                "Only days on which the ground was seen give pairs."
+            )
+    if calibration.filling:
+        gaps = config.filling
+        line = filling_headline(calibration.filling, gaps.fill, gaps.max_days)
+        summary.say("filling", line, weights=calibration.filling.of(gaps.fill).used)
+    note_if_poor(summary, calibration)
 
 
 def _pairs_table(frame: pd.DataFrame, cameras: Cameras | None, kept: list[str]) -> pd.DataFrame:
