@@ -35,7 +35,7 @@ def test_a_prior_gives_the_penalised_optimum():
 @pytest.mark.parametrize(
     ("fill", "vary"), [("both", ""), ("past", "[calibration]\nvary = 'season'")]
 )
-def test_the_scores_are_those_of_really_obsolete_each_camera_out(tmp_path, fill, vary):
+def test_the_scores_are_those_of_really_leaving_each_camera_out(tmp_path, fill, vary):
     rows, more, days = forest(4), f"[gaps]\nfill = '{fill}'\n{vary}", []
     rows.loc[(rows["camera"] == "c0") & (rows["ndsi"] == 0) & ~rows["snow"], "ndsi"] = 30
     for camera in rows["camera"].unique():

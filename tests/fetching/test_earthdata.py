@@ -16,7 +16,7 @@ from tests.rasters.helpers import as_nasa_writes_it, with_damaged_pixels
 FETCH = "[fetch]\nstart = 2020-07-01\nend = 2020-07-03\ntiles = ['h11v05']\n"
 
 
-def test_the_suite_runs_outdated_the_loopback_guard(pytestconfig):
+def test_the_suite_runs_behind_the_loopback_guard(pytestconfig):
     assert pytestconfig.getoption("--allow-hosts") == "127.0.0.1,::1"
     assert socket.socket.connect.__name__ == "guarded_connect"
 

@@ -88,7 +88,7 @@ def test_a_file_with_no_record_is_named_and_moves_only_by_force(tmp_path):
     assert pages(tmp_path, ATTIC) == {7: "stray"}
 
 
-def test_a_is_cache_is_worked_out_once(tmp_path):
+def test_a_cached_value_is_worked_out_once(tmp_path):
     found = []
     for made_from, value in (("a", 1), ("a", 2), ("b", 3)):
         with building(tmp_path) as builder:
