@@ -1,11 +1,14 @@
+import gc
 import shutil
 from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+from loky import get_reusable_executor
 
 import snowmap
 from tests.helpers import SHARED, Region, cli
@@ -19,6 +22,10 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "frozen: keep no NDSI, so a deleted raster freezes its day")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or every collection of garbage would go through all the imported libraries
+
+
 @pytest.fixture(autouse=True)
 def _blank_figures(request, monkeypatch):
     """Drawing is most of a small run's time, so only the tests of figures do it."""
@@ -26,6 +33,18 @@ def _blank_figures(request, monkeypatch):
         from matplotlib.figure import Figure
 
         monkeypatch.setattr("snowmap.report.drawing.draw", lambda *_, **__: Figure((0.1, 0.1)))
+
+
+@pytest.fixture(autouse=True)
+def _reused_processes(request, monkeypatch):
+    """Worker processes are slow to start, so only the tests of tasks start new ones each run."""
+
+    def reused(workers):
+        pool = get_reusable_executor(workers, timeout=600)
+        return SimpleNamespace(submit=pool.submit, shutdown=lambda **_: None)
+
+    if request.path.name != "test_tasks.py":
+        monkeypatch.setattr("snowmap.incremental.tasks._processes", reused)
 
 
 @pytest.fixture(scope="session")

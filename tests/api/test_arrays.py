@@ -10,7 +10,7 @@ from snowmap.common.bands import DAILY
 from tests.helpers import cli, need, plain_map, read, scene, table, write_tif
 
 
-def test_classify_keeps_the_kind_of_its_input(demo):
+def test_classify_keeps_the_kind_of_its_input():
     assert np.array_equal(snowmap.classify(scene(), 41), plain_map(scene(), 41))
     assert snowmap.classify(np.ma.masked_equal([10, 50, -3], 50), 41).tolist() == [0, 255, 255]
     assert snowmap.classify(np.float32([0.41, 0.4099]) * 100, 41).tolist() == [1, 0]
