@@ -6,7 +6,7 @@ laid out here. GDAL still encodes the CRS.
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from io import BytesIO
@@ -69,8 +69,8 @@ class CogWriter:
         level, shape = self.levels[0], (self.side, self.side)
         if values is None:
             level.tiles.append(_even_tile(np.uint8(self.band.nodata), shape))
-        else:  # NDSI has few runs, and on it ISA-L is twice as quick as run-length DEFLATE
-            level.tiles.append(isal_zlib.compress(self._padded(values).data, 1))
+        else:
+            level.tiles.append(_deflate_tile(self._padded(values), _deflate_ndsi))
         level.rows = self.grid.height
 
     def _padded(self, part: Array) -> Array:
@@ -162,11 +162,16 @@ def deflate(values: Array) -> bytes:
     return stream.compress(values.data) + stream.flush()
 
 
-def _deflate_tile(tile: Array) -> bytes:
+def _deflate_ndsi(values: Array) -> bytes:
+    """NDSI has few runs, and on it ISA-L is twice as quick as run-length DEFLATE."""
+    return isal_zlib.compress(values.data, 1)
+
+
+def _deflate_tile(tile: Array, compress: Callable[[Array], bytes] = deflate) -> bytes:
     """Compress a tile. One of a single value, as over sea or padding, is compressed only once."""
     first = tile[0, 0]
     is_even = (tile[-1] == first).all() and (tile == first).all()
-    return _even_tile(first, tile.shape) if is_even else deflate(tile)
+    return _even_tile(first, tile.shape) if is_even else compress(tile)
 
 
 @lru_cache(maxsize=64, typed=True)
