@@ -76,7 +76,8 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
 
     at_cameras = None
     if wanted.covariates:
-        at_cameras = write_camera_tables(run, pairing, thresholds, fillings, plan)
+        with run.continuing_after_failure("cameras/", "The camera tables were not updated."):
+            at_cameras = write_camera_tables(run, pairing, thresholds, fillings, plan)
     if wanted.seasons:
         two_sided = fill_for_seasons(run, plan, fillings)
         seasons = find_seasons(run, plan, maps, two_sided)

@@ -69,12 +69,11 @@ def write_camera_tables(
 ) -> CameraSnow:
     on_maps: dict[str, Outputs[AtCameras]] = {}
     snow = CameraSnow(run.config, thresholds, fillings, pairing, plan, on_maps, run.summary)
-    with run.continuing_after_failure("cameras/", "The camera tables were not updated."):
-        if plan:
-            on_maps |= _fill_as_the_maps_do(run, plan, pairing, fillings)
-        target = Target(Key(), snow.fingerprint, _FILES)
-        if facts := run.update(CAMERA_TABLES, [target], make=partial(_make, run, snow)).single:
-            _say(run, facts)
+    if plan:
+        on_maps |= _fill_as_the_maps_do(run, plan, pairing, fillings)
+    target = Target(Key(), snow.fingerprint, _FILES)
+    if facts := run.update(CAMERA_TABLES, [target], make=partial(_make, run, snow)).single:
+        _say(run, facts)
     return snow
 
 

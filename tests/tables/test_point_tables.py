@@ -63,6 +63,19 @@ def test_a_mistyped_year_is_named(tmp_path, typo):
         points_in([read_table(written(tmp_path, text))], {})
 
 
+def test_a_run_with_no_maps_to_make_stops_at_a_bad_point_table(tmp_path):
+    days = ["1909-03-05", *pd.date_range("2021-03-03", periods=40).astype(str)]
+    frame = pd.DataFrame({"ID": "a", "Date": days, "MOD10A1_061_NDSI_Snow_Cover": 250})
+    frame.to_csv(tmp_path / "points.csv", index=False)
+    (config := tmp_path / "r.toml").write_text(
+        "output = 'o'\n[rasters]\npaths = ['points.csv']\n"
+        "[calibration]\nthreshold = 40\n[covariates]"
+    )
+    with pytest.raises(InputError, match="row 2: 1909-03-05"):
+        snowmap.run(config)
+    assert not (tmp_path / "o/report.html").exists()
+
+
 def test_a_few_stray_days_are_named_and_may_be_confirmed(tmp_path):
     days = ["2012-03-01", "2012-03-02", *pd.date_range("2021-03-03", periods=40).astype(str)]
     frame = pd.DataFrame({"ID": "a", "Date": days, "MOD10A1_061_NDSI_Snow_Cover": 250})
