@@ -14,14 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snowmap.archive.inventory import Inventory, by_date, without_older_productions
-from snowmap.archive.kept import (
-    BLOCK_SHAPE,
-    Copy,
-    files_of,
-    overlapping,
-    with_corrections,
-    write_copy,
-)
+from snowmap.archive.kept import BLOCK_SHAPE, Copy, overlapping, with_corrections, write_copy
 from snowmap.archive.masks import read_mask
 from snowmap.archive.records import MAPS, Input, MapFacts
 from snowmap.common.arrays import Codes
@@ -45,7 +38,6 @@ FROZEN = Kind("frozen scenes", Copy, disposable=True, obeys_force=False, activit
 # The id of every scene that has been frozen.
 EVER_FROZEN = Kind("ever frozen", list[str], is_cache=True)
 
-_FOLDER = f"{FOLDER}/frozen"
 _CODE_OF_CLASS = np.full(256, MISSING, np.uint8)
 _CODE_OF_CLASS[[BARE, SNOW]] = 0, 100
 # The names of the kinds of output that show a day's map.
@@ -80,7 +72,7 @@ def with_frozen_days(run: Run, inventory: Inventory) -> tuple[list[Scene], dict[
             frozen |= {Key(copy.source.id, key.day): (copy, its_map) for copy in found}
     _write_scenes(run, frozen)
     for key, (copy, _) in frozen.items():
-        path = run.store.path(files_of(key, _FOLDER)[NDSI.name])
+        path = run.store.path(_file_of(key))
         days[key.day] = [
             *without_older_productions(days.get(key.day, ()), [copy.source]),
             copy.scene(key.day, path),
@@ -93,6 +85,10 @@ def with_frozen_days(run: Run, inventory: Inventory) -> tuple[list[Scene], dict[
         scenes = in_order(s for day in days.values() for s in with_corrections(day, only_frozen))
         one_instrument({scene.instrument: scene.name for scene in scenes})
     return scenes, copies
+
+
+def _file_of(key: Key) -> str:
+    return f"{FOLDER}/frozen/{key.day}_{key.part}.tif"
 
 
 def _ids(first: str, ever_frozen: set[str]) -> list[str]:
@@ -121,9 +117,7 @@ def _copies_of(run: Run, its_map: Output[MapFacts], lost: Sequence[Input]) -> li
             copies.append(replace(stored.facts, map_settings_hash=its_map.record.settings_hash))
         else:
             others = overlapping(source, its_map.facts.inputs)
-            copies.append(
-                Copy(source, others, None, map_settings_hash=its_map.record.settings_hash)
-            )
+            copies.append(Copy(source, others, map_settings_hash=its_map.record.settings_hash))
     return copies
 
 
@@ -174,7 +168,7 @@ def _write_scenes(run: Run, frozen: dict[Key, tuple[Copy, Output[MapFacts]]]) ->
         for targets in run.runner.batches(due, 16):
             yield Batch(targets, _write, [job(target.key) for target in targets])
 
-    targets = [Target(key, "", files_of(key, _FOLDER), ignores_dates=True) for key in frozen]
+    targets = [Target(key, "", {NDSI.name: _file_of(key)}, ignores_dates=True) for key in frozen]
     if run.update(FROZEN, targets, batches=batches).made:
         store.commit([FROZEN.name])  # the steps read them under their final names
 

@@ -1,7 +1,7 @@
 """List a region's scenes. Where a raster was deleted, any kept copy takes its place."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import date
@@ -16,13 +16,13 @@ from snowmap.archive.kept import KEPT, KEPT_FOLDER, Copy, with_corrections
 from snowmap.archive.listing import FILES, describe_files, identity, key_of, list_rasters, path_of
 from snowmap.archive.records import MAPS, READINGS, Input
 from snowmap.archive.unreachable import check_reachable, remember_mounts
-from snowmap.common.bands import NDSI
+from snowmap.common.bands import MAP, NDSI
 from snowmap.common.files import expand
 from snowmap.common.products import UNNAMED, possible_days
 from snowmap.common.summary import Summary
 from snowmap.config import Config
 from snowmap.errors import ConfigError, InputError, count, some
-from snowmap.incremental import Builder, Key, Output
+from snowmap.incremental import Builder, Key, Kind, Made, Output
 from snowmap.rasters.assemble import (
     RasterFile,
     assemble,
@@ -35,6 +35,9 @@ from snowmap.rasters.names import date_in
 from snowmap.rasters.scenes import Scene
 from snowmap.request import Request
 from snowmap.run_context import Run
+
+# The paths and the product that the config named at the last run.
+LISTED_BY = Kind("listed by", list[str], is_cache=True)
 
 
 def find_scenes(run: Run) -> "Inventory":
@@ -72,9 +75,10 @@ class Inventory:
         listed = {key_of(path, self._root): path for path in self._paths}
         self._files = self._describe(listed)
         self._withdrawn = self._withdrawn_files(listed)
-        self._reject(_misdated(self._files.values()))
+        self._reject(screening.misdated(self._files.values()))
         self.scenes: list[Scene] = []
         self.copies: dict[str, Copy] = {}  # those that stand in for lost rasters, by path
+        self._taken_out: set[tuple[str, date]] = set()  # file ids and days that the user removed
         self._assemble()
         if self.settings.check_values:
             self._screen_for_cloud()
@@ -84,6 +88,8 @@ class Inventory:
         screening.check_duplicates(builder, [s for s in self.scenes if s.path not in self.copies])
         self.by_date = by_date(self.scenes)
         self._tell(summary, request)
+        if request.has_config:
+            self._note_new_paths(summary)
 
     def _screen_for_cloud(self) -> None:
         builder, vouched = self._builder, self.settings.cloud_masked
@@ -160,7 +166,7 @@ class Inventory:
     def _with_copies(self, scenes: list[Scene]) -> list[Scene]:
         """Add the kept NDSI of the rasters that were deleted, or that cannot be read."""
         kept, days, self.copies = self._builder.outputs(KEPT), by_date(scenes), {}
-        keys_by_day = defaultdict(list)
+        keys_by_day, unsound = defaultdict(list), []
         for key in kept:
             keys_by_day[key.day].append(key)
         for day in {key.day for key in kept.keys() - {Key(s.id, s.date) for s in scenes}}:
@@ -168,22 +174,41 @@ class Inventory:
             lost = self.lost(day, [kept[key].facts.source for key in keys_by_day[day]], now)
             copies = [kept[Key(source.id, day)] for source in lost]
             found = {copy.path(NDSI.name): copy.facts for copy in copies if self._is_sound(copy)}
+            unsound += [copy for copy in copies if copy.path(NDSI.name) not in found]
             now = without_older_productions(now, lost) + [
                 copy.scene(day, path) for path, copy in found.items()
             ]
             days[day] = with_corrections(now, found)
             self.copies |= found
+        self._deal_with_lost_copies(unsound)
         return in_order(chain(*days.values())) if self.copies else scenes
 
     def _is_sound(self, copy: Output[Copy]) -> bool:
         builder, file = self._builder, copy.record.files[NDSI.name]
-        if builder.store.has_file(file) and copy.path(NDSI.name) not in builder.failed:
-            return True
-        builder.summary.note(
-            f"Some of the NDSI that was kept in {KEPT_FOLDER} is missing or damaged, and its "
-            "rasters have gone too. Any maps of those days stay, but cannot follow a new threshold."
-        )
-        return False
+        return builder.store.has_file(file) and copy.path(NDSI.name) not in builder.failed
+
+    def _deal_with_lost_copies(self, copies: Sequence[Output[Copy]]) -> None:
+        """Deleting a raster, its copy and its map takes it out. Any other loss freezes the day."""
+        days = {copy.key.day for copy in copies}
+        maps = (one for key, one in self._builder.outputs(MAPS).items() if key.day in days)
+        unmapped = {one.key.day for one in maps if not os.path.lexists(one.path(MAP.name))}
+        for copy in copies:
+            if copy.key.day in unmapped and not os.path.lexists(copy.path(NDSI.name)):
+                self._taken_out.add((copy.facts.source.file, copy.key.day))
+        taken_out, note = {day for _, day in self._taken_out}, self._builder.summary.note
+        if taken_out:
+            note(f"The rasters that you removed are no longer used for {some(sorted(taken_out))}.")
+        if frozen := days - taken_out:
+            note(
+                f"The NDSI that was kept in {KEPT_FOLDER} is missing or damaged for "
+                f"{some(sorted(frozen))}, and the rasters have gone too. Any maps of those days "
+                "stay, but they cannot follow a new threshold until you restore the rasters."
+            )
+
+    def changed_setting(self, scene: Scene) -> str | None:
+        """The name of any setting that has changed since this scene's copy was made."""
+        copy = self.copies.get(scene.path)
+        return copy.changed_setting(self.settings, scene.date) if copy else None
 
     def _reject(self, causes: dict[str, str]) -> None:
         """Leave out files whose values are misleading, and discard what was made from them."""
@@ -202,11 +227,23 @@ class Inventory:
             line = f"Found {count(len(scenes), 'scene')}, {scenes[0].date} to {scenes[-1].date}."
             unused = set(self._paths) - self._unusable.keys() - {scene.path for scene in scenes}
             if self.copies:
-                line += f" {len(self.copies):,} of them are copies of rasters that have gone."
+                line += f" The kept NDSI stands in for {len(self.copies):,} of them."
             if unused:
                 others = count(len(unused), "other file")
                 line += f" {others} held side layers or earlier productions."
             summary.say("scenes", line, scenes=len(scenes), scenes_kept=len(self.copies))
+
+    def _note_new_paths(self, summary: Summary) -> None:
+        """A path that has left the list may only have been renamed, so its copies stay in use."""
+        now = [key_of(str(path), self._root).part for path in self.settings.images]
+        now.append(str(self.settings.product))
+        if self.copies and set(self._builder.outputs(LISTED_BY).single or ()) - set(now):
+            summary.note(
+                "The paths or the product under [rasters] have changed, but the kept NDSI of "
+                f"{count(len(self.copies), 'deleted raster')} is used as before. To stop using a "
+                f"satellite or a day, delete its files in {KEPT_FOLDER}, and those days' maps."
+            )
+        self._builder.cached(LISTED_BY, Key(), str(now), lambda: Made(now))
 
     def nothing_found(self) -> InputError:
         where = some(self.settings.images)
@@ -243,6 +280,7 @@ class Inventory:
             for old in earlier
             if old.id in gone
             and (old.file not in self._withdrawn or (old.file, day) in self._dropped)
+            and (old.file, day) not in self._taken_out
             and not _is_succeeded(old, newcomers)
         ]
 
@@ -280,23 +318,3 @@ def _is_succeeded(old: Input, newcomers: Sequence[Scene]) -> bool:
             if shared:
                 covered[shared.slices] = True
     return bool(newcomers) and bool(covered.all())
-
-
-def _misdated(files: Iterable[RasterFile]) -> dict[str, str]:
-    """Find files with impossible or missing dates. One mistyped year would add decades of maps."""
-    causes, undated, dated = {}, [], Counter[str]()
-    for file in files:
-        days = [layer.day for layer in file.snow if layer.day]
-        earliest, tomorrow = possible_days(file.description.product)
-        if not days:
-            undated += [file] if file.snow else []
-        elif max(days) > tomorrow:
-            causes[file.path] = f"it is dated {max(days)}, in the future. Fix its date."
-        elif min(days) < earliest:
-            causes[file.path] = f"it is dated {min(days)}, before its satellite. Fix its date."
-        dated[file.series] += bool(days)
-    # Where most of a series has no date, it is the naming that is not understood.
-    in_series = Counter(file.series for file in undated)
-    for file in (file for file in undated if in_series[file.series] < dated[file.series]):
-        causes[file.path] = "its name holds no date, as those of the files like it do. Fix it."
-    return causes

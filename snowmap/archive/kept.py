@@ -4,6 +4,7 @@ steps/keep_ndsi.py makes them. A copy has the codes of its scene, but only in so
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -11,12 +12,14 @@ from pathlib import Path
 from snowmap.archive.records import Input
 from snowmap.common.arrays import Codes
 from snowmap.common.bands import NDSI
-from snowmap.incremental import Key, Kind
+from snowmap.config import RasterSettings
+from snowmap.errors import InputError
+from snowmap.incremental import Kind
 from snowmap.incremental.state import FOLDER
 from snowmap.rasters.cog import TILE, CogWriter
 from snowmap.rasters.cog_reader import OWN_LAYER
 from snowmap.rasters.grid import STRIP_PIXELS, Window
-from snowmap.rasters.names import tile_in
+from snowmap.rasters.names import date_by_pattern, date_in, tile_in
 from snowmap.rasters.partial import PartialRaster
 from snowmap.rasters.scenes import Address, Scene
 
@@ -30,14 +33,31 @@ class Copy:
 
     source: Input
     others: list[str]  # the ids of the scenes that overlapped it when it was made
-    max_qa: int | None
+    max_qa: int | None = None  # this and the next two are how its raster was read
+    date_pattern: str | None = None
+    nodata: float | None = None
     part: PartialRaster | None = None  # the blocks that it holds, unless it holds all
     fetched: tuple[PartialRaster, ...] = ()  # likewise, those that its raster held
     is_verbatim: bool = False  # it is the raster's own file, byte for byte
     map_settings_hash: str = ""  # the map's settings hash, if this is a frozen scene
 
     def address(self, path: str) -> Address:
-        return Address(path) if self.is_verbatim else Address(path, OWN_LAYER)
+        return Address(path, "" if self.is_verbatim else OWN_LAYER, nodata=self.nodata)
+
+    def changed_setting(self, settings: RasterSettings, day: date) -> str | None:
+        """The name of a setting by which its raster would now be read in another way."""
+        if settings.max_qa != self.max_qa:
+            return "max_qa"
+        if not settings.date_pattern or settings.date_pattern == self.date_pattern:
+            return None
+        name = self.source.name
+        with suppress(InputError):  # a name that holds two dates gave neither
+            earlier = (
+                date_by_pattern(name, self.date_pattern) if self.date_pattern else date_in(name)
+            )
+            if earlier == day and date_by_pattern(name, settings.date_pattern) not in (None, day):
+                return "date_pattern"
+        return None
 
     def scene(self, day: date, path: str) -> Scene:
         source = self.source
@@ -51,10 +71,6 @@ class Copy:
 
 
 KEPT = Kind("kept ndsi", Copy, disposable=True, activity="Keeping the NDSI")
-
-
-def files_of(key: Key, folder: str = KEPT_FOLDER) -> dict[str, str]:
-    return {NDSI.name: f"{folder}/{key.day}_{key.part}.tif"}
 
 
 def write_copy(

@@ -87,9 +87,9 @@ def _plan(
     thresholds: Thresholds,
 ) -> Plan:
     plan = _arrange(run, scenes, thresholds)
-    while stuck := _copies_unfit_for_settings(run, plan, scenes, copies):
-        _refuse_or_move_aside(run, stuck, thresholds)
-        scenes = [scene for scene in scenes if scene.path not in stuck]
+    while stuck := _copies_unfit_for_settings(run, inventory, plan, scenes, copies):
+        _refuse_or_move_aside(run, stuck, plan)
+        scenes = [scene for scene in scenes if scene not in stuck]
         plan = _arrange(run, scenes, thresholds)
     protect_filled_days(run, scenes)
     if not plan.series:
@@ -133,51 +133,62 @@ def _arrange(run: Run, scenes: Sequence[Scene], thresholds: Thresholds) -> Plan:
 
 
 def _copies_unfit_for_settings(
-    run: Run, plan: Plan, scenes: Sequence[Scene], copies: Mapping[str, Copy]
-) -> dict[str, Scene]:
-    """Find the copies that cannot serve the plan's settings, by path."""
+    run: Run, inventory: Inventory, plan: Plan, scenes: Sequence[Scene], copies: Mapping[str, Copy]
+) -> dict[Scene, str]:
+    """Find the copies that cannot serve the plan, each with the setting that it cannot follow."""
     is_bounded, covers_region = run.config.region.is_bounded, cache(covers)
 
-    def can_follow(scene: Scene, copy: Copy) -> bool:
+    def obstacle(scene: Scene, copy: Copy) -> str | None:
         series = plan.series.get("" if is_bounded else scene.tile)
         if not (series and series.domain.touches(scene.grid)):
-            return not scene.is_frozen
+            return "region" if scene.is_frozen else None
         if scene.is_frozen:
-            return copy.map_settings_hash == series.domain.settings_hash
+            is_same = copy.map_settings_hash == series.domain.settings_hash
+            return None if is_same else "region, grid, mask, max_qa or thresholds"
         parts = scene.parts if is_bounded else filter(None, [copy.part])
         has_the_ground = all(covers_region(series.domain, part) for part in parts)
-        return has_the_ground and copy.max_qa == series.domain.max_qa
+        return inventory.changed_setting(scene) if has_the_ground else "region"
 
-    return {s.path: s for s in scenes if s.path in copies and not can_follow(s, copies[s.path])}
+    found = {scene: obstacle(scene, copies[scene.path]) for scene in scenes if scene.path in copies}
+    return {scene: setting for scene, setting in found.items() if setting}
 
 
-def _refuse_or_move_aside(run: Run, stuck: Mapping[str, Scene], thresholds: Thresholds) -> None:
-    """Refuse to lose these scenes' maps or, with force, move them aside. Others are left out."""
-    days = {scene.date for scene in stuck.values()}
-    ids = {scene.file_id for scene in stuck.values()}
+def _refuse_or_move_aside(run: Run, stuck: Mapping[Scene, str], plan: Plan) -> None:
+    """Refuse to change the maps of these scenes' days or, with force, move them aside."""
+    days, files = {scene.date for scene in stuck}, {scene.file_id for scene in stuck}
+    grids = {tile: series.domain.grid for tile, series in plan.series.items()}
+    # Any other map of those days was made after an earlier --force had left the scene out.
     maps = [
         output
         for key, output in run.outputs(MAPS).items()
-        if key.day in days and any(source.file in ids for source in output.facts.inputs)
+        if key.day in days
+        and (
+            any(source.file in files for source in output.facts.inputs)
+            or not (key.part in grids and output.facts.grid.agrees(grids[key.part]))
+        )
     ]
-    if not (mapped := {output.key.day for output in maps}):
-        return
-    if run.store.force:
+    mapped, setting = {output.key.day for output in maps}, next(iter(stuck.values()))
+    if mapped and not run.store.force:
+        change, undo = f"the new {setting}", "go back to the old settings"
+        theirs = maps[0].facts.rule
+        if theirs != str(plan.thresholds) and any(scene.is_frozen for scene in stuck):
+            change = f"the threshold {plan.thresholds} (theirs is {theirs})"
+            undo = "go back to their threshold (which may be set under [calibration])"
+        how = " with snowmap fetch --force" if run.config.fetch else ""
+        raise OutputError(
+            f"{run.store.root}: {count(len(mapped), 'day')} cannot follow {change}, because the "
+            "rasters were deleted or cannot be read, and the NDSI that this needs was not kept: "
+            f"{some(sorted(mapped), 12)}.\n"
+            f"Restore the rasters{how}, {undo}, or pass --force to move those days' outputs to "
+            "superseded/."
+        )
+    if mapped:
         move_aside(run, mapped)
-        return
-    change, undo = "the new region, grid, mask, max_qa or thresholds", "go back to the old settings"
-    theirs = maps[0].facts.rule
-    if theirs != str(thresholds) and any(scene.is_frozen for scene in stuck.values()):
-        change = f"the threshold {thresholds} (theirs is {theirs})"
-        undo = "go back to their threshold (which may be set under [calibration])"
-    how = " with snowmap fetch --force" if run.config.fetch else ""
-    raise OutputError(
-        f"{run.store.root}: {count(len(mapped), 'day')} cannot follow {change}, because their "
-        "rasters were deleted or cannot be read, and the NDSI that this needs was not kept: "
-        f"{some(sorted(mapped), 12)}.\n"
-        f"Restore the rasters{how}, {undo}, or pass --force to move those days' outputs to "
-        "superseded/."
-    )
+    if unused := {scene.date for scene in stuck if not scene.is_frozen}:
+        run.summary.note(
+            f"Some kept NDSI cannot follow the {setting}, so the maps leave it out on "
+            f"{some(sorted(unused))}. Restore those rasters to use it again."
+        )
 
 
 def _nothing_to_map(run: Run, inventory: Inventory) -> InputError:
@@ -187,7 +198,7 @@ def _nothing_to_map(run: Run, inventory: Inventory) -> InputError:
     west, south, east, north = scene.grid.degrees
     return InputError(
         f"{run.config.region.boundary or run.request.source}: the region lies off the rasters, or "
-        f"holds no pixel's centre. {scene.path} covers longitude {west:.1f} to {east:.1f} and "
+        f"holds no pixel's centre. {scene.name} covers longitude {west:.1f} to {east:.1f} and "
         f"latitude {south:.1f} to {north:.1f}.\n"
         "Check the region's CRS, and that bbox is [west, south, east, north]."
     )

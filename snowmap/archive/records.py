@@ -72,6 +72,7 @@ class SceneReadings(NamedTuple):
 class DayReadings:
     scenes: list[SceneReadings]  # in the order that they are used
     deleted: tuple[str, ...] = ()  # the ids of those that can no longer be read
+    max_qa: str = ""  # as text, and empty if it was not recorded
 
 
 READINGS = Kind("readings", DayReadings, is_cache=True, activity="Extracting")

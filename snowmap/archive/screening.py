@@ -1,7 +1,7 @@
-"""The checks that compare rasters with each other. Their results are cached."""
+"""The checks that compare rasters with each other. Those that read pixels are cached."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache, lru_cache, partial
@@ -14,6 +14,7 @@ from snowmap.common.arrays import Codes
 from snowmap.common.cloud_as_zero import CLOUDY, DipCounts
 from snowmap.common.codes import FILL
 from snowmap.common.files import fingerprint, fingerprint_bytes
+from snowmap.common.products import possible_days
 from snowmap.errors import SKIP_CHECKS, UnreadableError
 from snowmap.incremental import Batch, Builder, Key, Kind, Made, Scratch, Target
 from snowmap.rasters import cloud_marks, duplicates, zero_padding
@@ -24,11 +25,37 @@ from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
 
+
+class _Padding(NamedTuple):
+    is_possible: bool
+    mask: bytes  # packed, and empty if none has been found
+
+
 SOUND_SERIES = Kind("sound series", list[str], is_cache=True)
 DIPS = Kind("dips by day", list[DipCounts], is_cache=True, activity="Looking for cloud")
-ZERO_PADDING = Kind("zero padding", bytes, is_cache=True)
+ZERO_PADDING = Kind("zero padding", _Padding, is_cache=True)
 DUPLICATES = Kind("twins", bool, is_cache=True, activity="Comparing overlaps")
 _BATCH = 64
+
+
+def misdated(files: Iterable[RasterFile]) -> dict[str, str]:
+    """Find files with impossible or missing dates. One mistyped year would add decades of maps."""
+    causes, undated, dated = {}, [], Counter[str]()
+    for file in files:
+        days = [layer.day for layer in file.snow if layer.day]
+        earliest, tomorrow = possible_days(file.description.product)
+        if not days:
+            undated += [file] if file.snow else []
+        elif max(days) > tomorrow:
+            causes[file.path] = f"it is dated {max(days)}, in the future. Fix its date."
+        elif min(days) < earliest:
+            causes[file.path] = f"it is dated {min(days)}, before its satellite. Fix its date."
+        dated[file.series] += bool(days)
+    # Where most of a series has no date, it is the naming that is not understood.
+    in_series = Counter(file.series for file in undated)
+    for file in (file for file in undated if in_series[file.series] < dated[file.series]):
+        causes[file.path] = "its name holds no date, as those of the files like it do. Fix it."
+    return causes
 
 
 def hidden_cloud(
@@ -124,12 +151,12 @@ def with_zero_padding(
     """The scenes, each with the mask of any padding that its series stores as 0."""
     by_grid, key_of = defaultdict(list), cache(_key_of)
     for scene in scenes:
-        if _may_have_padding(scene, files):
+        if _is_searched(scene, files):
             by_grid[key_of(scene.grid)].append(scene)
-    earlier = {key: output.facts for key, output in builder.outputs(ZERO_PADDING).items()}
+    earlier = {key: output.facts.mask for key, output in builder.outputs(ZERO_PADDING).items()}
     samples = {key: _samples(series) for key, series in by_grid.items()}
 
-    def batches(due: Sequence[Target]) -> Iterator[Batch[bytes]]:
+    def batches(due: Sequence[Target]) -> Iterator[Batch[_Padding]]:
         for target in due:
             isolate = any(needs_process(scene.path) for scene in chain(*samples[target.key]))
             yield Batch(
@@ -141,20 +168,26 @@ def with_zero_padding(
     builder.build(ZERO_PADDING, targets, batches=batches, keep=earlier)
     padded = {}
     for key, series in by_grid.items():
-        if padding := builder.outputs(ZERO_PADDING)[key].facts:
+        if padding := builder.outputs(ZERO_PADDING)[key].facts.mask:
             name = fingerprint_bytes(padding)
             for scene in series:
                 padded[scene] = replace(scene, id=fingerprint(scene.id, name), zero_padding=padding)
             if padding != earlier.get(key):
                 builder.summary.note(
-                    f"{series[0].path}: in this series, an area is 0 on every day, and every cloud "
+                    f"{series[0].name}: in this series, an area is 0 on every day, and every cloud "
                     f"stops at its edge. It is treated as padding, not as bare ground. "
                     f"If it is real ground, {SKIP_CHECKS}."
                 )
     return [padded.get(scene, scene) for scene in scenes] if padded else list(scenes)
 
 
-def _may_have_padding(scene: Scene, files: Mapping[str, RasterFile]) -> bool:
+def may_be_padded(builder: Builder, grid: Grid) -> bool:
+    """Whether a grid's rasters have padding stored as 0, or later days may show that they do."""
+    found = builder.outputs(ZERO_PADDING).get(_key_of(grid))
+    return bool(found and found.facts.is_possible)
+
+
+def _is_searched(scene: Scene, files: Mapping[str, RasterFile]) -> bool:
     """Whether to search a scene for padding. NASA's own granules have none."""
     return scene.path not in files or bool(files[scene.path].survey.pixels)
 
@@ -178,17 +211,18 @@ def _samples(scenes: Sequence[Scene]) -> list[list[Scene]]:
 
 def _search(
     jobs: Sequence[tuple[list[list[Scene]], bytes | None]], _: Scratch
-) -> Iterator[Made[bytes]]:
+) -> Iterator[Made[_Padding]]:
     for samples, packed in jobs:
         grid, found = samples[0][0].grid, None
         strips = list(grid.strips(STRIP_PIXELS))
         earlier = zero_padding.unpack(packed, grid.height, grid.whole) if packed else None
         with Reader() as reader:
             read = partial(_codes_or_blank, reader)
-            if packed or any(zero_padding.may_be_padded(days, strips, read) for days in samples):
+            corners = (zero_padding.may_be_padded(days, strips, read) for days in samples)
+            if is_possible := bool(packed) or any(corners):
                 days = list(chain(*samples))
                 found = zero_padding.find_zero_padding(days, strips, read, earlier)
-        yield Made(b"" if found is None else zero_padding.pack(found))
+        yield Made(_Padding(is_possible, b"" if found is None else zero_padding.pack(found)))
 
 
 def check_duplicates(builder: Builder, scenes: Sequence[Scene]) -> None:

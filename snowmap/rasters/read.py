@@ -61,6 +61,10 @@ class Reader:
         with reading(address.path):
             return self._container(address).read(address.layer, address.step, window)
 
+    def has_checksums(self, address: Address) -> bool:
+        """Whether this is a DEFLATE GeoTIFF, in which any damage shows when it is read."""
+        return getattr(self._container(address), "blocks", None) is not None
+
     def codes(self, scene: Scene, window: Window) -> Codes:
         codes = self.stored(address := scene.address, window)
         if address.layer != OWN_LAYER:

@@ -20,7 +20,7 @@ from snowmap.archive.inventory import without_older_productions
 from snowmap.archive.records import READINGS, DayReadings, SceneReadings
 from snowmap.common.arrays import Array, IntArray
 from snowmap.common.files import as_text, fingerprint, fingerprint_bytes, write_csv
-from snowmap.errors import count, some
+from snowmap.errors import OutputError, count, some
 from snowmap.incremental import Batch, Key, Kind, Made, Scratch, Target
 from snowmap.rasters.formats import needs_process
 from snowmap.rasters.read import Reader, days_a_task
@@ -86,6 +86,15 @@ def extract_if_needed(
     return Readings(fieldwork, scenes, run.builder)
 
 
+class _Sources(NamedTuple):
+    """Where one day's readings come from."""
+
+    scenes: list[Scene]
+    kept: list[SceneReadings]  # of the pixels that can no longer be read
+    deleted: tuple[str, ...]  # the ids of the scenes that have gone altogether
+    changed_setting: str | None  # one that a deleted raster's readings cannot follow
+
+
 class _SceneJob(NamedTuple):
     scene: Scene
     sites: str
@@ -95,11 +104,11 @@ class _SceneJob(NamedTuple):
 
 class _DayJob(NamedTuple):
     scenes: list[_SceneJob]
-    kept: list[SceneReadings]  # of the pixels that can no longer be read
-    deleted: tuple[str, ...]  # the ids of the scenes that have gone altogether
+    kept: list[SceneReadings]
+    deleted: tuple[str, ...]
 
 
-def _read_pixels(jobs: Sequence[_DayJob], _: Scratch) -> Iterator[Made[DayReadings]]:
+def _read_pixels(max_qa: str, jobs: Sequence[_DayJob], _: Scratch) -> Iterator[Made[DayReadings]]:
     with Reader() as reader:
         for job in jobs:
             fresh = [
@@ -107,7 +116,8 @@ def _read_pixels(jobs: Sequence[_DayJob], _: Scratch) -> Iterator[Made[DayReadin
                 for scene, sites, rows, cols in job.scenes
             ]
             unique = {(one.input.id, one.sites): one for one in fresh + job.kept}.values()
-            yield Made(DayReadings(sorted(unique, key=lambda one: one.input.rank), job.deleted))
+            in_order = sorted(unique, key=lambda one: one.input.rank)
+            yield Made(DayReadings(in_order, job.deleted, max_qa))
 
 
 def _read_scenes(run: Run, readings: Readings, inventory: Inventory, *, every_day: bool) -> None:
@@ -115,34 +125,56 @@ def _read_scenes(run: Run, readings: Readings, inventory: Inventory, *, every_da
     deployments = run.builder.cached(
         DEPLOYMENTS, Key(), fieldwork.fingerprint, lambda: Made(_deployments(readings.sites))
     )
-    targets, sources = [], {}
+    targets, sources, max_qa = [], {}, str(inventory.settings.max_qa)
     for key in sorted({*stored, *(Key(period=day) for day in inventory.by_date)}):
-        earlier = stored[key].facts.scenes if key in stored else []
-        now = inventory.by_date.get(key.day, [])
-        lost = inventory.lost(key.day, [one.input for one in earlier], now)
-        scenes, deleted = (
-            without_older_productions(now, lost),
-            tuple(sorted({source.id for source in lost})),
-        )
-        # A copy may lack the block of a camera that was read while its raster was there.
-        in_part = {scene.id for scene in scenes if scene.parts and not scene.corrections}
-        kept = [one for one in earlier if one.input.id in deleted or one.input.id in in_part]
-        sources[key] = scenes, kept, deleted
-        if scenes or deleted:
-            ids = " ".join(sorted(scene.id for scene in scenes) + [f"-{name}" for name in deleted])
-            targets.append(Target(key, f"{deployments.on(key.day)} {ids}", ignores_dates=every_day))
+        earlier = stored[key].facts if key in stored else DayReadings([])
+        sources[key.day] = found = _sources_of(key.day, earlier, inventory)
+        if found.scenes or found.deleted:
+            ids = sorted(scene.id for scene in found.scenes) + [f"-{x}" for x in found.deleted]
+            made_from = f"{deployments.on(key.day)} {' '.join(ids)} {max_qa}"
+            is_urgent = every_day or bool(found.changed_setting)
+            targets.append(Target(key, made_from, ignores_dates=is_urgent))
+    stuck = {day: found.changed_setting for day, found in sources.items() if found.changed_setting}
+    if stuck and not run.store.force:
+        raise _cannot_be_read_again(run, stuck)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[DayReadings]]:
         planner = _JobPlanner(readings.sites, deployments)
         most = min((days_a_task(s.grid, s.depth) for s in inventory.scenes), default=1)
         for targets in run.runner.batches(due, most):
-            jobs = [planner.day_job(target.key.day, *sources[target.key]) for target in targets]
+            jobs = [planner.day_job(target.key.day, sources[target.key.day]) for target in targets]
             isolate = any(needs_process(one.scene.path) for job in jobs for one in job.scenes)
-            yield Batch(targets, _read_pixels, jobs, isolate)
+            yield Batch(targets, partial(_read_pixels, max_qa), jobs, isolate)
         for note in planner.notes():
             run.summary.note(note)
 
     run.update(READINGS, targets, batches=batches)
+
+
+def _sources_of(day: date, earlier: DayReadings, inventory: Inventory) -> _Sources:
+    listed = inventory.by_date.get(day, [])
+    changed = {scene.id: inventory.changed_setting(scene) for scene in listed}
+    now = [scene for scene in listed if not changed[scene.id]]
+    lost = inventory.lost(day, [one.input for one in earlier.scenes], now)
+    # A lost raster's readings stay, unless they were read with other settings.
+    if earlier.max_qa not in ("", str(inventory.settings.max_qa)):
+        changed = {source.id: "max_qa" for source in lost}
+    outdated = [one.input for one in earlier.scenes if one.codes and changed.get(one.input.id)]
+    lost = [source for source in lost if source not in outdated]
+    scenes, deleted = without_older_productions(now, lost), sorted({source.id for source in lost})
+    # A copy may lack the block of a camera that was read while its raster was there.
+    in_part = {scene.id for scene in scenes if scene.parts and not scene.corrections}
+    kept = [one for one in earlier.scenes if one.input.id in deleted or one.input.id in in_part]
+    return _Sources(scenes, kept, tuple(deleted), changed[outdated[0].id] if outdated else None)
+
+
+def _cannot_be_read_again(run: Run, settings: dict[date, str]) -> OutputError:
+    return OutputError(
+        f"{run.store.root}: the NDSI at the cameras cannot follow the new "
+        f"{some(set(settings.values()))} on {count(len(settings), 'day')}, because the rasters "
+        f"were deleted or cannot be read: {some(sorted(settings), 12)}.\n"
+        "Restore the rasters, go back to the old setting, or pass --force to do without them."
+    )
 
 
 def _deployments(sites: Sites) -> Deployments:
@@ -163,10 +195,8 @@ class _JobPlanner:
         self._on_grid: dict[object, tuple[str, Array, Array]] = {}
         self._unfetched, self._unread = set[str](), set[str]()
 
-    def day_job(
-        self, day: date, scenes: list[Scene], kept: list[SceneReadings], deleted: tuple[str, ...]
-    ) -> _DayJob:
-        sites = self._sites
+    def day_job(self, day: date, sources: _Sources) -> _DayJob:
+        sites, (scenes, kept, deleted, _) = self._sites, sources
         for old in (old for old in kept if old.input.id in deleted):
             expected = np.intersect1d(sites.locate(old.input.grid)[0], sites.active(day))
             missing = sites.indices_in(old.sites, old.input.grid)[expected] < 0
@@ -191,9 +221,9 @@ class _JobPlanner:
     def notes(self) -> Iterator[str]:
         if names := some(sorted(self._unfetched)):
             yield (
-                f"On some days, no block has been fetched or kept at {names}. Put back any rasters "
-                "that you deleted. Or run snowmap fetch with a start that covers those days, and "
-                "with --force if their rasters were deleted."
+                "These cameras have no NDSI on some days, because their part of the rasters was "
+                f"not fetched or kept: {names}. Put back any rasters that you deleted. If you use "
+                "[fetch], run snowmap fetch --force with a start that covers those days."
             )
         if self._unread:
             yield (

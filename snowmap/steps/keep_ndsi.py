@@ -14,20 +14,14 @@ import numpy as np
 
 from snowmap.archive import MAPS, Domain, Input, Inventory, Plan
 from snowmap.archive.inventory import by_date
-from snowmap.archive.kept import (
-    BLOCK_SHAPE,
-    KEPT,
-    KEPT_FOLDER,
-    Copy,
-    files_of,
-    overlapping,
-    write_copy,
-)
+from snowmap.archive.kept import BLOCK_SHAPE, KEPT, KEPT_FOLDER, Copy, overlapping, write_copy
 from snowmap.archive.records import READINGS
+from snowmap.archive.screening import may_be_padded
 from snowmap.common.arrays import FloatArray
 from snowmap.common.bands import MAP, NDSI
 from snowmap.common.codes import FILL, OUTSIDE
 from snowmap.common.files import stamp
+from snowmap.config import RasterSettings
 from snowmap.errors import ConfigError, InputError, some
 from snowmap.incremental import Batch, Key, Made, Output, Scratch, Target
 from snowmap.rasters.formats import needs_process
@@ -43,28 +37,34 @@ from snowmap.steps.join import Pairing
 class _Job(NamedTuple):
     scene: Scene
     duplicates: list[str]  # the ids of its satellite's other scenes of the same day and ground
-    max_qa: int | None
+    settings: RasterSettings
     part: PartialRaster
 
 
 def keep_ndsi(run: Run, pairing: Pairing, inventory: Inventory, plan: Plan) -> Plan:
-    """Keep the blocks that the region and the cameras touch. The plan then reads from those."""
+    """Keep the blocks that the region and the cameras touch. The plan then reads from those.
+
+    A scene that has none gets an empty copy, by which a later, larger region knows what it lacks.
+    """
     needed = cache(partial(_blocks_needed, run, pairing, plan))
     mapped = {key.day for key in run.outputs(MAPS)}
-    is_wanted = run.request.has_config and inventory.settings.keep_ndsi
-    targets, jobs, only_copies = [], {}, []
+    targets, jobs, only_copies, untouched = [], {}, [], []
     for day, scenes in by_date(inventory.as_stored).items():
         for scene in scenes:
             key = Key(scene.id, day)
             if scene.path in inventory.copies:
                 only_copies.append(key)
-            elif is_wanted and (part := needed(scene.grid)).blocks:
+            elif not run.request.has_config:
+                untouched.append(key)
+            elif inventory.settings.keep_ndsi:
+                part = needed(scene.grid)
                 duplicates = overlapping(
                     scene, (other for other in scenes if other.rank == scene.rank)
                 )
-                made_from = f"{sorted(part.blocks)} {duplicates}"
-                targets.append(Target(key, made_from, files_of(key), ignores_dates=day in mapped))
-                jobs[key] = _Job(scene, duplicates, inventory.settings.max_qa, part)
+                made_from = f"{sorted(part.blocks)} {duplicates} {inventory.settings.max_qa}"
+                files = {NDSI.name: f"{KEPT_FOLDER}/{day}_{scene.product or 'ndsi'}_{scene.id}.tif"}
+                targets.append(Target(key, made_from, files, ignores_dates=day in mapped))
+                jobs[key] = _Job(scene, duplicates, inventory.settings, part)
 
     def batches(due: Sequence[Target]) -> Iterator[Batch[Copy]]:
         most = min(days_a_task(job.scene.grid, job.scene.depth) for job in jobs.values())
@@ -73,7 +73,7 @@ def keep_ndsi(run: Run, pairing: Pairing, inventory: Inventory, plan: Plan) -> P
             yield Batch(targets, _copy, work, any(needs_process(job.scene.path) for job in work))
 
     _discard_unreadable(run, targets)
-    kept = run.update(KEPT, targets, batches=batches, keep=only_copies)
+    kept = run.update(KEPT, targets, batches=batches, keep=only_copies + untouched)
     if kept.made:
         run.store.commit([KEPT.name])  # before any map, whose raster may then be deleted
     _note_returning_maps(run, only_copies)
@@ -102,34 +102,42 @@ def _from_its_copy(copies: Mapping[Address, Output[Copy]], scene: Scene) -> Scen
 
 def _copy(jobs: Sequence[_Job], scratch: Scratch) -> Iterator[Made[Copy]]:
     with Reader() as reader:
-        for scene, duplicates, max_qa, part in jobs:
+        for scene, duplicates, settings, part in jobs:
             source, read, held = Input.of(scene), partial(reader.codes, scene), part.held
             is_whole = len(held) == len(part.tiling.windows)
-            if is_verbatim := is_whole and _is_compact_already(scene):
+            if is_verbatim := is_whole and _can_be_copied_as_it_is(scene, reader):
                 for strip in scene.grid.strips():
                     read(strip)  # a damaged raster must not replace a sound copy
                 file = scratch.stage(partial(copyfile, scene.path))
             else:
                 file = scratch.stage(partial(write_copy, source, held, read))
             copy = Copy(
-                source, duplicates, max_qa, None if is_whole else part, scene.parts, is_verbatim
+                source,
+                duplicates,
+                max_qa=settings.max_qa,
+                date_pattern=settings.date_pattern,
+                nodata=scene.address.nodata,
+                part=None if is_whole else part,
+                fetched=scene.parts,
+                is_verbatim=is_verbatim,
             )
             yield Made(copy, {NDSI.name: file})
 
 
-def _is_compact_already(scene: Scene) -> bool:
-    """Whether its file is a compressed GeoTIFF that gives the codes with no other file's help."""
+def _can_be_copied_as_it_is(scene: Scene, reader: Reader) -> bool:
+    """Whether its file is a small, checksummed GeoTIFF that gives the codes by itself."""
     path, (_, _, band, nodata) = Path(scene.path), scene.address
     is_plain = not (scene.qa or scene.flags or scene.persistence or scene.unit_scale)
     is_alone = path.suffix == ".tif" and band == 1 and stamp(path).size == path.stat().st_size
-    return (
-        is_plain and is_alone and nodata in (None, FILL) and stamp(path).size < scene.grid.size / 2
-    )
+    is_small = stamp(path).size < scene.grid.size / 2
+    has_plain_codes = is_plain and nodata in (None, FILL)
+    return has_plain_codes and is_alone and is_small and reader.has_checksums(scene.address)
 
 
 def _blocks_needed(run: Run, pairing: Pairing, plan: Plan, grid: Grid) -> PartialRaster:
     tiling = Tiling(grid, BLOCK_SHAPE)
-    if not run.config.region.is_bounded:
+    # The test for padding looks at whole rasters, and may need more days before it can tell.
+    if not run.config.region.is_bounded or may_be_padded(run.builder, grid):
         return PartialRaster(tiling, frozenset(range(len(tiling.windows))))
     domain = plan.series[""].domain
     _, rows, cols = grid.locate(*_camera_positions(run, pairing))

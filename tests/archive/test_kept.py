@@ -6,10 +6,12 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from rasterio import Affine
 
 import snowmap
 from tests.helpers import (
     ALL,
+    DEGREES,
     Region,
     cli,
     day,
@@ -108,7 +110,7 @@ def test_a_new_camera_is_read_in_the_kept_blocks_and_named_outside_them(large):
     cli("run", config := large.settings(IN_BLOCK_0 + CAMERAS))
     delete_rasters(large)
     place_cameras(large, (550, 1050), (400, 400), (520, 1030), (550, 600))
-    assert "fetched or kept at c550-600." in cli("run", config)["notes"][0]
+    assert "fetched or kept: c550-600." in cli("run", config)["notes"][0]
     found = table(large.out / "extracted.csv").query(f"date == '{day(1)}'").set_index("camera")
     kept = (550, 1050), (400, 400), (520, 1030)
     assert found["ndsi"].to_dict() == {f"c{r}-{c}": scene(1, LARGE)[r, c] for r, c in kept}
@@ -267,3 +269,119 @@ def test_a_damaged_download_never_replaces_a_sound_copy(region):
     region.raster(0).write_bytes(content)
     cli("run", region.settings(threshold=60), status=1)
     assert np.array_equal(read(region.map(0)), plain_map(sound, 60))
+
+
+def test_a_raster_with_no_checksums_is_not_copied_as_it_is(region):
+    ndsi = np.kron(scene(), np.ones((25, 25), "u1"))
+    content = write_tif(region.raster(0), ndsi, compress="lzw").read_bytes()
+    cli("run", region.settings())
+    assert copies(region)[0].read_bytes() != content
+
+
+def test_a_copy_holds_what_its_quality_layer_hid(region):
+    ndsi, qa = (np.kron(a, np.ones((25, 25), "u1")) for a in (scene(), scene(9) % 3))
+    write_tif(region.raster(0), ndsi, compress="deflate")
+    write_tif(region.raster(0, "MOD10A1_Basic_QA"), qa)
+    cli("run", region.settings(rasters="max_qa = 1"))
+    assert np.array_equal(read(copies(region)[0]), np.where((qa > 1) & (ndsi <= 100), 201, ndsi))
+
+
+def test_an_older_production_does_not_replace_a_copy(region):
+    old, new = (
+        region.folder / f"ndsi/MOD10A1.A2022001.h18v02.061.202{n}001000000.tif" for n in "23"
+    )
+    write_tif(old, scene(0))
+    write_tif(new, scene(1))
+    cli("run", region.settings())
+    new.unlink()
+    cli("run", region.settings(threshold=60))
+    assert np.array_equal(read(*region.out.glob("maps/**/*.tif")), plain_map(scene(1), 60))
+
+
+@pytest.mark.parametrize("bbox", ["[10, 60.8, 10.6, 61]", "[10.4, 60.8, 10.6, 61]", ""])
+def test_a_tile_of_which_nothing_was_kept_is_never_taken_for_no_data(region, bbox):
+    for number in range(2):
+        write_tif(region.raster(number, "MOD10A1_h18v02"), scene(number))
+        east = DEGREES * Affine.translation(30, 0)
+        write_tif(region.raster(number, "MOD10A1_h19v02"), scene(number + 5), east)
+    cli("run", region.settings(west := "[region]\nbbox = [10, 60.8, 10.2, 61]"))
+    first = outputs(region.out)
+    for tile in ("h18v02", "h19v02"):
+        region.raster(0, f"MOD10A1_{tile}").unlink()
+    config = region.settings(bbox and f"[region]\nbbox = {bbox}")
+    assert "1 day cannot follow the new region" in refusal("run", config)
+    cli("run", config, "--force")
+    assert f"leave it out on {day(0)}" in cli("run", config)["notes"][0]
+    cli("run", region.settings(west))
+    assert outputs(region.out) == first
+
+
+def test_padding_is_found_in_rasters_that_are_deleted_as_they_come(region):
+    config = region.settings("[region]\nbbox = [15.2, 60.8, 17, 61]")
+    rows, cols = np.indices(shape := (24, 1100))
+    padding = (cols < (24 - rows) * 12) | ((rows > 17) & (cols > 400))
+    for numbers in np.array_split(range(24), 12):
+        for number in numbers:
+            ndsi = np.where(padding, np.uint8(0), scene(number, shape))
+            write_tif(region.raster(number), ndsi, nodata=None)
+        cli("run", config)
+        delete_rasters(region)
+    expected = np.where(padding, 255, plain_map(scene(0, shape), 40))
+    assert np.array_equal(read(region.map(0)), expected[:20, 520:700])
+
+
+def test_a_day_that_is_taken_out_leaves_the_cameras_too(tmp_path):
+    regions = Region(tmp_path / "taken").add(*range(8)), Region(tmp_path / "never").add(0, 1, 2, 3)
+    regions[1].add(5, 6, 7)
+    for region in regions:
+        sections = region.ground(range(8)) + "[covariates]\n[region]\nbbox = [10, 60.8, 10.1, 61]"
+        cli("run", region.settings(sections))
+    for path in (regions[0].raster(4), regions[0].map(4), copies(regions[0])[4]):
+        path.unlink()
+    assert f"no longer used for {day(4)}" in " ".join(cli("calibrate", regions[0].config)["notes"])
+    cli("run", regions[0].config)
+    assert outputs(regions[0].out) == outputs(regions[1].out)
+
+
+@pytest.mark.parametrize("keep_ndsi", [True, False])
+def test_readings_of_another_max_qa_never_reach_a_calibration(region, keep_ndsi):
+    region.keep_ndsi, sections = keep_ndsi, region.add(*range(8)).ground(range(8))
+    for number in range(8):
+        write_tif(region.raster(number, "MOD10A1_Basic_QA"), scene(9) % 3)
+    cli("run", region.settings(sections, None, "max_qa = 2"))
+    region.raster(0).unlink()
+    config = region.settings(sections, None, "max_qa = 1")
+    for command in ("calibrate", "extract"):
+        assert "the new max_qa on 1 day" in refusal(command, config)
+    cli("calibrate", config, "--force")
+    cli("extract", config)
+    assert table(region.out / "extracted.csv")["date"].min() == str(day(1))
+
+
+def test_a_copy_does_not_stay_on_a_date_that_has_been_corrected(region):
+    paths = [write_tif(region.folder / f"ndsi/MOD10A1_0{n}042022.tif", scene(n)) for n in (1, 2)]
+    cli("run", region.settings(rasters="date_pattern = '%m%d%Y'"))
+    paths[0].unlink()
+    cli("run", region.config)
+    config = region.settings(rasters="date_pattern = '%d%m%Y'")
+    assert "1 day cannot follow the new date_pattern" in refusal("run", config)
+    cli("run", config, "--force")
+    assert [path.name for path in region.out.glob("maps/*")] == ["snow_2022-04-02.tif"]
+
+
+def test_a_satellite_that_leaves_the_paths_is_named_and_can_be_taken_out(region):
+    cli("run", config := region.add(0).add(0, seed=1, prefix="MYD10A1").settings())
+    region.raster(0, "MYD10A1").unlink()
+    config.write_text(config.read_text().replace("'ndsi'", "'ndsi/MOD*'"))
+    assert "1 deleted raster is used as before" in cli("run", config)["notes"][0]
+    for path in (*region.out.glob(".snowmap/ndsi/*MYD10A1*"), region.map(0)):
+        path.unlink()
+    cli("run", config)
+    assert np.array_equal(read(region.map(0)), plain_map(scene(0), 40))
+
+
+def test_a_map_without_a_config_leaves_the_copies_that_are_still_right(region):
+    cli("run", region.add(0, 1).settings())
+    kept = copies(region)
+    cli("map", region.add(1, seed=1).folder / "ndsi", "--threshold", 40, "--out", region.out)
+    assert copies(region) == kept[:1]

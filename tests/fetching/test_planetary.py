@@ -289,7 +289,7 @@ def test_ground_that_was_not_fetched_is_never_taken_for_no_data(region, planetar
     assert "2 rasters" in refusal("map", region.settings(TWO_BLOCKS, rasters="max_qa = 2"))
     assert outputs(region.out) == before
     summary = cli("extract", region.settings(cameras(region, (10.3, 60.6), (0.5, 69.9))))
-    assert "no block has been fetched or kept at c0.5" in summary["notes"][0]
+    assert "not fetched or kept: c0.5" in summary["notes"][0]
     assert table(region.out / "extracted.csv")["camera"].tolist() == ["c10.3"] * 2
 
 
