@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    by_pixel,
     fetching,
     filling,
     granules,
@@ -36,6 +37,8 @@ ALL = [
     filling.hidden_pixels,
     ground.towers,
     ground.maipo,
+    by_pixel.pixel_errors,
+    by_pixel.pixel_speed,
     zeros.zeros,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in ALL}

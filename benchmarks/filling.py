@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmarks.measure import SHARED, show
 from snowmap.mapping.fill import Filling
+from snowmap.mapping.full_snow import of_images
 from snowmap.mapping.hidden_pixels import HiddenScores, hidden_pixel_test
 from tests.simulation import daily_codes
 
@@ -20,13 +21,14 @@ def hidden_pixels(work: Path) -> None:
         return
     for name, pattern, start in SERIES:
         codes = daily_codes(sorted(SHARED.glob(pattern)))
+        full_snow = of_images(codes, codes.shape[1:])
         for fill, goal in (("both", 0.15), ("past", 0.10)):
             scores = {}
             for first in (7, 8, 9):
                 days, filling = range(first, len(codes) - 15 + first, 3), Filling(fill == "both")
                 thresholds = [41] * len(codes)
                 scores[f"from day {first}"] = hidden_pixel_test(
-                    codes, start, thresholds, filling, days
+                    codes, full_snow, start, thresholds, filling, days
                 )
             scores["pooled"] = HiddenScores(*map(sum, zip(*scores.values(), strict=True)))
             for days, score in scores.items():

@@ -32,19 +32,31 @@ class Result(NamedTuple):
     seasons: pd.DataFrame
 
 
-def towers(work: Path) -> None:
-    if not SHARED.exists():
-        show("Forest towers", "needs the real series")
-        return
+def tower_study() -> Study:
     folder = SHARED / "forest-towers"
     labels = pd.concat(pd.read_csv(path) for path in sorted(folder.glob("labels_*.csv"))).dropna()
     sites = pd.read_csv(folder / "cameras.csv").set_index("camera")["tower"]
     labels = labels.assign(label=labels["snow"] >= 3, site=labels["camera"].map(sites))
-    study = Study("Towers", folder / "ndsi.csv", folder / "cameras.csv", labels, SnowYear())
-    both = _held_out(study, work, "both")
-    _show_filling(study, "both", both.days, most_wrong=0.066, worst_brier=0.055)
-    _show_filling(study, "past", _held_out(study, work, "past").days, most_wrong=0.070)
-    standard = _with_labels(study, _run(study, work, "[calibration]\nthreshold = 40").days)
+    return Study("Towers", folder / "ndsi.csv", folder / "cameras.csv", labels, SnowYear())
+
+
+def maipo_study() -> Study:
+    folder = SHARED / "maipo"
+    labels = pd.read_csv(folder / "depths.csv", dtype={"station": str}).query("on_glacier == 0")
+    stations = labels["station"]
+    labels = labels.assign(camera=stations, site=stations, label=labels["depth_cm"] >= 5)
+    return Study("Maipo", folder / "ndsi", folder / "stations.csv", labels, SnowYear(3, 1))
+
+
+def towers(work: Path) -> None:
+    if not SHARED.exists():
+        show("Forest towers", "needs the real series")
+        return
+    study = tower_study()
+    both = held_out(study, work, "both")
+    show_filling(study, "both", both.days, most_wrong=0.062, worst_brier=0.055)
+    show_filling(study, "past", held_out(study, work, "past").days, most_wrong=0.070)
+    standard = with_labels(study, run_study(study, work, "[calibration]\nthreshold = 40").days)
     for title, days in (("the standard 40", standard), ("calibrated", both.days)):
         wrong = _wrong(days["label"], _nearest_clear_day(days, "both"))
         show(f"Towers, {title}, nearest clear day: all days wrong", f"{wrong:.1%}")
@@ -59,40 +71,41 @@ def maipo(work: Path) -> None:
     if not SHARED.exists():
         show("Maipo", "needs the real series")
         return
-    folder = SHARED / "maipo"
-    labels = pd.read_csv(folder / "depths.csv", dtype={"station": str}).query("on_glacier == 0")
-    stations = labels["station"]
-    labels = labels.assign(camera=stations, site=stations, label=labels["depth_cm"] >= 5)
-    study = Study("Maipo", folder / "ndsi", folder / "stations.csv", labels, SnowYear(3, 1))
-    both = _held_out(study, work, "both")
-    _show_filling(study, "both", both.days, most_wrong=0.080)
-    _show_filling(study, "past", _held_out(study, work, "past").days)
+    study = maipo_study()
+    both = held_out(study, work, "both")
+    show_filling(study, "both", both.days, most_wrong=0.062)
+    show_filling(study, "past", held_out(study, work, "past").days)
     _show_seasons(study, both.seasons)
 
 
-def _run(study: Study, work: Path, sections: str) -> snowmap.Covariates:
+def study_config(study: Study, work: Path, sections: str) -> Path:
     config = work / f"{study.name}.toml"
     config.write_text(
         f"output = '{study.name}'\n[rasters]\npaths = '{study.ndsi}'\n"
         f"[cameras]\npath = '{study.cameras}'\n{sections}"
     )
+    return config
+
+
+def run_study(study: Study, work: Path, sections: str) -> snowmap.Covariates:
+    config = study_config(study, work, sections)
     if "[labels]" in sections:
         snowmap.calibrate(config)
     return snowmap.covariates(config)
 
 
-def _held_out(study: Study, work: Path, fill: str) -> Result:
+def held_out(study: Study, work: Path, fill: str, more: str = "") -> Result:
     days, seasons = [], []
     for site, theirs in study.labels.groupby("site"):
         others = study.labels[study.labels["site"] != site]
         others[["camera", "date"]].assign(snow=others["label"]).to_csv(work / "l.csv", index=False)
-        found = _run(study, work, f"[labels]\npath = 'l.csv'\n[gaps]\nfill = '{fill}'")
+        found = run_study(study, work, f"[labels]\npath = 'l.csv'\n[gaps]\nfill = '{fill}'\n{more}")
         days.append(found.days[found.days["camera"].isin(theirs["camera"])])
         seasons.append(found.seasons[found.seasons["camera"].isin(theirs["camera"])])
-    return Result(_with_labels(study, pd.concat(days)), pd.concat(seasons))
+    return Result(with_labels(study, pd.concat(days)), pd.concat(seasons))
 
 
-def _with_labels(study: Study, days: pd.DataFrame) -> pd.DataFrame:
+def with_labels(study: Study, days: pd.DataFrame) -> pd.DataFrame:
     labels = study.labels[["camera", "label", "site"]].assign(
         date=pd.to_datetime(study.labels["date"])
     )
@@ -118,23 +131,27 @@ def _wrong(label: pd.Series, snow: pd.Series) -> float:
     return float((label[judged].astype(int) != snow[judged]).mean())
 
 
-def _show_filling(
+def show_filling(
     study: Study,
     fill: str,
     days: pd.DataFrame,
     most_wrong: float | None = None,
     worst_brier: float | None = None,
+    title: str = "",
 ) -> None:
-    title, unseen = f"{study.name}, {fill}", days["label"].where(days["age_days"].fillna(0) > 0)
+    title, unseen = (
+        title or f"{study.name}, {fill}",
+        days["label"].where(days["age_days"].fillna(0) > 0),
+    )
     wrong, usual = _wrong(unseen, days["snow"]), _wrong(unseen, _nearest_clear_day(days, fill))
     value = f"{wrong:.2%} of {unseen.count():,} ({usual:.2%})"
-    show(f"{title}: unseen days wrong (usual method)", value, *_goal(wrong, most_wrong, ".1%"))
+    show(f"{title}: unseen days wrong (usual method)", value, *goal(wrong, most_wrong, ".1%"))
     show(f"{title}: all days wrong", f"{_wrong(days['label'], days['snow']):.2%}")
     brier = ((days["snow_probability"] - days["label"].astype(float)) ** 2).mean()
-    show(f"{title}: Brier score over all days", f"{brier:.4f}", *_goal(brier, worst_brier, ".3f"))
+    show(f"{title}: Brier score over all days", f"{brier:.4f}", *goal(brier, worst_brier, ".3f"))
 
 
-def _goal(value: float, most: float | None, style: str) -> Iterable[object]:
+def goal(value: float, most: float | None, style: str) -> Iterable[object]:
     return () if most is None else (f"at most {most:{style}}", value <= most)
 
 

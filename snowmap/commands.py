@@ -40,6 +40,9 @@ def extract(request: Request) -> Summary:
 
 
 def calibrate(request: Request) -> Summary:
+    config = request.config
+    if config.calibration.vary == "pixel" and config.rasters and not config.labels:
+        return carry_out(request, pipeline.calibrate_without_labels).summary
     return carry_out(request, pipeline.calibrate_region).summary
 
 

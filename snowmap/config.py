@@ -275,7 +275,7 @@ class CalibrationSettings(Section):
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     max_fpr: Share | None = None
     min_sensitivity: Share | None = None
-    vary: Literal["season", "class"] | None = None
+    vary: Literal["season", "class", "pixel"] | None = None
     class_raster: File | None = None
     class_breaks: Breaks = []
     breakdowns: Names = []
@@ -380,6 +380,11 @@ class Config(Section):
     def has_images(self) -> bool:
         """Whether there are rasters, and not only point tables."""
         return bool(self.rasters and self.rasters.images)
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether it gives a threshold, labels to choose one from, or the default rule by pixel."""
+        return bool(self.labels or self.calibration.threshold or self.calibration.vary == "pixel")
 
     @property
     def filling(self) -> GapSettings:

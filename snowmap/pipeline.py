@@ -16,7 +16,7 @@ from snowmap.run_context import Run
 from snowmap.steps.calibrate import (
     calibrate,
     calibrate_if_due,
-    calibration_is_due,
+    calibration_needs_rasters,
     check_has_threshold,
     thresholds_for_maps,
 )
@@ -29,8 +29,10 @@ from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
 from snowmap.steps.join import join
 from snowmap.steps.keep_ndsi import keep_ndsi
 from snowmap.steps.maps import make_maps
+from snowmap.steps.measure_full_snow import measure_full_snow, threshold_is_due
 from snowmap.steps.normals import find_normals
 from snowmap.steps.optional_outputs import choose_outputs, withdraw_others
+from snowmap.steps.pixel_thresholds import write_pixel_thresholds
 from snowmap.steps.readings import Readings
 from snowmap.steps.season_by_zone import write_season_by_zone
 from snowmap.steps.seasons import find_seasons
@@ -55,20 +57,22 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     wanted = choose_outputs(run)
     scenes = find_scenes(run)  # with the kept NDSI in place of any deleted rasters
     check_has_threshold(run, "mapping")
-    if calibration_is_due(run) and run.dry_run:
+    if run.dry_run and threshold_is_due(run):
         say_would_calibrate(run, scenes)
         return None
 
     readings = extract_if_needed(run, fieldwork, scenes, for_covariates=wanted.covariates)
     pairing = join(fieldwork, readings)
-    calibration = calibrate_if_due(run, pairing, scenes)
-    thresholds = thresholds_for_maps(run, calibration, scenes)
+    full_snow = measure_full_snow(run, pairing, scenes)  # tells forest from open ground
+    calibration = calibrate_if_due(run, pairing, full_snow, scenes)
+    thresholds = thresholds_for_maps(run, calibration, full_snow, scenes)
     fillings = choose_fillings(run.config, calibration, thresholds)
 
     plan = plan_maps(run, scenes, thresholds)  # with frozen maps, where no NDSI was kept
     check_arrivals(run, plan)
     withdraw_others(run, wanted)
     plan = keep_ndsi(run, pairing, scenes, plan)
+    write_pixel_thresholds(run, thresholds, full_snow, scenes)
     maps = make_maps(run, plan)
     filled = fill_gaps(run, plan, fillings.published)
     write_snow_area(run, plan, maps, filled)
@@ -77,7 +81,7 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     at_cameras = None
     if wanted.covariates:
         with run.continuing_after_failure("cameras/", "The camera tables were not updated."):
-            at_cameras = write_camera_tables(run, pairing, thresholds, fillings, plan)
+            at_cameras = write_camera_tables(run, pairing, full_snow, thresholds, fillings, plan)
     if wanted.seasons:
         two_sided = fill_for_seasons(run, plan, fillings)
         seasons = find_seasons(run, plan, maps, two_sided)
@@ -98,31 +102,47 @@ def extract_region(run: Run, fieldwork: Fieldwork) -> Readings:
 
 def calibrate_region(run: Run, fieldwork: Fieldwork) -> "Calibrated":
     """Choose the threshold afresh, from the labels as they are now."""
-    needs_rasters = fieldwork.ndsi_from == "rasters" or run.config.calibration.class_raster
-    readings = extract_if_needed(run, fieldwork, find_scenes(run) if needs_rasters else None)
-    result = calibrate(run, join(fieldwork, readings))
+    scenes = find_scenes(run) if calibration_needs_rasters(run, fieldwork) else None
+    pairing = join(fieldwork, extract_if_needed(run, fieldwork, scenes))
+    full_snow = measure_full_snow(run, pairing, scenes)
+    result = calibrate(run, pairing, full_snow)
     if not run.request.read_only:
         check_threshold_can_change(run, result.record.thresholds)
+        write_pixel_thresholds(run, result.record.thresholds, full_snow, scenes)
         write_report(run, result.record)
     return result
+
+
+def calibrate_without_labels(run: Run, fieldwork: Fieldwork) -> None:
+    """Measure full-snow NDSI afresh, for the default rule by pixel."""
+    scenes = find_scenes(run) if run.config.has_images else None
+    pairing = join(fieldwork, extract_if_needed(run, fieldwork, scenes))
+    full_snow = measure_full_snow(run, pairing, scenes)
+    calibration = calibrate_if_due(run, pairing, full_snow, scenes)  # withdraws any old one
+    thresholds = thresholds_for_maps(run, calibration, full_snow, scenes)
+    check_threshold_can_change(run, thresholds)
+    write_pixel_thresholds(run, thresholds, full_snow, scenes)
+    write_report(run, calibration)
 
 
 def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
     """For a study whose NDSI is in tables, and not in rasters."""
     wanted = choose_outputs(run)
     check_has_threshold(run, "covariates")
-    if calibration_is_due(run) and run.dry_run:
+    if run.dry_run and threshold_is_due(run):
         say_would_calibrate(run, None)
         return None
 
     pairing = join(fieldwork, extract_if_needed(run, fieldwork, None))
-    calibration = calibrate_if_due(run, pairing, None)
-    thresholds = thresholds_for_maps(run, calibration, None)
+    full_snow = measure_full_snow(run, pairing, None)
+    calibration = calibrate_if_due(run, pairing, full_snow, None)
+    thresholds = thresholds_for_maps(run, calibration, full_snow, None)
+    write_pixel_thresholds(run, thresholds, full_snow, None)
     withdraw_others(run, wanted)
     at_cameras = None
     if wanted.covariates:
         fillings = choose_fillings(run.config, calibration, thresholds)
-        at_cameras = write_camera_tables(run, pairing, thresholds, fillings, None)
+        at_cameras = write_camera_tables(run, pairing, full_snow, thresholds, fillings, None)
     write_report(run, calibration)
     if run.dry_run:
         say_what_would_change(run, thresholds)
@@ -162,13 +182,13 @@ def run_all(run: Run, fieldwork: Fieldwork) -> None:
         nothing_to_map = not (run.outputs(MAPS) or list_rasters(config))
         if (summary.failed and nothing_to_map) or summary.facts.get("granules_to_fetch"):
             return
-    if config.has_images and (config.labels or config.calibration.threshold):
+    if config.has_images and config.has_threshold:
         map_region(run, fieldwork)
     elif config.covariates:
         snow_at_cameras(run, fieldwork)
     elif run.dry_run:
         summary.say("maps", "Would make no maps: they need rasters, and labels or a threshold.")
-    elif config.labels or (config.calibration.threshold and config.rasters):
+    elif config.labels or (config.has_threshold and config.rasters):
         update_tables(run, fieldwork)
     elif config.cameras:
         extract_region(run, fieldwork)

@@ -4,18 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from snowmap.api.arguments import PathLike, Paths, RunOptions, is_config, request_for, result_of
 from snowmap.calibration import wording
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
+from snowmap.common.arrays import Codes
 from snowmap.common.summary import Summary
 from snowmap.config import CalibrationSettings
 from snowmap.errors import ConfigError
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate_region
-from snowmap.steps.choose_threshold import choose_threshold
+from snowmap.rasters.grid import Grid
+from snowmap.run_context import Run
+from snowmap.steps.choose_threshold import Calibrated, choose_threshold
+from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.join import join
 from snowmap.tables.fieldwork import Fieldwork
 from snowmap.tables.point_tables import points_in
@@ -49,6 +54,8 @@ class Calibration:
     """The confusion matrix and its rates at every observed value."""
     summary: Summary
     """Notes, and any rasters that failed."""
+    full_snow: Mapping[Grid, Codes]
+    """The full-snow NDSI of a config's rasters, by grid, for `fill_gaps`."""
 
     def __getattr__(self, name: str) -> Any:
         """Any other key of calibration.json, such as `kappa` or `h_measure`."""
@@ -167,11 +174,16 @@ def calibrate(
     request = request_for("calibrate", source, out, sections, options)
     if is_config(source) or out:
         request = replace(request, read_only=is_config(source) and ndsi is not None)
-        done = carry_out(request, calibrate_region, labels=labels, points=points)
-        result, summary = result_of(done, despite_failures=True), done.summary
+        done = carry_out(request, _calibrate_region, labels=labels, points=points)
+        (result, full_snow), summary = result_of(done, despite_failures=True), done.summary
     else:
-        summary = Summary("calibrate", "")
+        summary, full_snow = Summary("calibrate", ""), {}
         pairing = join(Fieldwork(request, summary, labels=labels, points=points), None)
-        result = choose_threshold(pairing, request.span, summary)
+        result = choose_threshold(pairing, FullSnow(), request.span, summary)
     tables = result.pairs, result.dropped, result.roc
-    return Calibration(result.record, result.document, *tables, summary)
+    return Calibration(result.record, result.document, *tables, summary, full_snow)
+
+
+def _calibrate_region(run: Run, fieldwork: Fieldwork) -> tuple[Calibrated, dict[Grid, Codes]]:
+    result, rasters = calibrate_region(run, fieldwork), FullSnow.stored(run.builder).rasters
+    return result, {raster.grid: np.array(raster.codes) for raster in rasters}

@@ -1,25 +1,30 @@
 """Fill the gaps in a cube of NDSI. What is lazy stays lazy."""
 
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from snowmap.api.arrays import check_ndsi, daily_cube, every_day, like, on_block, one_threshold
+from snowmap.api.full_snow import full_snow_of
 from snowmap.api.screening import screened_codes
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.common.arrays import Array, Codes
 from snowmap.common.bands import AGE, MAP, PROBABILITY, WATER
+from snowmap.common.codes import FILL
 from snowmap.config import make_config
 from snowmap.errors import ConfigError
 from snowmap.mapping.blocks import Block, blocks
 from snowmap.mapping.fill import MAX_DAYS, Filling, fill_maps
+from snowmap.mapping.full_snow import Ground
 from snowmap.mapping.observations import evidence
 from snowmap.mapping.predictors import HALO
 from snowmap.mapping.probability import Weights
-from snowmap.mapping.thresholds import Thresholds
+from snowmap.mapping.thresholds import STANDARD, PixelRule, Thresholds
+from snowmap.rasters.grid import Grid
 
 if TYPE_CHECKING:
     from snowmap.api.calibration import Calibration
@@ -27,39 +32,56 @@ if TYPE_CHECKING:
 _DAYS, _ROWS, _COLS = 64, 256, 560  # of a lazy block
 
 
+class _Method(NamedTuple):
+    thresholds: Thresholds
+    weights: Weights = Weights()
+    ground: Ground | None = None  # where the weights apply
+    region: Mapping[Grid, Codes] = {}  # the full-snow NDSI that the calibration measured
+
+
 def _fill_block(
     codes: Codes,
     start: date,
+    block: tuple[Block, Block, Block],
     thresholds: Thresholds,
-    core: tuple[slice, slice, slice],
     filling: Filling,
+    full_snow_of_cube: Callable[[], Codes] | None,
 ) -> Array:
     """As (layer, time, y, x): snow, age, water and, if it is wanted, probability."""
-    days, rows, cols = core
+    days, rows, cols = core = tuple(axis.core_in_padded for axis in block)
+    full_snow = np.full(codes.shape[1:], FILL, np.uint8)
+    if full_snow_of_cube:
+        full_snow = full_snow_of_cube()[block[1].padded, block[2].padded]
+    by_pixel = thresholds.for_pixels(full_snow) if thresholds.by_pixel else None
     cube = np.empty(codes.shape, np.int8)
     for number, day in enumerate(codes):
-        cube[number] = evidence(day, thresholds.on(start + timedelta(number)))
+        threshold = thresholds.on(start + timedelta(number)) if by_pixel is None else by_pixel
+        cube[number] = evidence(day, threshold)
     result = np.empty((3 + filling.probability, *cube[core].shape), np.uint8)
-    for number, layers in enumerate(fill_maps(cube, start, days, rows, filling)):
+    for number, layers in enumerate(fill_maps(cube, full_snow, start, days, rows, filling)):
         result[:, number] = [layer[:, cols] for layer in layers if layer is not None]
     return result
 
 
-def _method(threshold: "float | Calibration", fill: str) -> tuple[Thresholds, Weights]:
+def _method(threshold: Any, fill: str) -> _Method:
+    if isinstance(threshold, str) and threshold == "pixel":
+        return _Method(Thresholds(STANDARD, by_pixel=PixelRule()))
     record = getattr(threshold, "record", None)
     if not isinstance(record, CalibrationRecord):
-        return Thresholds(one_threshold(threshold)), Weights()
+        return _Method(Thresholds(one_threshold(threshold)))
     if record.thresholds.by_class:
         raise ConfigError(
             "These thresholds vary by class, which an array does not show.\n"
             'Make the maps from the config, and use open_maps(config, "filled").'
         )
-    return record.thresholds, record.weights(fill)
+    return _Method(
+        record.thresholds, record.weights(fill), record.ground(fill), threshold.full_snow
+    )
 
 
 def fill_gaps(
     ndsi: xr.DataArray,
-    threshold: "float | Calibration",
+    threshold: "float | Calibration | Literal['pixel']",
     *,
     fill: Literal["both", "past"] = "both",
     max_days: int = MAX_DAYS,
@@ -74,7 +96,8 @@ def fill_gaps(
         By time, y and x, as from `open_ndsi`.
     threshold
         What `calibrate` returns, to fill with its threshold and weights, as the region's maps do.
-        Or the least NDSI that is snow, from 1 to 100, to fill with the default weights.
+        Or the least NDSI that is snow, from 1 to 100, to fill with the default weights. Or
+        "pixel", for the default rule that gives each pixel its own threshold.
     fill
         With "past", no later day is used.
     max_days
@@ -100,18 +123,22 @@ def fill_gaps(
     """
     settings = {"fill": fill, "max_days": max_days, "probability": probability}
     make_config({"output": "", "gaps": settings}, source="fill_gaps")
-    cube, (thresholds, weights) = daily_cube(ndsi), _method(threshold, fill)
+    cube, (thresholds, weights, ground, region) = daily_cube(ndsi), _method(threshold, fill)
     check_ndsi(ndsi)
     cube = every_day(screened_codes(cube, check_values=check_values))
-    filling = Filling(fill == "both", max_days, weights, bool(probability))
+    filling = Filling(fill == "both", max_days, weights, bool(probability), ground)
+    full_snow = full_snow_of(cube, region) if ground or thresholds.by_pixel else None
     bands = [MAP, AGE, WATER, PROBABILITY] if probability else [MAP, AGE, WATER]
     first = cube["time"].to_numpy()[0].astype("datetime64[D]").item()
 
     def filled_block(days: Block, rows: Block, cols: Block) -> Any:
         start = first + timedelta(days.padded.start)
-        core = days.core_in_padded, rows.core_in_padded, cols.core_in_padded
-        job = partial(_fill_block, start=start, thresholds=thresholds, core=core, filling=filling)
-        shape = len(bands), *(part.stop - part.start for part in core)
+        block = days, rows, cols
+        job = partial(
+            _fill_block, start=start, block=block,
+            thresholds=thresholds, filling=filling, full_snow_of_cube=full_snow,
+        )  # fmt: skip
+        shape = len(bands), *(axis.core.stop - axis.core.start for axis in block)
         return on_block(job, cube.data[days.padded, rows.padded, cols.padded], shape, "uint8")
 
     if cube.chunks:  # thousands of small pieces would otherwise wait, scattered through the memory

@@ -8,6 +8,7 @@ from typing import Any
 from snowmap.api.arguments import PathLike, is_config, result_of
 from snowmap.archive import MAPS, MapFacts, find_scenes, plan_maps
 from snowmap.archive.frozen import FROZEN
+from snowmap.archive.full_snow import MEASUREMENT
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
 from snowmap.config import make_config
@@ -18,9 +19,11 @@ from snowmap.report.contents import Page
 from snowmap.report.overview import OVERVIEW
 from snowmap.request import Request
 from snowmap.run_context import Run
-from snowmap.steps.calibrate import CALIBRATION, calibration_is_due, thresholds_for_maps
+from snowmap.steps.calibrate import CALIBRATION, thresholds_for_maps
 from snowmap.steps.fill import choose_fillings, fill_for_seasons, fill_gaps
+from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.maps import make_maps
+from snowmap.steps.measure_full_snow import threshold_is_due
 from snowmap.steps.seasons import SEASONS, find_seasons
 from snowmap.tables.fieldwork import Fieldwork
 
@@ -58,9 +61,9 @@ def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
     if run.request.has_config:
         outdated = _has_other_inputs(run, kind, calibration if run.config.labels else None)
     else:
-        page = Page("", calibration, overview)
+        page = Page("", calibration, overview, measurement=run.outputs(MEASUREMENT).single)
         filling_is_outdated = kind is not MAPS and page.filling_is_outdated
-        outdated = bool(calibration) and (page.maps_are_outdated or filling_is_outdated)
+        outdated = bool(page.thresholds) and (page.maps_are_outdated or filling_is_outdated)
     if outdated:
         raise OutputError(
             f"{root}: these outputs were made with another threshold, other settings or other "
@@ -71,10 +74,11 @@ def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
 
 def _has_other_inputs(run: Run, kind: Kind[Any], calibration: CalibrationRecord | None) -> bool:
     """Whether a run would change these outputs, or those that they are made from."""
-    if not run.config.calibration.threshold and (calibration_is_due(run) or not calibration):
+    config = run.config
+    if not config.calibration.threshold and (threshold_is_due(run) or not config.has_threshold):
         return True
     scenes = find_scenes(run)
-    thresholds = thresholds_for_maps(run, calibration, scenes)
+    thresholds = thresholds_for_maps(run, calibration, FullSnow.stored(run.builder), scenes)
     fillings = choose_fillings(run.config, calibration, thresholds)
     plan = plan_maps(run, scenes, thresholds)
     maps = make_maps(run, plan)

@@ -20,10 +20,10 @@ from snowmap.rasters.cloud_marks import EXPORT_AGAIN, NEIGHBOURS, STRIP_PIXELS
 from snowmap.rasters.grid import Window
 
 _MOST_DAYS_AT_ONCE = 64
-_ONE_AT_A_TIME = threading.RLock()
+ONE_AT_A_TIME = threading.RLock()
 
 
-class _CubeReader:
+class CubeReader:
     """Reads windows of a cube, lazy or not. The days of one chunk are read together."""
 
     def __init__(self, data: Any, nodata: float | None, scheduler: str | None) -> None:
@@ -44,7 +44,7 @@ class _CubeReader:
 
 def screen(cube: xr.DataArray, scheduler: str | None = None) -> BoolArray:
     """Refuse a daily cube that stores cloud as 0, and return a mask of its padding of zeros."""
-    read, (length, height, width) = _CubeReader(cube.data, nodata_of(cube), scheduler), cube.shape
+    read, (length, height, width) = CubeReader(cube.data, nodata_of(cube), scheduler), cube.shape
     strips = list(Window(0, 0, height, width).strips(STRIP_PIXELS))
     steps, dates = range(length), cube["time"].to_numpy().astype("datetime64[D]").tolist()
     days = [
@@ -71,8 +71,8 @@ def screened_codes(cube: xr.DataArray, *, check_values: bool) -> xr.DataArray:
     data, nodata = cube.data, nodata_of(cube)
     if not check_values:
         return cube.copy(data=map_codes(np.asarray, data, nodata))
-    if isinstance(data, da.Array) and not _is_on_a_cluster(data):
-        decode = partial(_screened_chunk, _LazyCube(cube))
+    if isinstance(data, da.Array) and not is_on_a_cluster(data):
+        decode = partial(_screened_chunk, LazyCube(cube))
         codes = data.map_blocks(decode, meta=np.empty((0, 0, 0), np.uint8))
         return cube.copy(data=codes)
     decode, mask = partial(_codes, nodata=nodata), xr.DataArray(screen(cube), dims=("y", "x"))
@@ -80,14 +80,14 @@ def screened_codes(cube: xr.DataArray, *, check_values: bool) -> xr.DataArray:
     return cube.copy(data=codes.data)
 
 
-def _is_on_a_cluster(data: da.Array) -> bool:
+def is_on_a_cluster(data: da.Array) -> bool:
     """Such chunks are computed already, and only their own scheduler can read them."""
     distributed = sys.modules.get("distributed")
     return bool(distributed and distributed.futures_of(data))
 
 
 @dataclass(frozen=True)
-class _LazyCube:
+class LazyCube:
     """Equal to its copies in other processes, so that each process screens it only once."""
 
     cube: xr.DataArray = field(compare=False)
@@ -98,13 +98,13 @@ class _LazyCube:
 
 
 @lru_cache(maxsize=4)
-def _screened(lazy: _LazyCube) -> BoolArray:
+def _screened(lazy: LazyCube) -> BoolArray:
     return screen(lazy.cube, "synchronous")
 
 
-def _screened_chunk(lazy: _LazyCube, values: Array, block_info: Any = None) -> Codes:
+def _screened_chunk(lazy: LazyCube, values: Array, block_info: Any = None) -> Codes:
     # Chunks wait here, not in Dask's graph, where idle workers would load all the others meanwhile.
-    with _ONE_AT_A_TIME:
+    with ONE_AT_A_TIME:
         padding = _screened(lazy)
     _, rows, cols = block_info[0]["array-location"]
     return _codes(values, padding[slice(*rows), slice(*cols)], nodata_of(lazy.cube))

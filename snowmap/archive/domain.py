@@ -11,10 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from snowmap.archive.full_snow import FullSnowRaster
 from snowmap.archive.zones import read_runs
-from snowmap.common.arrays import Array, FloatArray, IntArray
-from snowmap.common.codes import OUTSIDE
+from snowmap.common.arrays import Array, Codes, FloatArray, IntArray
+from snowmap.common.codes import FILL, OUTSIDE
 from snowmap.common.files import fingerprint
+from snowmap.mapping.fill import Filling
 from snowmap.mapping.surface import Surface
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.grid import Grid, Window
@@ -35,6 +37,7 @@ class Domain:
     left_out: Path | None
     class_thresholds: Path | None
     zone_runs: Path | None
+    full_snow_raster: FullSnowRaster | None
 
     @cached_property
     def settings_hash(self) -> str:
@@ -42,8 +45,19 @@ class Domain:
 
         Hash a new setting only if it is not the default, or existing frozen days will be refused.
         """
-        layers = _name(self.left_out), _name(self.class_thresholds)
+        varying = self._full_snow_name if self.thresholds.by_pixel else _name(self.class_thresholds)
+        layers = _name(self.left_out), varying
         return fingerprint(self.grid.values, self.thresholds.values, layers, self.max_qa)
+
+    def filling_values(self, filling: Filling) -> tuple[object, ...]:
+        """The settings to hash for a filling, with the pixels that take its learned weights."""
+        if filling.ground and self.full_snow_raster:
+            return *filling.values, filling.ground, self._full_snow_name
+        return filling.values
+
+    @property
+    def _full_snow_name(self) -> str | None:
+        return self.full_snow_raster.path.name if self.full_snow_raster else None
 
     @property
     def folder(self) -> str:
@@ -69,7 +83,18 @@ class Domain:
         inside = self.exclusions_at(rows, cols) != OUTSIDE
         return points[inside], rows[inside], cols[inside]
 
+    def full_snow(self, window: Window) -> Codes:
+        if not self.full_snow_raster:
+            return np.full((window.height, window.width), FILL, np.uint8)
+        return self.full_snow_raster.on(self.grid, window)
+
+    def full_snow_at(self, rows: IntArray, cols: IntArray) -> Codes:
+        pixels = (Window(int(row), int(col), 1, 1) for row, col in zip(rows, cols, strict=True))
+        return np.array([self.full_snow(pixel)[0, 0] for pixel in pixels], np.uint8)
+
     def threshold(self, day: date, window: Window) -> float | Array:
+        if self.thresholds.by_pixel:
+            return self.thresholds.for_pixels(self.full_snow(window))
         by_class = self._read(self.class_thresholds, window)
         return self.thresholds.on(day) if by_class is None else by_class
 
@@ -86,19 +111,26 @@ class Domain:
         return Surface.of((strip.height, strip.width), km2, runs, len(self.zones))
 
     def tags(self, day: date | None = None) -> dict[str, object]:
-        thresholds = self.thresholds
-        tags: dict[str, object] = {
-            "NDSI_THRESHOLD": f"{thresholds.on(day) if day else thresholds.regional:g}",
-            "SNOWMAP_VERSION": __version__,
-        }
-        if day:
-            tags["DATE"] = day
-        if thresholds.by_class:
-            pairs = (f"{number:g}: {threshold:g}" for number, threshold in thresholds.by_class)
-            tags["NDSI_THRESHOLD_BY_CLASS"] = ", ".join(pairs)
-        if self.simulated:
-            tags["SIMULATED"] = "Made from simulated data"
-        return tags
+        return raster_tags(self.thresholds, day, simulated=self.simulated)
+
+
+def raster_tags(
+    thresholds: Thresholds, day: date | None = None, *, simulated: bool
+) -> dict[str, object]:
+    tags: dict[str, object] = {
+        "NDSI_THRESHOLD": f"{thresholds.on(day) if day else thresholds.regional:g}",
+        "SNOWMAP_VERSION": __version__,
+    }
+    if day:
+        tags["DATE"] = day
+    if thresholds.by_class:
+        pairs = (f"{number:g}: {threshold:g}" for number, threshold in thresholds.by_class)
+        tags["NDSI_THRESHOLD_BY_CLASS"] = ", ".join(pairs)
+    if rule := thresholds.by_pixel:
+        tags["NDSI_THRESHOLD_BY_PIXEL"] = f"forest: {rule.forest:g}, open: {rule.open:g}"
+    if simulated:
+        tags["SIMULATED"] = "Made from simulated data"
+    return tags
 
 
 def _name(layer: Path | None) -> str | None:

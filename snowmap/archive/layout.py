@@ -56,6 +56,7 @@ def make_layout(
     shapes = [] if polygons is None else project(polygons, grid.crs)
     features = _features(polygons, shapes, region)
     mask_path = config.rasters and config.rasters.mask
+    class_raster = calibration.class_raster if thresholds.by_class else None
     paths = {}
     for name, needed in (
         ("left_out", shapes or mask_path),
@@ -72,7 +73,7 @@ def make_layout(
             return stack.enter_context(closing(overlays.Overlay(path))) if path else None
 
         mask = mask_path and stack.enter_context(closing(overlays.Mask(mask_path)))
-        classes, bands = overlay(calibration.class_raster), overlay(region.zone_raster)
+        classes, bands = overlay(class_raster), overlay(region.zone_raster)
         for strip in grid.strips(STRIP_PIXELS):
             part = grid.crop(strip)
             nudged = replace(

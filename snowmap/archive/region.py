@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from snowmap.archive.domain import Domain
+from snowmap.archive.full_snow import full_snow_rasters
 from snowmap.archive.layout import LAYOUTS, NUDGE, Layout, make_layout, region_polygons
 from snowmap.common.files import fingerprint, require, stamp
 from snowmap.config import Config
@@ -94,9 +95,11 @@ class Region:
         zones_hash = fingerprint(layout.zone_runs, list(layout.zones), simulated)
         if stored := self.builder.outputs(ZONES_HASHES).get(Key(zones_hash)):
             zones_hash = stored.facts
+        full_snow = full_snow_rasters(self.builder).get(tile)
         return Domain(
             tile, grid, thresholds, max_qa, simulated,
             layout.zones, zones_hash, left_out, class_thresholds, zone_runs,
+            full_snow if full_snow and grid.place(full_snow.grid) else None,
         )  # fmt: skip
 
     def _layout(self, tile: str, grid: Grid, thresholds: Thresholds) -> Layout:
@@ -118,4 +121,6 @@ class Region:
             [file and stamp(require(file)) for file in (*files, mask)],
             thresholds.by_class and (thresholds.values, config.calibration.class_breaks),
         )
-        return builder.cached(LAYOUTS, Key(tile), made_from, make)
+        # A run may need the layout both with thresholds by class and without.
+        key = Key(f"{tile} by class" if thresholds.by_class else tile)
+        return builder.cached(LAYOUTS, key, made_from, make)

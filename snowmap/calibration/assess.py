@@ -17,6 +17,7 @@ from snowmap.calibration.validation import Validation
 from snowmap.calibration.varying import leap_days
 from snowmap.common.arrays import Array, IntArray
 from snowmap.errors import CalibrationError
+from snowmap.mapping.thresholds import PixelRule
 
 _LEAST_AUC = 0.55  # with enough pairs, even a useless AUC is "significant"
 
@@ -25,10 +26,11 @@ _LEAST_AUC = 0.55  # with enough pairs, even a useless AUC is "significant"
 class Method:
     criterion: Criterion = field(default_factory=Criterion)
     threshold: float | None = None  # evaluate this one, and choose none
-    vary: str | None = None  # "season" or "class"
+    vary: str | None = None  # "season", "class" or "pixel"
     snow_from: float | None = None
     draws: int = 2000
     seed: int = 0
+    measurement: str = ""  # a hash of the full-snow NDSI that the pairs have
 
 
 def choose_and_assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -80,7 +82,13 @@ def choose_and_assess(pairs: Pairs, method: Method) -> tuple[dict[str, Any], dic
         "baselines": validation.baselines(headline),
         "counts": {"ndsi": scores.thresholds, "bare": table[:, 0], "snow": table[:, 1]},
     }
-    if method.vary:
+    if pairs.full_snow is not None:
+        result["by_pixel"] = validation.vary("pixel", headline)
+        result["by_pixel"]["ends"]["measurement"] = method.measurement
+        result["camera_pixels"] = breakdowns.camera_pixels(pairs, scores, criterion)
+    if method.vary == "pixel":
+        result["varying"] = result["by_pixel"]
+    elif method.vary:
         result["varying"] = validation.vary(method.vary, headline)
     used = thresholds_used(pairs, result)
     by_day = result.get("varying", {}).get("by_day")
@@ -101,6 +109,9 @@ def thresholds_used(pairs: Pairs, result: Mapping[str, Any]) -> Array:
     varying = result.get("varying", {})
     if "by_day" in varying:
         return np.asarray(np.asarray(varying["by_day"])[leap_days(np.asarray(pairs.date))])
+    if ends := varying.get("ends"):
+        table = PixelRule(ends["forest"], ends["open"]).table(result["threshold"])
+        return np.asarray(table[pairs.full_snow])
     used = np.full(len(pairs.ndsi), float(result["threshold"]))
     for row in varying.get("classes", ()):
         used[pairs.stratum == row["class"]] = row["threshold"]

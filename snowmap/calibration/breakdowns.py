@@ -11,11 +11,13 @@ from snowmap.calibration.counts import Groups, Scores, numbered, tally_confusion
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.measures import USUAL_MARK, Confusion
 from snowmap.calibration.pairs import Pairs
-from snowmap.calibration.varying import MONTH_OF_DAY
+from snowmap.calibration.varying import ENOUGH, MONTH_OF_DAY
 from snowmap.common.arrays import Array, BoolArray, FloatArray, IntArray
+from snowmap.mapping.full_snow import is_measured
 
 _MOST_CLASSES = 11
 _BOX = 5, 25, 50, 75, 95  # percentiles
+_FULL_SNOW_STEP = 5  # an exact value could single out a camera's pixel in a small region
 _DISTANCE_BINS = np.arange(0, 105, 5)
 
 
@@ -68,6 +70,21 @@ def disagreeing(
     bound = (wrong + z_squared / 2 - spread) / (n + z_squared)
     worst = [k for k in np.argsort(-bound, kind="stable") if cameras.accuracy[k] < USUAL_MARK]
     return [{"camera": names[k], **_summary(table[k])} for k in worst]
+
+
+def camera_pixels(pairs: Pairs, scores: Scores, criterion: Criterion) -> list[dict[str, Any]]:
+    """Each camera's rounded full-snow NDSI and own threshold, in an order that names none."""
+    codes = np.asarray(pairs.full_snow)
+    full_snow = np.where(is_measured(codes), np.rint(codes / _FULL_SNOW_STEP) * _FULL_SNOW_STEP, 0)
+    # A camera that moved may have stood in two pixels.
+    pixels, index = np.unique(np.asarray(pairs.camera) * 256 + full_snow, return_inverse=True)
+    table = scores.by(Groups(index, len(pixels)))
+    own = criterion.choose(scores.thresholds, table)
+    own = np.where(table.sum(1).min(-1) >= ENOUGH, np.nan_to_num(own), 0)
+    return [
+        {"full_snow_ndsi": ndsi or None, "own_threshold": threshold or None}
+        for ndsi, threshold in np.unique(np.c_[pixels % 256, own], axis=0).tolist()
+    ]
 
 
 def _summary(table: IntArray) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Learn the gap filling's weights from the cameras, and score it on cameras that are held out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
@@ -17,9 +17,10 @@ from snowmap.common.arrays import Array, BoolArray, ByteArray, Codes, IntArray
 from snowmap.common.codes import SNOW, UNKNOWN
 from snowmap.mapping.blocks import blocks
 from snowmap.mapping.fill import MAX_DAYS, Filling
+from snowmap.mapping.full_snow import GROUNDS, Ground, is_ground
 from snowmap.mapping.observations import Observations, evidence
 from snowmap.mapping.predictors import predictors_of
-from snowmap.mapping.probability import Terms, Weights, is_snow, log_odds, percent
+from snowmap.mapping.probability import Terms, Weights, is_snow, log_odds_by_ground, percent
 from snowmap.mapping.thresholds import Thresholds
 
 LEAST_GROUPS = 3  # of cameras, so that two are left to learn from when one is held out
@@ -41,6 +42,7 @@ class LabelledSeries:
     groups: IntArray  # by place: a number that cameras in one pixel share
     folds: IntArray  # by place, from 0
     classes: Array  # by place, for thresholds that vary by class
+    full_snow: Codes  # by place
 
 
 class _Days(NamedTuple):
@@ -62,6 +64,26 @@ class _Estimate(NamedTuple):
     probability: Array  # from 0 to 1
 
 
+class _Trial(NamedTuple):
+    """Weights that were learned on one kind of ground, and tried on its held-out cameras."""
+
+    ground: Ground
+    estimate: _Estimate  # of all days, with the default weights on other ground
+    errors: dict[str, dict[str, float]]  # of both sets of weights, on that ground's unseen days
+    unseen_days: int
+
+    @property
+    def is_no_worse(self) -> bool:
+        default, learned = self.errors["default"], self.errors["learned"]
+        return all(learned[measure] <= default[measure] for measure in default)
+
+    @property
+    def gain(self) -> float:
+        return self.unseen_days * (
+            self.errors["default"]["brier"] - self.errors["learned"]["brier"]
+        )
+
+
 def learn_filling(
     series: LabelledSeries, thresholds: Thresholds, without_fold: Sequence[Thresholds]
 ) -> dict[str, Any] | None:
@@ -78,25 +100,27 @@ def learn_filling(
 def _learn(series: LabelledSeries, days: _Days, by_fold: Sequence[_Days]) -> dict[str, Any]:
     """Learn one set of weights. `by_fold` has the days at each fold's held-out threshold."""
     fold, groups, unseen = series.folds[days.place], series.groups[days.place], days.age > 0
-    estimates = {"default": _held_out(by_fold, fold, lambda *_: Weights())}
-    has_enough = (
-        len(np.unique(groups[unseen])) >= LEAST_GROUPS
-        and np.bincount(days.label[unseen], minlength=2).min() >= LEAST_DAYS
-    )
-    if has_enough:
-        estimates["learned"] = _held_out(by_fold, fold, _fit)
-    errors = {name: _errors(found, days.label, unseen) for name, found in estimates.items()}
-    is_learned = has_enough and all(
-        errors["learned"][measure] <= default for measure, default in errors["default"].items()
-    )
-    weights = _fit(days, np.arange(len(fold))) if is_learned else Weights()
-    estimate = estimates["learned" if is_learned else "default"]
+    full_snow = series.full_snow[days.place]
+    estimate, weights = _held_out(by_fold, fold, np.zeros(len(fold), bool)), Weights()
+    trials = []
+    for ground in GROUNDS:
+        is_alike = is_ground(full_snow, ground)
+        if _has_enough(groups[judged := unseen & is_alike], days.label[judged]):
+            both = {"default": estimate, "learned": _held_out(by_fold, fold, is_alike)}
+            errors = {name: _errors(found, days.label, judged) for name, found in both.items()}
+            trials.append(_Trial(ground, both["learned"], errors, judged.sum()))
+    best = max(trials, key=lambda trial: (trial.is_no_worse, trial.gain), default=None)
+    errors = best.errors if best else {"default": _errors(estimate, days.label, unseen)}
+    if best and best.is_no_worse:
+        estimate = best.estimate
+        weights = _fit(days, np.flatnonzero(is_ground(full_snow, best.ground)))
     nearest = np.choose(fold, [its_days.nearest_is_snow for its_days in by_fold])
     age = np.searchsorted(list(_AGES.values()), days.age)
     score = partial(_scores, days.label, estimate, nearest)
     return {
         "used": weights.origin,
         "weights": weights._asdict(),
+        "ground": best and best.ground,
         "candidates": errors,
         "all_days": score(np.ones_like(unseen)),
         "unseen": score(unseen)
@@ -106,11 +130,18 @@ def _learn(series: LabelledSeries, days: _Days, by_fold: Sequence[_Days]) -> dic
     }
 
 
+def _has_enough(groups: IntArray, labels: BoolArray) -> bool:
+    has_both_labels = np.bincount(labels, minlength=2).min() >= LEAST_DAYS
+    return bool(has_both_labels and len(np.unique(groups)) >= LEAST_GROUPS)
+
+
 def _labelled_days(series: LabelledSeries, filling: Filling, thresholds: Thresholds) -> _Days:
     length, places = series.codes.shape
     parts = []
     for some, _ in blocks(places, max(1, _MOST_CELLS // length)):
-        cut = thresholds.at_places(series.start, length, series.classes[some])
+        cut = thresholds.at_places(
+            series.start, length, series.classes[some], series.full_snow[some]
+        )
         cube = np.pad(evidence(series.codes[:, some], cut), (filling.reach, (0, 0)))
         for step, predictors in predictors_of(Observations(cube, series.start, filling.reach)):
             labels = series.labels[step, some]
@@ -132,14 +163,13 @@ def _fit(days: _Days, rows: IntArray) -> Weights:
     return Weights(*weights.round(3).tolist())
 
 
-def _held_out(
-    by_fold: Sequence[_Days], fold: IntArray, fit: Callable[[_Days, Array], Weights]
-) -> _Estimate:
+def _held_out(by_fold: Sequence[_Days], fold: IntArray, is_alike: BoolArray) -> _Estimate:
+    """Each fold's estimate. Only the days that are alike teach weights, and only they take them."""
     snow, probability = np.empty(len(fold), bool), np.empty(len(fold))
     for number, days in enumerate(by_fold):
-        held, others = np.flatnonzero(fold == number), np.flatnonzero(fold != number)
-        theirs = days.take(held)
-        odds = log_odds(Terms(*theirs.terms), fit(days, others))
+        held, others = np.flatnonzero(fold == number), np.flatnonzero((fold != number) & is_alike)
+        theirs, weights = days.take(held), _fit(days, others) if len(others) else Weights()
+        odds = log_odds_by_ground(Terms(*theirs.terms), weights, is_alike[held])
         snow[held] = is_snow(odds, theirs.settled, theirs.nearest_is_snow)
         probability[held] = percent(odds, snow[held]) / 100
     return _Estimate(snow, probability)

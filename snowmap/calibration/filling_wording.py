@@ -1,5 +1,8 @@
 """Plain sentences on the gap filling's part of a calibration."""
 
+from collections.abc import Sequence
+
+from snowmap.calibration.pixel_wording import ground_name, share_of_ground
 from snowmap.calibration.record import (
     CalibrationRecord,
     FillingResult,
@@ -9,14 +12,25 @@ from snowmap.calibration.record import (
 )
 from snowmap.calibration.wording import between, gain, percent, verdict
 from snowmap.errors import count
+from snowmap.mapping.full_snow import Ground
+
+
+def weights_in_words(ground: Ground | None, land: Sequence[int] = ()) -> str:
+    """Which weights are used where. `land` counts the pixels of each full-snow NDSI."""
+    if not ground:
+        return "default weights"
+    where = "in forest" if ground == "forest" else "on open ground"
+    share = f" ({percent(share_of_ground(land, ground), 0)} of the land)" if land else ""
+    return f"learned weights {where}{share}, and default weights elsewhere"
 
 
 def filling_headline(filling: FillingResults, fill: str, max_days: int) -> str:
     """One line for a terminal."""
-    used, unseen = filling.of(fill).used, filling.of(fill).unseen
+    result, unseen = filling.of(fill), filling.of(fill).unseen
+    weights = weights_in_words(result.ground if result.used == "learned" else None)
     held_out = " at held-out cameras" if filling.folds > 1 else ""
     return (
-        f"Gap filling, with {used} weights: {percent(unseen.accuracy)} of unseen days right"
+        f"Gap filling, with {weights}: {percent(unseen.accuracy)} of unseen days right"
         f"{held_out} ({_usual(fill)}: {percent(unseen.nearest_clear_day['accuracy'])}). "
         f"{_reach(filling, max_days)}"
     ).strip()
@@ -70,19 +84,28 @@ def _weights(filling: FillingResult) -> str:
     if "learned" not in candidates:
         return (
             "The default weights are used, since too few cameras have labels of both snow and "
-            "bare ground on days that the satellite missed."
+            "bare ground on days that the satellite missed. Forest and open ground are counted "
+            "apart."
         )
     scores = {
         name: f"{percent(found['error'])} wrong, or {percent(found['balanced_error'])} with both "
         f"labels counting alike, and a Brier score of {found['brier']:.3f}"
         for name, found in candidates.items()
     }
-    if filling.used == "learned":
+    ground = ground_name(filling.ground) if filling.ground else "all ground"
+    if filling.used == "default":
         return (
-            f"The weights were learned from the labels. Held out ({scores['learned']}), they do "
-            f"no worse than the defaults ({scores['default']})."
+            f"The default weights are used ({scores['default']}, on {ground}). Weights learned "
+            f"from the labels did worse when held out, by at least one measure "
+            f"({scores['learned']})."
+        )
+    if not filling.ground:
+        return (
+            "These scores are of learned weights, which are not used, because no one kind of "
+            "ground taught them. Run snowmap calibrate to learn them again."
         )
     return (
-        f"The default weights are used ({scores['default']}). Weights learned from the labels "
-        f"did worse when held out, by at least one measure ({scores['learned']})."
+        f"The weights were learned from the cameras whose pixels read like {ground}. They apply "
+        f"only to such pixels, and all others take the defaults. Held out there "
+        f"({scores['learned']}), they do no worse than the defaults ({scores['default']})."
     )

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from snowmap.calibration.counts import Groups, numbered
-from snowmap.common.arrays import Array, BoolArray, FloatArray, IntArray
+from snowmap.common.arrays import Array, BoolArray, Codes, FloatArray, IntArray
 from snowmap.common.years import SnowYear
 
 _MOST_GROUPS = 5000
@@ -29,6 +29,7 @@ class Pairs:
     amounts: FloatArray | None = None  # (rows, 2): the day's lower and upper median label
     breakdowns: dict[str, tuple[Array, list[str]]] = field(default_factory=dict)
     snow_year: SnowYear = field(default_factory=SnowYear)
+    full_snow: Codes | None = None  # of the camera's pixel
 
     def _from_date(self, convert: Callable[[datetime.date], int]) -> Array:
         days, index = np.unique(np.asarray(self.date), return_inverse=True)

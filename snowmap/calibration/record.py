@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 from msgspec import Struct, convert, field
 
+from snowmap.mapping.full_snow import Ground
 from snowmap.mapping.probability import Weights
-from snowmap.mapping.thresholds import Thresholds
+from snowmap.mapping.thresholds import PixelRule, Thresholds
 
 Number = int | float  # whole thresholds stay whole, as fingerprints and messages spell them
 Interval = tuple[float, float]  # the ends of a 95% confidence interval
@@ -81,10 +82,26 @@ class ClassThreshold(Struct, frozen=True):
     name: str = ""
 
 
-class Varying(Measures, frozen=True):
-    """Thresholds by season or by class, which the maps then use in place of the single one."""
+class Ends(Struct, frozen=True):
+    """The ends of the rule that gives each pixel its threshold."""
 
-    by: Literal["season", "class"]
+    forest: Number
+    open: Number
+    from_labels: list[Ground]  # any other end is the default
+    measurement: str  # a hash of the full-snow NDSI that the rule was scored with
+
+
+class CameraPixel(Struct, frozen=True):
+    """The pixel of one or more cameras, which are not named."""
+
+    full_snow_ndsi: int | None  # rounded to 5, so that it singles out no pixel; None if unknown
+    own_threshold: Number | None  # what it would choose alone, if it has enough of both labels
+
+
+class Varying(Measures, frozen=True):
+    """Thresholds by season, class or pixel, and how they compare with the single one."""
+
+    by: Literal["season", "class", "pixel"]
     held_out: HeldOut
     single_accuracy: float  # of the single threshold, in the same folds
     difference: float
@@ -92,6 +109,7 @@ class Varying(Measures, frozen=True):
     better: bool
     by_day: tuple[Number, ...] = ()  # for the 366 days of a leap year
     classes: tuple[ClassThreshold, ...] = ()
+    ends: Ends | None = None
 
 
 class Group(Struct, frozen=True):
@@ -177,6 +195,7 @@ class FillingResult(Struct, frozen=True):
     unseen: UnseenScores
     by_age: list[FillingScores]
     reliability: list[dict[str, float]]  # n, probability and snow, in each tenth of the probability
+    ground: Ground | None = None  # that of the candidates' cameras, where learned weights apply
 
 
 class FillingResults(Struct, frozen=True):
@@ -268,7 +287,9 @@ class CalibrationRecord(Measures, frozen=True):
     provenance: Provenance
     products: list[dict[str, Any]]  # the fields of each `Product`
     ndsi_from: Literal["labels", "point table", "rasters"] | None = None
-    varying: Varying | None = None
+    varying: Varying | None = None  # what the maps use in place of the single threshold
+    by_pixel: Varying | None = None  # the rule by pixel, whether or not they use it
+    camera_pixels: list[CameraPixel] = []
     filling: FillingResults | None = None
     by_snow_from: list[SnowFrom] = []
     label_classes: LabelClasses | None = None
@@ -283,12 +304,22 @@ class CalibrationRecord(Measures, frozen=True):
 
     def weights(self, fill: str) -> Weights:
         """The gap filling's weights for `fill`, which is "both" or "past"."""
-        return Weights(**self.filling.of(fill).weights) if self.filling else Weights()
+        if self.filling and self.ground(fill):
+            return Weights(**self.filling.of(fill).weights)
+        return Weights()
+
+    def ground(self, fill: str) -> Ground | None:
+        """The ground that takes those weights, if they were learned."""
+        if self.filling and self.filling.of(fill).used == "learned":
+            return self.filling.of(fill).ground
+        return None
 
 
 def thresholds_of(single: Number, varying: Varying | None) -> Thresholds:
     if not varying:
         return Thresholds(single)
+    if ends := varying.ends:
+        return Thresholds(single, by_pixel=PixelRule(ends.forest, ends.open, ends.measurement))
     return Thresholds(
         single, varying.by_day, tuple((c.number, c.threshold) for c in varying.classes)
     )

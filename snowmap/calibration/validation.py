@@ -13,9 +13,9 @@ from snowmap.calibration.intervals import jackknife, mean_interval
 from snowmap.calibration.measures import MEASURES, Confusion
 from snowmap.calibration.pairs import Pairs, at_most
 from snowmap.common.arrays import Array, BoolArray, IntArray
-from snowmap.mapping.thresholds import Thresholds
+from snowmap.mapping.full_snow import GROUNDS
+from snowmap.mapping.thresholds import STANDARD, Thresholds
 
-STANDARD = 40  # the customary threshold
 _MODEL_FOLDS = 20  # a varying threshold is refitted for each, so many cameras share a fold
 
 
@@ -111,13 +111,23 @@ class Validation:
         regional = np.r_[self._regional(folds), self.threshold]
         if by == "season":
             return varying.by_season(self.pairs, self.scores, folds, regional)
+        if by == "pixel":
+            rules = zip(map(varying.pixel_rule, self._ends(folds)), regional, strict=True)
+            tables = [rule.table(single) for rule, single in rules]
+            return np.array(tables), np.asarray(self.pairs.full_snow)
         return varying.by_class(self.pairs, self.scores, folds, regional, self.criterion)
+
+    def _ends(self, folds: Groups) -> Array:
+        return varying.pixel_ends(self.pairs, self.scores, folds, self.criterion)
 
     def thresholds_without(self, folds: Groups, vary: str | None) -> list[Thresholds]:
         """What the maps would apply, had each fold been missing."""
         regional = self._regional(folds).tolist()
         if not vary:
             return list(map(Thresholds, regional))
+        if vary == "pixel":
+            rules = zip(regional, map(varying.pixel_rule, self._ends(folds)[:-1]), strict=True)
+            return [Thresholds(single, by_pixel=rule) for single, rule in rules]
         rows = zip(regional, self._varying(vary, folds)[0][:-1].tolist(), strict=True)
         if vary == "season":
             return [Thresholds(single, tuple(row)) for single, row in rows]
@@ -133,6 +143,8 @@ class Validation:
         detail: dict[str, Any] = {"by_day": thresholds[-1]}
         if by == "class":
             detail = {"classes": self._classes(thresholds[-1])}
+        if by == "pixel":
+            detail = {"ends": self._describe_ends(self._ends(folds)[-1])}
         ours = pairs.ndsi >= thresholds[folds.of_row, column]
         single = self.predict(folds)
         _, pair_units = pairs.unit
@@ -146,6 +158,10 @@ class Validation:
             **comparison,
             "better": comparison["difference_ci"][0] > 0,
         }
+
+    def _describe_ends(self, ends: Array) -> dict[str, Any]:
+        chosen = [ground for ground, end in zip(GROUNDS, ends, strict=True) if not np.isnan(end)]
+        return varying.pixel_rule(ends)._asdict() | {"from_labels": chosen}
 
     def _classes(self, thresholds: Array) -> list[dict[str, Any]]:
         stratum = np.asarray(self.pairs.stratum)

@@ -1,4 +1,4 @@
-"""Thresholds that vary with the day of the year, or with the class of a pixel."""
+"""Thresholds that vary with the day of the year, or with a pixel's class or full-snow NDSI."""
 
 from datetime import date, timedelta
 
@@ -9,8 +9,11 @@ from snowmap.calibration.counts import Groups, Scores, numbered, tally
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.pairs import Pairs
 from snowmap.common.arrays import Array, DateArray, IntArray
+from snowmap.mapping.full_snow import GROUNDS, is_ground
+from snowmap.mapping.thresholds import PixelRule
 
 ENOUGH = 20  # pairs of snow in a month, or of each label in a class, for a threshold of its own
+ENOUGH_SITES = 3  # on one kind of ground, to set that end of the rule by pixel
 LOWEST, HIGHEST = 10, 100
 _SMOOTHING_DAYS = 31  # a mean over these cannot move by more than (100 - 10) / 31 in a day
 _LEAP_DAY = 59  # the place of 29 February
@@ -69,8 +72,30 @@ def by_class(
     """Thresholds as (folds + 1, classes), and each row's column."""
     stratum = np.asarray(pairs.stratum)
     classes = numbered(stratum)
-    table = training(tally(pairs.snow, folds, classes, scores.place))
-    chosen = criterion.choose(scores.thresholds, table).clip(LOWEST, HIGHEST)
-    enough = table.sum(-2).min(-1) >= ENOUGH
-    usable = enough & ~np.isnan(chosen) & ~np.isnan(np.unique(stratum))
+    chosen = _by_group(pairs, scores, folds, classes, criterion)
+    usable = ~np.isnan(chosen + np.unique(stratum))
     return np.where(usable, chosen, regional[:, None]), classes.of_row
+
+
+def pixel_ends(pairs: Pairs, scores: Scores, folds: Groups, criterion: Criterion) -> Array:
+    """The rule's ends as (folds + 1, ground), or NaN where there are too few sites or pairs."""
+    full_snow, (unit, sites) = np.asarray(pairs.full_snow), pairs.unit
+    of_row = np.select([is_ground(full_snow, ground) for ground in GROUNDS], [0, 1], 2)
+    grounds = Groups(of_row, 3)
+    has_pairs = training(tally(pairs.snow, folds, grounds, sites)).any(-1)
+    has_sites = (has_pairs.sum(-1) >= ENOUGH_SITES) & (unit == "camera")
+    return np.where(has_sites, _by_group(pairs, scores, folds, grounds, criterion), np.nan)[:, :2]
+
+
+def pixel_rule(ends: Array) -> PixelRule:
+    """The rule with these ends, and the default in place of any that is NaN."""
+    return PixelRule(*np.where(np.isnan(ends), PixelRule()[:2], ends).tolist())
+
+
+def _by_group(
+    pairs: Pairs, scores: Scores, folds: Groups, groups: Groups, criterion: Criterion
+) -> Array:
+    """Each group's own threshold as (folds + 1, groups), or NaN where it has too few pairs."""
+    table = training(tally(pairs.snow, folds, groups, scores.place))
+    chosen = criterion.choose(scores.thresholds, table).clip(LOWEST, HIGHEST)
+    return np.where(table.sum(-2).min(-1) >= ENOUGH, chosen, np.nan)

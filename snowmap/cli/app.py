@@ -121,7 +121,7 @@ def calibrate(
     max_fpr: Annotated[o.Number, Option(help="For max_fpr: the rate tolerated, 0 to 1.")] = None,
     min_sensitivity: Annotated[o.Number, Option(help="For min_sensitivity: 0 to 1.")] = None,
     threshold: o.Threshold = None,
-    vary: Annotated[o.Text, Option(help="season, to vary it with the day of the year.")] = None,
+    vary: Annotated[o.Text, Option(help="season or pixel, to let the threshold vary.")] = None,
     snow_from: Annotated[o.Text, Option(help="The least depth, share or class of snow.")] = None,
     missing: Annotated[list[str] | None, Option(help="A value that means no label.")] = None,
     breakdown: Annotated[list[str] | None, Option(help="A column to give accuracy by.")] = None,

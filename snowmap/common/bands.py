@@ -35,6 +35,9 @@ PROBABILITY = Band("probability", "probability of snow: 0 to 100, 255 not filled
 WATER = Band("water", "open water: 1 if the nearest cloud-free reading is water, else 0")
 DAILY = {band.name: band for band in (MAP, FILLED, AGE, PROBABILITY)}
 
+FULL_SNOW_NDSI = Band("full_snow_ndsi", "NDSI under full snow: 255 too little snow on record")
+THRESHOLD = Band("threshold", "the least NDSI that is snow: 255 not mapped")
+
 NO_DATE = -1
 SEASON = {
     name: Band(name, description, "int16", NO_DATE)

@@ -25,6 +25,7 @@ class HiddenScores(NamedTuple):
 
 def hidden_pixel_test(
     codes: Codes,
+    full_snow: Codes,
     start: date,
     thresholds: Sequence[float | Array],
     filling: Filling,
@@ -46,7 +47,7 @@ def hidden_pixel_test(
     cube = np.stack([evidence(*pair) for pair in zip(shown, thresholds, strict=True)])
     scores = np.zeros(len(HiddenScores._fields), int)
     span = slice(min(days), max(days) + 1)
-    filled = fill_maps(cube, start, span, slice(0, cube.shape[1]), filling)
+    filled = fill_maps(cube, full_snow, start, span, slice(0, cube.shape[1]), filling)
     for day, layers in enumerate(filled, span.start):
         if day in hidden:
             mask = hidden[day]

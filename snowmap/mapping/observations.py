@@ -29,7 +29,8 @@ def evidence(codes: Codes, threshold: float | Array) -> Evidence:
     least_snow = whole_threshold(threshold)
     if isinstance(least_snow, int):
         return look_up(_evidence_table()[least_snow], codes)
-    return np.asarray(_evidence_table()[least_snow, codes])
+    # One index into the flat table is much quicker than two.
+    return np.asarray(_evidence_table().take(least_snow.astype(np.uint16) << 8 | codes))
 
 
 @cache

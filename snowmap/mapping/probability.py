@@ -72,6 +72,14 @@ def log_odds(terms: Terms, weights: Weights) -> FloatArray:
     return np.asarray(observations + (season + weights.gap * terms.gap).clip(-most, most))
 
 
+def log_odds_by_ground(terms: Terms, weights: Weights, is_alike: BoolArray) -> FloatArray:
+    """With these weights on ground like that which taught them, and the defaults elsewhere."""
+    if not is_alike.any():
+        return log_odds(terms, Weights())
+    odds = log_odds(terms, weights)
+    return odds if is_alike.all() else np.where(is_alike, odds, log_odds(terms, Weights()))
+
+
 def is_snow(odds: FloatArray, settled: BoolArray, nearest_is_snow: BoolArray) -> BoolArray:
     """Neither the labels nor the neighbours can overrule what a pixel's own observations settle."""
     return np.asarray((settled & nearest_is_snow) | (~settled & (odds > 0)))

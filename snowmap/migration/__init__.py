@@ -8,7 +8,7 @@ from snowmap.incremental import Key
 from snowmap.incremental.state import FORMAT_VERSION, State, read_state
 from snowmap.incremental.store import STATE, Found
 from snowmap.mapping.thresholds import Thresholds
-from snowmap.migration.calibrations import adopt_calibration
+from snowmap.migration.calibrations import adopt_calibration, adopt_weights
 from snowmap.migration.format_1 import hash_rasters, read_journal
 from snowmap.migration.format_2 import UNFINISHED, OldState, upgrade
 from snowmap.migration.zones import adopt_regions
@@ -29,6 +29,7 @@ def load_state(root: Path) -> Found:
 def finish_migration(run: Run) -> None:
     """The part that needs the settings and the rasters."""
     adopt_calibration(run)
+    adopt_weights(run)
     if not (run.store.records(UNFINISHED) and run.config.has_images):
         return
     hash_rasters(run)

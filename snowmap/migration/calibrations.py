@@ -1,17 +1,22 @@
 """Calibrations that earlier releases made."""
 
+import csv
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from snowmap.common.files import fingerprint, read_text, sha256
 from snowmap.config import Config
 from snowmap.incremental import Key
+from snowmap.mapping.full_snow import GROUNDS, Ground, is_ground, of_series
 from snowmap.migration.format_1 import UNADOPTED
 from snowmap.run_context import Run
 from snowmap.steps.calibrate import CALIBRATION, settings_fingerprint
@@ -61,12 +66,51 @@ def _old_fingerprints(config: Config, source: str) -> Iterator[str]:
             yield fingerprint(spelt(settings, root), digest, config.year_start)
 
 
+def adopt_weights(run: Run) -> None:
+    """Find which ground taught the weights of a calibration by 0.2.0. Its file does not change."""
+    old = run.outputs(CALIBRATION).get(Key())
+    filling = old and old.facts.document.get("filling")
+    if not (old and filling) or "ground" in filling["both"]:
+        return
+    has_pairs = (
+        run.store.has_file(old.record.files["pairs.csv"])
+        if "pairs.csv" in old.record.files
+        else False
+    )
+    ground = _ground_of(Path(old.path("pairs.csv"))) if has_pairs else None
+    for fill in ("both", "past"):
+        filling[fill]["ground"] = ground if filling[fill]["used"] == "learned" else None
+    record = replace(old.record, facts=msgpack.encode(old.facts))
+    run.store.put(CALIBRATION.name, Key(), record, with_any_commit=True)
+
+
+def _ground_of(pairs: Path) -> Ground | None:
+    """Forest cameras teach a lean to snow, so even a few of them rule open ground out."""
+    readings = defaultdict(list)
+    for row in csv.DictReader(read_text(pairs).splitlines(keepends=True)):
+        readings[row["camera"]].append(int(row["ndsi"]))
+    cameras = np.concatenate(
+        [of_series(np.array([ndsi], np.uint8).T) for ndsi in readings.values()]
+    )
+    in_forest, in_the_open = (is_ground(cameras, ground).sum() for ground in GROUNDS)
+    if in_forest:
+        return "forest" if in_forest >= in_the_open else None
+    return "open" if in_the_open else None
+
+
 def note_old_faults(run: Run) -> None:
     """What a stored calibration may have that a new one would not."""
     config, facts = run.config, run.outputs(CALIBRATION).single
     if not (facts and facts.record.provenance.versions["snowmap"].startswith(("0.1.", "0.2."))):
         return
-    if "filling" not in facts.document and (config.gaps or config.season or config.covariates):
+    is_filled, filling = config.gaps or config.season or config.covariates, facts.record.filling
+    results = (filling.both, filling.past) if filling else ()
+    if is_filled and any(one.used == "learned" and not one.ground for one in results):
+        run.summary.note(
+            "No one kind of ground taught the stored weights for gap filling, so the defaults are "
+            "used. snowmap calibrate would learn them again, and choose the threshold again."
+        )
+    if is_filled and "filling" not in facts.document:
         run.summary.note(
             "The stored calibration has no weights for gap filling, so the defaults are used. "
             "snowmap calibrate would learn them, and choose the threshold again."

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from snowmap.calibration.logistic import Logistic
-from snowmap.calibration.record import CalibrationRecord, LabelClass
+from snowmap.calibration.record import CalibrationRecord, LabelClass, thresholds_of
 from snowmap.calibration.roc import curve
 from snowmap.calibration.wording import label_name
 from snowmap.common.arrays import Array
@@ -131,6 +131,21 @@ def by_day(calibration: CalibrationRecord) -> Figure:
     return figure
 
 
+def camera_pixels(calibration: CalibrationRecord) -> Figure:
+    figure, axes = _axes()
+    pixels = [p for p in calibration.camera_pixels if p.full_snow_ndsi and p.own_threshold]
+    full_snow, own = np.array([(p.full_snow_ndsi, p.own_threshold) for p in pixels]).T
+    codes = np.arange(min(30, full_snow.min()), 101, dtype=np.uint8)
+    rule = thresholds_of(calibration.threshold, calibration.by_pixel).for_pixels(codes)
+    axes.plot(full_snow, own, "o", color=BARE, mec=INK, clip_on=False, label="A camera's own")
+    axes.plot(codes, rule, color=SNOW, lw=2, zorder=1, label="By pixel")
+    axes.axhline(calibration.threshold, color=INK, lw=1, ls="--", zorder=1, label="Single")
+    axes.set(xlabel="Full-snow NDSI (low in forest, high in the open)", ylabel="Threshold")
+    axes.set(xlim=(codes[0], 100), ylim=(0, None))
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
 def label_classes(calibration: CalibrationRecord) -> Figure:
     classes = calibration.label_classes.each if calibration.label_classes else []
     columns = len(classes) if len(classes) <= 5 else 4
@@ -207,6 +222,7 @@ def reliability(calibration: CalibrationRecord) -> Figure:
 FIGURES: dict[str, Callable[..., Figure]] = {
     figure.__name__: figure
     for figure in (
-        roc, confusion, distributions, logistic, months, by_day, label_classes, reliability
+        roc, confusion, distributions, logistic, months, by_day, camera_pixels, label_classes,
+        reliability,
     )
 }  # fmt: skip

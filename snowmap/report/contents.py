@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from snowmap.archive.full_snow import Measurement
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.mapping.fill import MAX_DAYS
+from snowmap.mapping.thresholds import Thresholds
 from snowmap.report.overview import Overview
 from snowmap.steps.camera_tables import CameraOverview
 from snowmap.steps.season_by_zone import Anomalies
@@ -22,6 +24,25 @@ class Page:
     is_current: bool = False  # whether the newest map is recent enough to be news
     cameras: CameraOverview | None = None
     anomalies: list[Anomalies] | None = None  # None without summaries
+    measurement: Measurement | None = None  # of full-snow NDSI
+    land: list[int] = field(default_factory=list)  # pixels, by their full-snow NDSI
+
+    @property
+    def thresholds(self) -> Thresholds | None:
+        """Those that the next maps get, unless the settings fix one."""
+        if self.calibration:
+            return self.calibration.thresholds
+        is_fixed = any(part and part.fixed for part in (self.maps, self.cameras))
+        return self.measurement.default_thresholds if self.measurement and not is_fixed else None
+
+    @property
+    def uses_default_rule(self) -> bool:
+        """Whether thresholds vary by pixel, with no labels to judge them."""
+        return bool(self.thresholds and not self.calibration)
+
+    def _is_outdated(self, outputs: Overview | CameraOverview) -> bool:
+        now = self.thresholds.fingerprint if self.thresholds else None
+        return not outputs.fixed and outputs.thresholds != now
 
     @property
     def current_maps(self) -> Overview | None:
@@ -39,7 +60,7 @@ class Page:
             return False
         if self.calibration and self.cameras_are_assessed:
             return cameras.weights != self.calibration.weights(cameras.fill)
-        return not cameras.fixed
+        return self._is_outdated(cameras)
 
     @property
     def current_cameras(self) -> CameraOverview | None:
@@ -85,7 +106,7 @@ class Page:
 
     @property
     def maps_are_outdated(self) -> bool:
-        return bool(self.maps and not self.maps.fixed and not self.maps_are_assessed)
+        return bool(self.maps and self._is_outdated(self.maps))
 
     @property
     def filling_is_outdated(self) -> bool:

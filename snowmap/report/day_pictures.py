@@ -12,7 +12,7 @@ from snowmap.archive import MAPS, Domain, MapFacts, Plan
 from snowmap.archive.masks import read_mask
 from snowmap.common.arrays import Array
 from snowmap.common.bands import FILLED, MAP
-from snowmap.common.codes import MASKED, OUTSIDE
+from snowmap.common.codes import FILL, LAKE
 from snowmap.common.files import fingerprint
 from snowmap.common.years import SnowYear
 from snowmap.config import Config
@@ -21,7 +21,7 @@ from snowmap.incremental.state import FOLDER
 from snowmap.rasters.bits import at_pixels
 from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.cog_reader import read_coarsest
-from snowmap.report.pictures import Basemap, Cover, day_png
+from snowmap.report.pictures import Basemap, cover_of, day_png
 from snowmap.run_context import Run
 from snowmap.steps.fill import FILLED_MAPS
 from snowmap.steps.snow_area import AreaFacts
@@ -78,12 +78,10 @@ def draw_basemap(run: Run, domain: Domain, areas: AreaFacts) -> Outputs[Basemap]
             return found
 
         is_water, is_padding = map(in_any, (water, padding))
-        cover = np.select(
-            [is_padding | (exclusions == OUTSIDE), exclusions == MASKED, is_water],
-            [Cover.OUTSIDE, Cover.MASKED, Cover.WATER],
-            Cover.LAND,
+        cover = cover_of(
+            np.where(is_padding, FILL, np.where(exclusions, exclusions, LAKE * is_water))
         )
-        return Made(Basemap(domain.tile, grid, cover.shape[1], cover.astype(np.uint8).tobytes()))
+        return Made(Basemap(domain.tile, grid, cover.shape[1], cover.tobytes()))
 
     made_from = fingerprint(domain.tile, domain.settings_hash, (water, padding))
     return run.update(BASEMAP, [Target(Key(), made_from)], make=make)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive import MAPS, MapFacts, Plan, read_day
+from snowmap.archive.full_snow import FULL_SNOW, FullSnowRaster, full_snow_rasters
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.calibration.wording import figures_of
 from snowmap.common.bands import MAP, NO_DATE, SEASON_MEASURES
@@ -14,12 +15,13 @@ from snowmap.common.files import fingerprint
 from snowmap.common.years import SnowYear, YearExtent
 from snowmap.incremental import Key, Kind, Made, Output, Outputs, Target
 from snowmap.mapping.areas import LEAST_SEEN
+from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.cog_reader import read_coarsest
 from snowmap.rasters.read import Reader
 from snowmap.report.day_pictures import BASEMAP, Shown
 from snowmap.report.overview import Overview
-from snowmap.report.pictures import LEAST_DATED, Basemap
+from snowmap.report.pictures import LEAST_DATED, Basemap, cover_of
 from snowmap.report.winters import Winters
 from snowmap.run_context import Run
 from snowmap.steps.seasons import SEASONS
@@ -37,9 +39,10 @@ def _kind(name: str, figures: str) -> Kind[object]:
 
 ACCURACY_FIGURES = _kind(
     "accuracy figures",
-    "roc confusion distributions logistic months by_day label_classes reliability",
+    "roc confusion distributions logistic months by_day camera_pixels label_classes reliability",
 )
 MAP_FIGURES = _kind("map figures", "snow_area winters example seasons season_dates")
+THRESHOLD_FIGURES = _kind("threshold figures", "thresholds")
 
 
 class _Figure(NamedTuple):
@@ -69,6 +72,23 @@ def draw_maps(run: Run, plan: Plan, shown: Shown, overview: Overview) -> None:
     if dates := overview.season_dates:
         figures["season_dates"] = _Figure(dates, lambda: (dates,))
     _update(run, MAP_FIGURES, figures, simulated=overview.simulated)
+
+
+def draw_thresholds(run: Run, thresholds: Thresholds | None) -> None:
+    """Thresholds that vary by pixel, on the tile with the most land."""
+    tiles, figures = run.outputs(FULL_SNOW).values(), {}
+    shown = max(tiles, key=lambda tile: sum(tile.facts.land), default=None)
+    if shown and thresholds and thresholds.by_pixel:
+        raster = full_snow_rasters(run.builder)[shown.key.part]
+        arguments = partial(_thresholds, shown.key.part, raster, thresholds)
+        figures["thresholds"] = _Figure((shown.digest, thresholds.values), arguments)
+    _update(run, THRESHOLD_FIGURES, figures, simulated=bool(shown and shown.facts.simulated))
+
+
+def _thresholds(tile: str, raster: FullSnowRaster, thresholds: Thresholds) -> tuple[Any, ...]:
+    step = coarsest_step(raster.grid)
+    codes = np.array(raster.codes[::step, ::step])
+    return codes, thresholds, Basemap(tile, raster.grid, codes.shape[1], cover_of(codes).tobytes())
 
 
 def _update(run: Run, kind: Kind[object], figures: dict[str, _Figure], *, simulated: bool) -> None:
@@ -104,7 +124,7 @@ def _example(plan: Plan, output: Output[MapFacts], basemap: Basemap) -> tuple[An
             read_day(reader, domain, day, strip)[-strip.row % step :: step, ::step].copy()
             for strip in domain.grid.strips()
         ]
-    rule = str(thresholds) if thresholds.by_class else f"{thresholds.on(day.date):g}"
+    rule = f"{thresholds.on(day.date):g}" if thresholds.by_day else str(thresholds)
     snow = read_coarsest(output.path(MAP.name))
     return np.vstack(strips), snow, basemap, day.date, rule
 

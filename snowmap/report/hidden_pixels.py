@@ -47,7 +47,7 @@ def score_on_hidden_pixels(run: Run, plan: Plan, filling: Filling | None) -> Out
         months[Key(key.part, key.day.replace(day=1))].append(output)
     for month, maps in months.items():
         days = [plan.day(output.key) for output in maps]
-        method = replace(filling, probability=False).values
+        method = plan.domain(month).filling_values(replace(filling, probability=False))
         made_from = fingerprint([day.fingerprint for day in days], method)
         # Frozen days no longer show their clouds, but a test made earlier still stands.
         stands = month in earlier and earlier[month].record.made_from == made_from
@@ -74,7 +74,8 @@ def _test(jobs: Sequence[_Job], _: Scratch) -> Iterator[Made[HiddenScores]]:
             for day in days:
                 codes[calendar.index(day.date)] = read_day(reader, domain, day, window)
         thresholds = [domain.threshold(day, window) for day in calendar]
-        yield Made(hidden_pixel_test(codes, calendar[0], thresholds, filling))
+        full_snow = domain.full_snow(window)
+        yield Made(hidden_pixel_test(codes, full_snow, calendar[0], thresholds, filling))
 
 
 def _most_mixed_square(domain: Domain, path: str) -> Window:

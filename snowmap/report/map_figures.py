@@ -20,6 +20,8 @@ from snowmap.common.arrays import Array, BoolArray, Codes
 from snowmap.common.bands import NO_DATE
 from snowmap.common.codes import UNKNOWN
 from snowmap.common.years import SnowYear, YearExtent
+from snowmap.mapping.full_snow import is_measured
+from snowmap.mapping.thresholds import Thresholds
 from snowmap.rasters.ground_area import aspect_of
 from snowmap.report import colours
 from snowmap.report.graticule import graticule
@@ -91,6 +93,29 @@ def example(codes: Codes, snow: Array, basemap: Basemap, day: date, threshold: s
     return figure
 
 
+def thresholds(full_snow: Codes, rule: Thresholds, basemap: Basemap) -> Figure:
+    figure, [(left, right)] = _panels(basemap, 1, 2, 3.8)
+    has_snow, every = is_measured(full_snow), rule.for_pixels(np.arange(10, 101, dtype=np.uint8))
+    panels = (
+        (left, "Full-snow NDSI", full_snow, Normalize(30, 100), "magma"),
+        (
+            right,
+            "Threshold",
+            rule.for_pixels(full_snow),
+            Normalize(every.min() - 1, every.max() + 1),
+            "summer",
+        ),
+    )
+    for axes, title, values, limits, ramp in panels:
+        scale = ScalarMappable(limits, ramp)
+        _show(axes, scale.to_rgba(values), has_snow, basemap, colours.NO_DATE)
+        _coordinates(axes, basemap, left=axes is left)
+        axes.set_title(f"{title} {basemap.tile}".strip())
+        figure.colorbar(scale, ax=axes, shrink=0.7, ticks=MaxNLocator(5, integer=True))
+    _key(figure, {f"Too little snow: threshold {rule.regional:g}": colours.NO_DATE} | basemap.key)
+    return figure
+
+
 def seasons(
     years: Mapping[YearExtent, Mapping[str, Array]], basemap: Basemap, snow_year: SnowYear
 ) -> Figure:
@@ -138,4 +163,6 @@ def _day_name(first_day: date, number: float, _: int) -> str:
     return f"{day.day} {day:%b}"
 
 
-FIGURES: dict[str, Callable[..., Figure]] = {"example": example, "seasons": seasons}
+FIGURES: dict[str, Callable[..., Figure]] = {
+    figure.__name__: figure for figure in (example, thresholds, seasons)
+}

@@ -14,6 +14,7 @@ from snowmap.common.products import UNNAMED, Product, satellite_at
 from snowmap.common.years import SnowYear
 from snowmap.incremental import Key, Kind, Made, Outputs, Target
 from snowmap.mapping.fill import MAX_DAYS
+from snowmap.mapping.full_snow import Ground
 from snowmap.mapping.hidden_pixels import HiddenScores
 from snowmap.mapping.probability import Weights
 from snowmap.mapping.seasons import SeasonRule
@@ -35,6 +36,7 @@ class FillingOverview:
     hidden: HiddenScores
     hidden_months: list[str]
     weights: Weights = field(default_factory=Weights)
+    ground: Ground | None = None  # where learned weights apply
 
     @property
     def fill(self) -> str:
@@ -148,4 +150,5 @@ def _filling(run: Run, inputs: MapInputs) -> FillingOverview | None:
         HiddenScores(*map(sum, zip(*(month.facts for month in hidden.values()), strict=True))),
         sorted({f"{key.day:%Y-%m}" for key in hidden}),
         filling.weights,
+        filling.ground,
     )

@@ -11,14 +11,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from msgspec import to_builtins
 
-from snowmap.calibration import wording
-from snowmap.calibration.filling_wording import filling_findings
+from snowmap.calibration import pixel_wording, wording
+from snowmap.calibration.filling_wording import filling_findings, weights_in_words
 from snowmap.calibration.measures import Confusion
 from snowmap.calibration.record import CalibrationRecord, SnowFrom
 from snowmap.errors import count
-from snowmap.mapping import summaries
+from snowmap.mapping import full_snow, summaries
 from snowmap.mapping.holes import LONGEST_BRIDGE, LONGEST_HARMLESS_GAP
 from snowmap.mapping.predictors import SQUARES
+from snowmap.mapping.thresholds import RAMP
 from snowmap.report import citations
 from snowmap.report.contents import Page
 from snowmap.report.days import DayViewer, as_url
@@ -52,7 +53,11 @@ def _environment() -> Environment:
     }
     environment.globals |= {
         "wording": wording,
+        "pixel_wording": pixel_wording,
+        "weights_in_words": weights_in_words,
         "citations": citations,
+        "full_snow": full_snow,
+        "RAMP": RAMP,
         "summaries": summaries,
         "LONGEST_BRIDGE": LONGEST_BRIDGE,
         "LONGEST_HARMLESS_GAP": LONGEST_HARMLESS_GAP,
@@ -73,7 +78,7 @@ def render(page: Page, pictures: Mapping[str, bytes], days: DayViewer | None, to
         "cameras": page.current_cameras,
         "days": days,
         "pictures": pictures,
-        "findings": wording.findings(calibration, *mapped) if calibration else [],
+        "findings": _findings(calibration, page.land, *mapped) if calibration else [],
         "fill": fill,
         "filling_findings": filling_findings(scored, fill, page.max_days) if scored else [],
         "nearby": _nearby(calibration) if calibration else [],
@@ -88,6 +93,12 @@ def render(page: Page, pictures: Mapping[str, bytes], days: DayViewer | None, to
     return _environment().get_template("report.html").render(context)
 
 
+def _findings(calibration: CalibrationRecord, land: Sequence[int], *mapped: Any) -> list[str]:
+    advice = pixel_wording.recommendation(calibration)
+    caution = pixel_wording.unlike_the_cameras(calibration, land)
+    return [*wording.findings(calibration, *mapped), *filter(None, (caution, advice))]
+
+
 def _partial_winters(maps: Overview) -> list[str]:
     years = [int(name[:4]) for name in maps.seasons if name.endswith("partial")]
     return list(map(maps.years.name if maps.years else str, years))
@@ -100,7 +111,7 @@ def _mark_brackets(text: str) -> Markup:
 def render_summary(calibration: CalibrationRecord) -> str:
     """The findings and the confusion matrix, as a fragment for a notebook."""
     template = _environment().get_template("summary.html")
-    return template.render(c=calibration, findings=wording.findings(calibration))
+    return template.render(c=calibration, findings=_findings(calibration, []))
 
 
 def _nearby(calibration: CalibrationRecord) -> list[dict[str, Any]]:

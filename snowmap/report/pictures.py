@@ -8,7 +8,8 @@ from zlib import Z_RLE
 
 import numpy as np
 
-from snowmap.common.arrays import Array
+from snowmap.common.arrays import Array, ByteArray, Codes
+from snowmap.common.codes import FILL, MASKED, OUTSIDE, is_water
 from snowmap.rasters.grid import Grid
 from snowmap.report import colours
 
@@ -50,6 +51,11 @@ class Basemap:
 
     def png(self) -> bytes:
         return _png(self.cover, COVER_COLOURS)
+
+
+def cover_of(codes: Codes) -> ByteArray:
+    kinds = [(codes == OUTSIDE) | (codes == FILL), codes == MASKED, is_water(codes)]
+    return np.select(kinds, [Cover.OUTSIDE, Cover.MASKED, Cover.WATER], Cover.LAND).astype(np.uint8)
 
 
 def day_png(snow: Array, most_bytes: int) -> bytes:

@@ -5,12 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from snowmap.archive import MAPS
+from snowmap.archive.full_snow import FULL_SNOW, MEASUREMENT, land_by_full_snow
+from snowmap.calibration.pixel_wording import unlike_the_cameras
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.common.files import fingerprint
 from snowmap.incremental import Key, Kind, Made, Outputs, Staged, Target
 from snowmap.report.contents import Page
 from snowmap.report.day_pictures import BASEMAP, DAY_PICTURES, choose_shown, draw_basemap, draw_days
-from snowmap.report.figures import ACCURACY_FIGURES, MAP_FIGURES, draw_accuracy, draw_maps
+from snowmap.report.figures import (
+    ACCURACY_FIGURES,
+    MAP_FIGURES,
+    THRESHOLD_FIGURES,
+    draw_accuracy,
+    draw_maps,
+    draw_thresholds,
+)
 from snowmap.report.overview import OVERVIEW, MapInputs, describe_maps
 from snowmap.run_context import Run
 from snowmap.steps.calibrate import CALIBRATION
@@ -35,9 +44,10 @@ def write_report(
         _show_maps(run, mapped)
     draw_accuracy(run, calibration)
     page = _page(run, calibration)
+    draw_thresholds(run, page.thresholds)
     kinds: list[Kind[Any]] = [
         CALIBRATION, OVERVIEW, CAMERA_TABLES, SEASON_BY_ZONE, SNOW_AREA, BASEMAP, DAY_PICTURES,
-        MAP_FIGURES, ACCURACY_FIGURES,
+        MAP_FIGURES, ACCURACY_FIGURES, THRESHOLD_FIGURES, MEASUREMENT, FULL_SNOW,
     ]  # fmt: skip
     settings = page.name, page.fill, page.max_days, page.version, __version__
     state = page.stale, page.failed, page.is_current
@@ -46,6 +56,8 @@ def write_report(
     targets = [Target(Key(), made_from, {"page": "report.html"})] if has_content else []
     run.update(REPORT, targets, make=lambda _: Made(None, {"page": _render(run, page)}))
     _note_what_is_outdated(run, page)
+    if calibration and (caution := unlike_the_cameras(calibration, page.land)):
+        run.say("unlike", caution)
     if has_content:
         path = run.config.output / "report.html"
         run.say("report", f"Report: {path}", report=str(path))
@@ -79,6 +91,8 @@ def _page(run: Run, calibration: CalibrationRecord | None) -> Page:
         is_current=bool(maps and (date.today() - maps.last).days <= limit),
         cameras=run.outputs(CAMERA_TABLES).single,
         anomalies=by_zone.winters if by_zone else None,
+        measurement=run.outputs(MEASUREMENT).single,
+        land=land_by_full_snow(run.builder),
     )
 
 
@@ -87,6 +101,7 @@ def _render(run: Run, page: Page) -> Staged:
     from snowmap.report.page import render
 
     figures = _pictures(run.outputs(MAP_FIGURES)) | _pictures(run.outputs(ACCURACY_FIGURES))
+    figures |= _pictures(run.outputs(THRESHOLD_FIGURES))
     areas, basemap = run.outputs(SNOW_AREA).single, run.outputs(BASEMAP).single
     days, viewer = _pictures(run.outputs(DAY_PICTURES)), None
     if areas and basemap and days and len(days) == len(run.outputs(DAY_PICTURES)):
@@ -104,8 +119,10 @@ def _note_what_is_outdated(run: Run, page: Page) -> None:
         )
     outputs = page.current_maps or page.current_cameras
     if outputs and page.is_of_another_threshold:
-        line = f"The accuracy of the fixed threshold {outputs.rule} has not been measured."
-        summary.say("unmeasured", line)
+        rule = (
+            "default rule by pixel" if page.uses_default_rule else f"fixed threshold {outputs.rule}"
+        )
+        summary.say("unmeasured", f"The accuracy of the {rule} has not been measured.")
     if page.filling_is_outdated:
         summary.note(
             "The filled maps or seasons have other weights. Run snowmap map to update them."

@@ -10,7 +10,7 @@ from pathlib import Path
 from shutil import copyfile
 from typing import TYPE_CHECKING, Any
 
-from snowmap.archive import Inventory
+from snowmap.archive import MAPS, Inventory
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.common.files import content_hash, fingerprint, sha256, stamp
 from snowmap.common.products import UNNAMED, satellite_at
@@ -22,7 +22,9 @@ from snowmap.incremental import Builder, Key, Kind, Made, Output, Target
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.run_context import Run
 from snowmap.steps.calibration_checks import note_if_poor, note_reasons_to_calibrate, remember_pairs
+from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.join import Pairing
+from snowmap.tables.fieldwork import Fieldwork
 
 if TYPE_CHECKING:
     from snowmap.steps.choose_threshold import Calibrated
@@ -51,7 +53,7 @@ CALIBRATION = Kind(
 HASHES = Kind("class raster hash", str, is_cache=True)
 
 
-def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
+def calibrate(run: Run, pairing: Pairing, full_snow: FullSnow) -> "Calibrated":
     """Choose the threshold from the labels as they are now, and store the calibration."""
     from snowmap.steps.choose_threshold import choose_threshold  # pandas is slow to import
 
@@ -62,41 +64,62 @@ def calibrate(run: Run, pairing: Pairing) -> "Calibrated":
             f"{run.store.root}: this folder holds the calibration of {old.record.name}, "
             "which only its config may change.\nGive another output folder."
         )
-    result = choose_threshold(pairing, request.span if is_asked_for else Span(), run.summary)
+    span = request.span if is_asked_for else Span()
+    result = choose_threshold(pairing, full_snow, span, run.summary)
     unseen = result.dropped.query("reason == 'no raster that day'")["date"]
     days = sorted(unseen.dt.date.unique()) if pairing.from_rasters else []
     made = Made(
         CalibrationFacts(result.document, days),
         {name: run.scratch.text(text) for name, text in result.files().items()},
     )
-    # The options of `calibrate` do not count as settings, so that later runs keep its threshold.
-    settings = (request.as_written if is_asked_for else None) or run.config
-    made_from = settings_fingerprint(settings, run.builder)
+    made_from = settings_to_keep(run)
     target = Target(Key(), made_from, {name: name for name in made.files}, settings_hash=made_from)
     run.builder.redo(CALIBRATION, target.key)
     run.update(CALIBRATION, [target], make=lambda _: made)
     if old and (was := old.record.thresholds) != (now := result.record.thresholds):
-        line = f"The threshold changed from {was} to {now}."
-        run.summary.say("change", line, previous_threshold=was.regional)
+        change = f"from {was} to {now}" if str(was) != str(now) else f"in some places, at {now}"
+        run.summary.say(
+            "change", f"The threshold changed {change}.", previous_threshold=was.regional
+        )
         if not is_asked_for:
-            run.summary.note(
-                f"The settings changed, and with them the threshold: from {was} to {now}."
-            )
+            run.summary.note(f"The settings changed, and with them the threshold: {change}.")
     remember_pairs(run, result.record, pairing)
     return result
 
 
 def calibration_is_due(run: Run) -> bool:
     """Whether this run has to calibrate. Newer labels alone never move a series' threshold."""
-    old, configs = run.outputs(CALIBRATION).get(Key()), (run.request.as_written, run.config)
+    old = run.outputs(CALIBRATION).get(Key())
     if run.request.command == "calibrate" or not (old and run.config.labels):
         return bool(run.config.labels)
-    fingerprints = (settings_fingerprint(config, run.builder) for config in configs if config)
-    return old.record.made_from not in fingerprints
+    return settings_have_changed(run, old.record.made_from)
+
+
+def settings_to_keep(run: Run) -> str:
+    """The hash to store. It ignores the options of `calibrate`, so later runs keep its result."""
+    as_written = run.request.as_written if run.request.command == "calibrate" else None
+    return settings_fingerprint(as_written or run.config, run.builder)
+
+
+def settings_have_changed(run: Run, stored: str) -> bool:
+    configs = filter(None, (run.request.as_written, run.config))
+    return stored not in (settings_fingerprint(config, run.builder) for config in configs)
+
+
+def calibration_needs_rasters(run: Run, fieldwork: Fieldwork) -> bool:
+    """Rasters give the pairs, the cameras' classes, or the full-snow NDSI of the maps."""
+    if not run.config.labels:
+        raise run.request.missing("a [labels] section", "calibration")
+    config, ndsi_from = run.config, fieldwork.ndsi_from
+    if ndsi_from == "rasters" or config.calibration.class_raster:
+        return True
+    has_weighted_maps = ndsi_from == "point table" and bool(run.outputs(MAPS))
+    is_wanted = config.calibration.vary == "pixel" or has_weighted_maps
+    return is_wanted and config.has_images and not run.request.read_only
 
 
 def calibrate_if_due(
-    run: Run, pairing: Pairing, scenes: Inventory | None
+    run: Run, pairing: Pairing, full_snow: FullSnow, scenes: Inventory | None
 ) -> CalibrationRecord | None:
     """Calibrate if there is no calibration of these settings, and otherwise keep the stored one."""
     config, stored = run.config, run.outputs(CALIBRATION)
@@ -115,7 +138,7 @@ def calibrate_if_due(
             note_reasons_to_calibrate(run, old.facts.record, pairing, new_rasters=have_arrived)
         return old.facts.record
     try:
-        return calibrate(run, pairing).record
+        return calibrate(run, pairing, full_snow).record
     except CalibrationError as error:
         if not (config.calibration.threshold and config.rasters):
             raise
@@ -159,22 +182,24 @@ def _restore_a_deleted_file(run: Run, old: Output[CalibrationFacts]) -> None:
 
 
 def check_has_threshold(run: Run, purpose: str) -> None:
-    if not (run.config.labels or run.config.calibration.threshold):
-        needed = "[labels] to calibrate on, or a threshold under [calibration]"
+    if not run.config.has_threshold:
+        needed = '[labels] to calibrate on, or a threshold or vary = "pixel" under [calibration]'
         raise run.request.missing(needed, purpose)
 
 
 def thresholds_for_maps(
-    run: Run, calibration: CalibrationRecord | None, scenes: Inventory | None
+    run: Run, calibration: CalibrationRecord | None, full_snow: FullSnow, scenes: Inventory | None
 ) -> Thresholds:
-    """A threshold that the settings fix, or else the calibration's."""
+    """The fixed threshold, or the calibration's, or else the default rule by pixel."""
     fixed = run.config.calibration.threshold
     if calibration and scenes and fixed in (None, calibration.threshold):
         _check_satellites(calibration, scenes, run.summary)
     if fixed:
         return Thresholds(fixed)
-    assert calibration, "check_has_threshold has passed"
-    return calibration.thresholds
+    if calibration:
+        return calibration.thresholds
+    assert full_snow.measurement, "check_has_threshold has passed"
+    return full_snow.measurement.default_thresholds
 
 
 def _check_satellites(

@@ -23,6 +23,7 @@ from snowmap.mapping.seasons import FilledDay, water_near, year_to_suit
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.steps.fill import Fillings
 from snowmap.steps.fill_at_cameras import AtCameras, Pixels
+from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import season_rule
 
@@ -38,6 +39,7 @@ class CameraSnow:
     thresholds: Thresholds
     fillings: Fillings
     pairing: Pairing
+    full_snow: FullSnow
     plan: Plan | None
     on_maps: Mapping[str, Outputs[AtCameras]]  # by the name of the filling
     summary: Summary
@@ -62,12 +64,12 @@ class CameraSnow:
         rule = season_rule(self.config)
         occasions = self.occasion_settings.portable()
         settings = rule.values, occasions, self.config.year_start, self.config.simulated
-        method = self.thresholds.values, [filling.values for filling in both]
+        method = self.thresholds.values, [(*filling.values, filling.ground) for filling in both]
         days = self.plan.calendar if self.plan else []
         mask = self.config.rasters.mask if self.config.rasters else None
         overlays = [path and stamp(path) for path in (mask, self.config.calibration.class_raster)]
         inputs = fieldwork.fingerprint, readings, on_maps, days[:1], len(days), overlays
-        return fingerprint(inputs, settings, method)
+        return fingerprint(inputs, settings, method, self.full_snow.fingerprint)
 
     @property
     def products(self) -> list[Product]:
@@ -95,8 +97,11 @@ class CameraSnow:
     def _filled(self, filling: Filling) -> Array:
         """The snow, age and probability, as (layer, day, camera)."""
         start, length = self.calendar[0].item(), len(self.calendar)
-        cut = self.thresholds.at_places(start, length, self.pairing.place_classes)
-        layers = fill_places(evidence(self._codes, cut), start, slice(0, length), filling)
+        full_snow = self.full_snow.at_places(self.pairing)
+        cut = self.thresholds.at_places(start, length, self.pairing.place_classes, full_snow)
+        layers = fill_places(
+            evidence(self._codes, cut), full_snow, start, slice(0, length), filling
+        )
         if self.plan:
             self._follow_maps(layers, self.plan, self.on_maps[filling.name])
         layers[..., self._left_out] = UNKNOWN

@@ -5,11 +5,13 @@ from datetime import date
 from functools import partial
 
 from snowmap.archive import Plan
+from snowmap.calibration.filling_wording import weights_in_words
 from snowmap.common.files import write_csv
 from snowmap.common.products import Product
 from snowmap.common.years import SnowYear
 from snowmap.errors import count
 from snowmap.incremental import Key, Kind, Made, Outputs, Target
+from snowmap.mapping.full_snow import Ground
 from snowmap.mapping.probability import Weights
 from snowmap.mapping.seasons import SeasonRule
 from snowmap.mapping.thresholds import Thresholds
@@ -22,6 +24,7 @@ from snowmap.steps.fill_at_cameras import (
     AtCameras,
     fill_at_cameras,
 )
+from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import SEASON_METHOD, season_rule
 
@@ -53,6 +56,7 @@ class CameraOverview:
     known: float
     ndsi_from: str | None = None  # "rasters" or "point table"
     has_deployments: bool = False  # whether any camera has a start or an end
+    ground: Ground | None = None  # where learned weights apply
 
 
 CAMERA_TABLES = Kind(
@@ -65,10 +69,17 @@ CAMERA_TABLES = Kind(
 
 
 def write_camera_tables(
-    run: Run, pairing: Pairing, thresholds: Thresholds, fillings: Fillings, plan: Plan | None
+    run: Run,
+    pairing: Pairing,
+    full_snow: FullSnow,
+    thresholds: Thresholds,
+    fillings: Fillings,
+    plan: Plan | None,
 ) -> CameraSnow:
     on_maps: dict[str, Outputs[AtCameras]] = {}
-    snow = CameraSnow(run.config, thresholds, fillings, pairing, plan, on_maps, run.summary)
+    snow = CameraSnow(
+        run.config, thresholds, fillings, pairing, full_snow, plan, on_maps, run.summary
+    )
     if plan:
         on_maps |= _fill_as_the_maps_do(run, plan, pairing, fillings)
     target = Target(Key(), snow.fingerprint, _FILES)
@@ -123,6 +134,7 @@ def _overview(snow: CameraSnow) -> CameraOverview:
         known=float(days["snow"].notna().mean()),
         ndsi_from="point table" if snow.pairing.fieldwork.has_points else "rasters",
         has_deployments=bool(snow.pairing.cameras and snow.pairing.cameras.has_deployments),
+        ground=snow.filling.ground,
     )
 
 
@@ -130,7 +142,7 @@ def _say(run: Run, facts: CameraOverview) -> None:
     origin, days = facts.weights.origin, (facts.last - facts.first).days + 1
     line = (
         f"{count(days, 'day')} and {count(facts.occasions, 'occasion')} at "
-        f"{count(facts.cameras, 'camera')}, filled with {origin} weights: "
+        f"{count(facts.cameras, 'camera')}, filled with {weights_in_words(facts.ground)}: "
         f"{run.config.output / 'cameras'}"
     )
     run.say(

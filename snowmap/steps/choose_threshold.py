@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -18,6 +18,7 @@ from snowmap.calibration.breakdowns import disagreeing
 from snowmap.calibration.criteria import Criterion
 from snowmap.calibration.filling_wording import filling_headline
 from snowmap.calibration.pairs import Pairs
+from snowmap.calibration.pixel_wording import recommendation
 from snowmap.calibration.record import CalibrationRecord, Varying, thresholds_of
 from snowmap.calibration.wording import caution, headline
 from snowmap.common.arrays import Array
@@ -31,6 +32,7 @@ from snowmap.mapping.seasons import year_to_suit
 from snowmap.rasters.overlays import class_name
 from snowmap.steps.breakdown_groups import column_groups, public_names, text_groups, users_column
 from snowmap.steps.calibration_checks import note_if_poor
+from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.join import Pairing
 from snowmap.steps.learn_weights import filling_of
 from snowmap.tables.cameras import Cameras
@@ -69,7 +71,9 @@ def as_json(document: dict[str, Any]) -> str:
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def choose_threshold(pairing: Pairing, span: Span, summary: Summary) -> Calibrated:
+def choose_threshold(
+    pairing: Pairing, full_snow: FullSnow, span: Span, summary: Summary
+) -> Calibrated:
     """Calibrate on the labels of these dates, and say what was found. Nothing is stored."""
     joined, config = pairing.joined(span), pairing.config
     fieldwork, class_raster = pairing.fieldwork, config.calibration.class_raster
@@ -81,7 +85,9 @@ def choose_threshold(pairing: Pairing, span: Span, summary: Summary) -> Calibrat
         raise CalibrationError(f"{source}: {_no_pairs(joined, cameras)}")
     classes = pairing.site_classes if class_raster else None
     pairs = _pairs(joined, config, pairing.pixel_groups(frame), cameras, classes)
-    method = _method(config)
+    method = _method(config, full_snow.id)
+    if fieldwork.ndsi_from != "labels" or method.vary == "pixel":
+        pairs = replace(pairs, full_snow=full_snow.at_pairs(pairing, frame))
     if method.vary == "season" and pairs.date is None:
         raise CalibrationError(f'{source}: vary = "season" needs dates.\nName the date column.')
     try:
@@ -162,6 +168,8 @@ def _announce(summary: Summary, config: Config, result: Calibrated) -> None:
     summary.say("threshold", headline(calibration), **facts, held_out_accuracy=held_out)
     if doubt := caution(calibration):
         summary.say("caution", doubt)
+    if advice := recommendation(calibration):
+        summary.say("advice", advice)
     named = {name.casefold() for name in config.calibration.breakdowns}
     for by, groups in calibration.breakdowns.items():
         if len(groups) == 1 and by.casefold() in named:
@@ -206,13 +214,19 @@ def _no_pairs(joined: Joined, cameras: Cameras | None) -> str:
     return f"no pair is left. Dropped: {counts}.\n{remedy}"
 
 
-def _method(config: Config) -> Method:
+def _method(config: Config, measurement: str) -> Method:
     settings, labels = config.calibration, config.labels
     limits = settings.model_dump(include=set(CRITERION_LIMITS), exclude_none=True)
     criterion = Criterion(settings.criterion, **limits)
     snow_from = labels.least_snow if labels and labels.snow_from is not None else None
     return Method(
-        criterion, settings.threshold, settings.vary, snow_from, settings.draws, settings.seed
+        criterion,
+        settings.threshold,
+        settings.vary,
+        snow_from,
+        settings.draws,
+        settings.seed,
+        measurement,
     )
 
 

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snowmap.archive import Day, Domain, Plan, read_day
+from snowmap.archive.full_snow import land_by_full_snow
 from snowmap.archive.records import packed
+from snowmap.calibration.filling_wording import weights_in_words
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.common.arrays import Array
 from snowmap.common.bands import AGE, FILLED, PROBABILITY, Band
@@ -74,7 +76,8 @@ def choose_fillings(
 
     def filling(fill: str, *, probability: bool = False) -> Filling:
         weights = calibration.weights(fill) if calibration else Weights()
-        return Filling(fill == "both", config.filling.max_days, weights, probability)
+        ground = calibration.ground(fill) if calibration else None
+        return Filling(fill == "both", config.filling.max_days, weights, probability, ground)
 
     gaps = config.gaps
     published = filling(gaps.fill, probability=gaps.probability) if gaps else None
@@ -85,7 +88,8 @@ def fill_gaps(run: Run, plan: Plan, filling: Filling | None) -> Outputs[FilledFa
     filled = _update(run, plan, FILLED_MAPS, "filled", filling)
     if filling:
         made, total, origin = len(filled.made), len(filled), filling.weights.origin
-        line = f"Filled maps: {made:,} made, {total:,} in all, with {origin} weights."
+        weights = weights_in_words(filling.ground, land_by_full_snow(run.builder))
+        line = f"Filled maps: {made:,} made, {total:,} in all, with {weights}."
         run.say("filled", line, filled=total, filled_made=made, weights=origin)
     return filled
 
@@ -132,6 +136,8 @@ def _fill(
     """Fill consecutive days, a strip at a time."""
     domain, (calendar, places) = period.domain, period.calendar(wanted)
     tags = {"FILL": filling.name, "MAX_DAYS": filling.max_days, "WEIGHTS": filling.weights.origin}
+    if filling.ground:
+        tags["WEIGHTS_APPLY_TO"] = filling.ground
     writers = [
         {
             band.name: CogWriter(domain.grid, band, domain.tags(day) | tags)
@@ -142,8 +148,10 @@ def _fill(
     areas: list[Any] = [0.0] * len(wanted)
     ages: list[Any] = [0] * len(wanted)
     for rows, cube, in_cube in _strips_of_evidence(domain, period.days, calendar):
+        top = rows.start - in_cube.start
+        full_snow = domain.full_snow(_window(domain.grid, top, top + cube.shape[1]))
         surface = domain.surface(_window(domain.grid, rows.start, rows.stop))
-        filled = fill_maps(cube, calendar[0], places, in_cube, filling)
+        filled = fill_maps(cube, full_snow, calendar[0], places, in_cube, filling)
         for n, (snow, age, water, probability) in enumerate(filled):
             writers[n][FILLED.name].add(snow)
             writers[n][AGE.name].add(age)

@@ -126,11 +126,12 @@ def _fill(
     calendar, wanted = period.calendar([job.day for job in jobs])
     cube = np.zeros((len(calendar), len(pixels.rows), _SIDE, _SIDE), np.int8)
     values = np.empty((len(jobs), len(LAYERS), len(pixels.rows)), np.uint8)
+    full_snow = period.domain.full_snow_at(pixels.rows, pixels.cols)
     with Reader() as reader:
         for day in period.days:
             cube[(day.date - calendar[0]).days] = _squares(reader, period.domain, day, pixels)
         for some in even_parts(slice(0, len(pixels.rows)), _PLACES_AT_ONCE):
-            filled = fill_places(cube[:, some], calendar[0], wanted, filling)
+            filled = fill_places(cube[:, some], full_snow[some], calendar[0], wanted, filling)
             values[..., some] = filled.swapaxes(0, 1)
         for job, layers in zip(jobs, values, strict=True):
             if job.filled_map:

@@ -23,9 +23,9 @@ def daily_targets(
     `names` gives the first word of each file's name, by role.
     """
     series, calendar = plan.series[tile], plan.calendar
-    settings_hash = fingerprint(
-        series.domain.settings_hash, series.domain.zones_hash, filling.values
-    )
+    domain = series.domain
+    values = domain.filling_values(filling)
+    settings_hash = fingerprint(domain.settings_hash, domain.zones_hash, values)
     padded = _reach(calendar, filling)
     days = [series.days.get(day) for day in padded]
     sources = [day.fingerprint if day else "-" for day in days]

@@ -39,6 +39,7 @@ def filling_of(
         np.asarray(pairs.camera)[a_pair],
         folds.of_row[a_pair],
         pairing.place_classes[paired],
+        np.asarray(pairs.full_snow)[a_pair],
     )
     filling: dict[str, Any] | None = plain(learn_filling(series, thresholds, without_fold))
     return filling

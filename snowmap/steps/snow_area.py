@@ -183,7 +183,11 @@ class _AreaTable:
         if self.run.config.gaps:
             numbers |= area_table.filled_columns(tally.areas, tally.filled, tally.ages)
         numbers |= area_table.bounds_columns(tally.areas)
-        flags = {"threshold_varies_by_class": thresholds.by_class, "simulated": self.plan.simulated}
+        flags = {
+            "threshold_varies_by_class": thresholds.by_class,
+            "threshold_varies_by_pixel": thresholds.by_pixel,
+            "simulated": self.plan.simulated,
+        }
         cells = {
             "date": np.array([[str(day)] for day in days], object),
             "zone": np.array([as_text(zone) for zone in zones], object),

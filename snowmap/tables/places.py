@@ -16,6 +16,7 @@ class Places:
     """A place is one camera at one position, however often it was set out there."""
 
     names: pd.Index  # of the cameras
+    camera: list[str]  # by place
     lon: FloatArray  # by place, with NaN for a camera that only a point table names
     lat: FloatArray
     first_site: IntArray  # by place, or -1 likewise
@@ -37,7 +38,9 @@ class Places:
         metres = metres_apart(lon, lat, np.roll(lon, 1), np.roll(lat, 1))
         is_a_step = places["camera"].duplicated().to_numpy() & (metres <= ONE_SPOT_METRES)
         spot = np.maximum.accumulate(np.where(is_a_step, 0, np.arange(len(lon))))
-        return cls(pd.Index(stays["camera"].unique()), lon, lat, site, spot, stays)
+        return cls(
+            pd.Index(stays["camera"].unique()), list(places["camera"]), lon, lat, site, spot, stays
+        )
 
     def on(self, camera: Array, days: Array) -> Array:
         """Each camera's place on each day: where it was last set out or, before that, first."""

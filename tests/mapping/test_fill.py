@@ -19,10 +19,15 @@ START = date(2021, 12, 20)
 LEARNED = Weights(0.9, 1.2, 2.7, 0.4, -0.6, 1.2, 1.4, 0.6)
 
 
-def filled(codes, filling, threshold=40):
+def forest(shape):
+    return np.full(shape, 55, np.uint8)
+
+
+def filled(codes, filling, threshold=40, full_snow=None):
     """Snow, age and, if asked for, probability."""
     whole = slice(0, len(codes)), slice(0, codes.shape[1])
-    days = list(fill_maps(evidence(codes, threshold), START, *whole, filling))
+    full_snow = forest(codes.shape[1:]) if full_snow is None else full_snow
+    days = list(fill_maps(evidence(codes, threshold), full_snow, START, *whole, filling))
     names = ("snow", "age", "probability")[: 2 + filling.probability]
     return np.array([[getattr(day, name) for day in days] for name in names])
 
@@ -47,7 +52,11 @@ def assert_as_defined(found, reference):
 @pytest.mark.parametrize("shape", [(5, 30), (30, 5)])
 @pytest.mark.parametrize(
     ("filling", "threshold"),
-    [(Filling(True, 30, LEARNED), 40), (Filling(False, 30), 13), (Filling(True, 3), 70)],
+    [
+        (Filling(True, 30, LEARNED, ground="forest"), 40),
+        (Filling(False, 30), 13),
+        (Filling(True, 3), 70),
+    ],
 )
 def test_maps_are_filled_as_the_manual_defines_it(shape, filling, threshold):
     codes = cube(threshold, 36, shape)
@@ -61,8 +70,8 @@ def test_maps_are_filled_as_the_manual_defines_it(shape, filling, threshold):
 @settings(max_examples=25)
 @given(st.integers(0, 10_000), st.booleans(), st.sampled_from([1, 2, 5, 30, 254]))
 def test_series_are_filled_as_the_manual_defines_it(seed, two_sided, max_days):
-    codes, filling = cube(seed, 60, (1, 9)), Filling(two_sided, max_days, LEARNED)
-    found = fill_places(evidence(codes[:, 0], 40), START, slice(0, 60), filling)
+    codes, filling = cube(seed, 60, (1, 9)), Filling(two_sided, max_days, LEARNED, ground="forest")
+    found = fill_places(evidence(codes[:, 0], 40), forest(9), START, slice(0, 60), filling)
     reference = plain_filling(codes, START, 40, LEARNED, *filling.reach, neighbours=False)
     assert_as_defined(found, reference[:, :, 0])
 
@@ -72,7 +81,7 @@ def test_a_seen_pixel_keeps_its_class_and_every_class_follows_its_probability(
     seed, both, threshold
 ):
     codes = cube(seed)
-    snow, age, probability = filled(codes, Filling(both, 3, LEARNED, True), threshold)
+    snow, age, probability = filled(codes, Filling(both, 3, LEARNED, True, "forest"), threshold)
     assert (snow == plain_map(codes, threshold))[codes <= 100].all()
     assert np.array_equal(age == 0, codes <= 100)
     assert np.array_equal(snow, np.where(probability == 255, 255, probability >= 50))
@@ -81,26 +90,41 @@ def test_a_seen_pixel_keeps_its_class_and_every_class_follows_its_probability(
 @given(st.integers(0, 10_000), st.booleans(), st.integers(1, 9))
 def test_no_day_out_of_reach_has_a_say(seed, two_sided, max_days):
     codes, others = cube(seed, 25), cube(seed + 50, 25)
-    filling = Filling(two_sided, max_days, LEARNED, True)
+    filling = Filling(two_sided, max_days, LEARNED, True, "forest")
     in_reach = slice(12 - max_days, 13 + max_days * two_sided)
     others[in_reach] = codes[in_reach]
     assert np.array_equal(filled(codes, filling)[:, 12], filled(others, filling)[:, 12])
 
 
+@pytest.mark.parametrize(("ground", "alike"), [("forest", [10, 71]), ("open", [72, 100])])
+def test_learned_weights_apply_only_to_their_own_ground(ground, alike):
+    codes, full_snow = cube(1, 36, (5, 12)), np.tile(np.uint8([0, 10, 71, 72, 100, 250]), (5, 2))
+    found = filled(codes, Filling(True, 30, LEARNED, True, ground), full_snow=full_snow)
+    learned, default = (plain_filling(codes, START, 40, w, 30, 30) for w in (LEARNED, Weights()))
+    assert_as_defined(found, np.where(np.isin(full_snow, alike), learned, default))
+
+
 @pytest.mark.parametrize("two_sided", [True, False])
 def test_blocks_of_space_and_time_change_no_pixel(two_sided, monkeypatch):
-    codes, filling = cube(3, 50, (70, 90)), Filling(two_sided, 12, LEARNED, True)
-    whole = filled(codes, filling)
+    codes, filling = cube(3, 50, (70, 90)), Filling(two_sided, 12, LEARNED, True, "forest")
+    ground = (
+        np.random.default_rng(0).choice(np.uint8([0, 55, 85]), (7, 9)).repeat(10, 0).repeat(10, 1)
+    )
+    whole = filled(codes, filling, full_snow=ground)
     square = evidence(codes[:, None, 30 - HALO : 31 + HALO, 50 - HALO : 51 + HALO], 40)
     assert np.array_equal(
-        fill_places(square, START, slice(5, 45), filling), whole[:, 5:45, 30, 50:51]
+        fill_places(square, ground[30, 50:51], START, slice(5, 45), filling),
+        whole[:, 5:45, 30, 50:51],
     )
     monkeypatch.setattr("snowmap.mapping.fill.BLOCK_ROWS", 11)
     monkeypatch.setattr("snowmap.mapping.fill._BLOCK_COLS", 11)
     monkeypatch.setattr("snowmap.mapping.fill._BLOCK_DAYS", 4)
     monkeypatch.setattr("snowmap.mapping.predictors._STEP_PIXELS", 1)
     part = evidence(codes[8 : 30 + filling.reach.after, 25 - HALO : 40 + HALO], 40)
-    days = fill_maps(part, START + timedelta(8), slice(12, 22), slice(HALO, HALO + 15), filling)
+    ground = ground[25 - HALO : 40 + HALO]
+    days = fill_maps(
+        part, ground, START + timedelta(8), slice(12, 22), slice(HALO, HALO + 15), filling
+    )
     found = [[day.snow, day.age, day.probability] for day in days]
     assert np.array_equal(np.swapaxes(found, 0, 1), whole[:, 20:30, 25:40])
 
@@ -110,7 +134,9 @@ def test_blocks_of_space_and_time_change_no_pixel(two_sided, monkeypatch):
 def test_no_weights_or_neighbours_overrule_observations_that_agree(two_sided, lean, ndsi):
     codes = cube(5, 120, (9, 9))
     codes[:, 4, 4] = np.where(np.random.default_rng(0).random(120) < 0.2, ndsi, 250)
-    snow = filled(codes, Filling(two_sided, 30, Weights(gap=lean, constant=lean)))[0, :, 4, 4]
+    snow = filled(codes, Filling(two_sided, 30, Weights(gap=lean, constant=lean), ground="forest"))[
+        0, :, 4, 4
+    ]
     assert set(snow) - {255} == {ndsi >= 40}
 
 
@@ -118,7 +144,9 @@ def test_no_weights_or_neighbours_overrule_observations_that_agree(two_sided, le
 def test_one_stray_view_does_not_let_the_season_take_over(lean, plain, stray):
     days = np.uint8([plain, 250] * 40)
     days[40] = stray
-    snow = filled(days[:, None, None], Filling(weights=Weights(constant=lean)))[0].ravel()
+    snow = filled(days[:, None, None], Filling(weights=Weights(constant=lean), ground="forest"))[
+        0
+    ].ravel()
     assert (np.delete(snow, range(39, 42)) == (plain >= 40)).all()
 
 
@@ -145,7 +173,7 @@ def test_the_longest_reach_does_not_overflow():
 
 def test_the_hidden_pixel_test_counts_both_methods():
     codes = np.uint8([90] * 6 + [0, 90, 90] + [250] * 3)[:, None, None]
-    scores = hidden_pixel_test(codes, START, [40] * 12, Filling(), [7], shift=3)
+    scores = hidden_pixel_test(codes, forest((1, 1)), START, [40] * 12, Filling(), [7], shift=3)
     assert scores._asdict() == {
         "hidden": 1,
         "filled": 1,
@@ -160,7 +188,8 @@ def test_the_hidden_pixel_test_counts_both_methods():
 )
 def test_filling_beats_the_usual_method_on_real_series(data, two_sided, usual, goal):
     def test(codes, *how):
-        return hidden_pixel_test(codes, START, [41] * len(codes), Filling(two_sided), *how)
+        ground = forest(codes.shape[1:])
+        return hidden_pixel_test(codes, ground, START, [41] * len(codes), Filling(two_sided), *how)
 
     january = daily_codes(sorted(data.glob("western-us/ndsi/2023*")))
     stated = test(january)
