@@ -6,7 +6,7 @@ It covers the region or, where there is no region, one tile or the mosaic of all
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -93,8 +93,8 @@ class Domain:
         return np.array([self.full_snow(pixel)[0, 0] for pixel in pixels], np.uint8)
 
     def threshold(self, day: date, window: Window) -> float | Array:
-        if self.thresholds.by_pixel:
-            return self.thresholds.for_pixels(self.full_snow(window))
+        if self.thresholds.by_pixel and self.full_snow_raster:
+            return _by_pixel(self.thresholds, self.full_snow_raster, self.grid, window)
         by_class = self._read(self.class_thresholds, window)
         return self.thresholds.on(day) if by_class is None else by_class
 
@@ -112,6 +112,11 @@ class Domain:
 
     def tags(self, day: date | None = None) -> dict[str, object]:
         return raster_tags(self.thresholds, day, simulated=self.simulated)
+
+
+@lru_cache(maxsize=8)  # every day asks for the same windows
+def _by_pixel(thresholds: Thresholds, raster: FullSnowRaster, grid: Grid, window: Window) -> Array:
+    return thresholds.for_pixels(raster.on(grid, window))
 
 
 def raster_tags(

@@ -24,4 +24,5 @@ def whole_threshold(threshold: float | Array) -> int | Array:
     """The same threshold for whole NDSI values, in a type that keeps the comparison in bytes."""
     if isinstance(threshold, Real):
         return math.ceil(threshold)
-    return np.ceil(threshold).astype(np.uint8)
+    values = np.asarray(threshold)
+    return values if values.dtype == np.uint8 else np.ceil(values).astype(np.uint8)

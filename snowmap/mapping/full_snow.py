@@ -27,7 +27,7 @@ OPEN_FROM = 72
 Ground = Literal["forest", "open"]
 GROUNDS: tuple[Ground, ...] = "forest", "open"
 
-_IN_MEMORY, _IN_CACHE = 32_000_000, 1_000_000  # bytes of a series
+_IN_MEMORY, _IN_CACHE = 16_000_000, 2_000_000  # bytes of a series
 
 
 def is_measured(full_snow: Codes) -> BoolArray:
@@ -50,29 +50,30 @@ def of_series(codes: Codes) -> Codes:
     >>> of_series(np.uint8([[50, 0, 250], [60, 80, 237], [70, 0, 237]])).tolist()
     [68, 0, 237]
     """
-    clear = _count(codes <= 100)
-    return _or_flag(_percentile(codes, clear), codes.min(0, initial=FILL))
+    no_others = np.zeros(codes.shape[1], np.uint16)
+    return _or_flag(_percentile(codes, no_others), codes.min(0, initial=FILL))
 
 
 def of_images(images: Iterable[Codes], shape: tuple[int, int], folder: Path | None = None) -> Codes:
     """The same for daily images. A long series waits in a temporary file in `folder`."""
     size, stored = shape[0] * shape[1], 0
-    clear, least = np.zeros(size, np.uint16), np.full(size, FILL, np.uint8)
+    other_clear_days, least = np.zeros(size, np.uint16), np.full(size, FILL, np.uint8)
     full_snow = np.zeros(size, np.uint8)
     with SpooledTemporaryFile(_IN_MEMORY, dir=str(folder) if folder else None) as file:
         for image in images:
             codes = image.ravel()
-            clear += codes <= 100
             np.minimum(least, codes, out=least)
             if _above_least_snow(codes).min() <= 100 - LEAST_SNOW:
                 file.write(codes.data)
                 stored += 1
+            elif codes.min() <= 100:  # a day with no snow only has to be counted
+                other_clear_days += codes <= 100
         for pixels, _ in blocks(size if stored else 0, _IN_MEMORY // max(stored, 1)):
             series = np.empty((stored, pixels.stop - pixels.start), np.uint8)
             for day, row in enumerate(series):
                 file.seek(day * size + pixels.start)
                 file.readinto(row.data)
-            full_snow[pixels] = _percentile(series, clear[pixels])
+            full_snow[pixels] = _percentile(series, other_clear_days[pixels])
     return _or_flag(full_snow, least).reshape(shape)
 
 
@@ -80,20 +81,21 @@ def _or_flag(full_snow: Codes, least_code: Codes) -> Codes:
     return np.where(least_code > 100, least_code, full_snow)
 
 
-def _percentile(codes: Codes, clear: IntArray) -> Codes:
+def _percentile(codes: Codes, other_clear_days: IntArray) -> Codes:
     """The percentile of each place's snow readings, where it has enough of them."""
-    result = np.full(len(clear), TOO_LITTLE_SNOW, np.uint8)
-    for places, _ in blocks(len(clear), max(_IN_CACHE // max(len(codes), 1), 4096)):
+    result = np.full(codes.shape[1], TOO_LITTLE_SNOW, np.uint8)
+    for places, _ in blocks(len(result), max(_IN_CACHE // max(len(codes), 1), 4096)):
         values = _above_least_snow(codes[:, places])
         readings = _count(values <= 100 - LEAST_SNOW)
         if readings.max() < FEWEST_READINGS:
             continue
+        clear = other_clear_days[places] + _count(codes[:, places] <= 100)
         plain = readings - _count(values < PLAIN_SNOW - LEAST_SNOW)
         # Between two readings it is interpolated, as in NumPy and R, and then rounded.
         rank, hundredths = np.divmod(PERCENTILE * (readings.astype(np.int32) - 1).clip(0), 100)
         low, high = _at_rank(values, rank.astype(readings.dtype))
         between = LEAST_SNOW + low + ((high - low) * hundredths + 50) // 100
-        result[places] = between * _has_enough_snow(readings, plain, clear[places])
+        result[places] = between * _has_enough_snow(readings, plain, clear)
     return result
 
 
