@@ -138,7 +138,7 @@ def outputs(folder):
     found = {}
     for path in (
         p
-        for name in ("maps", "filled", "seasons", "summaries")
+        for name in ("maps", "filled", "seasons", "summaries", "thresholds")
         for p in (folder / name).rglob("*.tif")
     ):
         with rasterio.open(path) as file:

@@ -108,3 +108,17 @@ def point_study(folder, rows, more=""):
     text = f"output = 'out'\n[rasters]\npaths = 'ndsi.csv'\n[labels]\npath = 'labels.csv'\n{more}"
     (folder / "study.toml").write_text(text)
     return folder / "study.toml"
+
+
+def forest_and_meadow(days=60, seed=0, shape=(24, 30)):
+    """NDSI and true snow by day. From west to east there is forest, meadow and desert.
+
+    Forest reads 10 to 55 under snow. A meadow reads 75 to 90, and up to 35 when it is bare.
+    """
+    random, third = np.random.default_rng(seed), 3 * np.arange(shape[1]) // shape[1]
+    size = days, *shape
+    snow = (np.arange(days)[:, None, None] % 30 < random.integers(23, 27, shape)) & (third < 2)
+    under_snow = np.where(third == 0, random.integers(10, 56, size), random.integers(75, 91, size))
+    is_hazy = random.random(size) < np.choose(third, [0, 0.6, 0.04])
+    codes = np.where(snow, under_snow, is_hazy * random.integers(10, 36, size))
+    return np.where(random.random(size) < 0.3, 250, codes).astype("u1"), snow

@@ -72,12 +72,10 @@ def adopt_weights(run: Run) -> None:
     filling = old and old.facts.document.get("filling")
     if not (old and filling) or "ground" in filling["both"]:
         return
-    has_pairs = (
-        run.store.has_file(old.record.files["pairs.csv"])
-        if "pairs.csv" in old.record.files
-        else False
+    pairs = old.record.files.get("pairs.csv")
+    ground = (
+        _ground_of(run.store.root / pairs.name) if pairs and run.store.has_file(pairs) else None
     )
-    ground = _ground_of(Path(old.path("pairs.csv"))) if has_pairs else None
     for fill in ("both", "past"):
         filling[fill]["ground"] = ground if filling[fill]["used"] == "learned" else None
     record = replace(old.record, facts=msgpack.encode(old.facts))

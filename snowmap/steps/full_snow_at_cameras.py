@@ -64,7 +64,8 @@ def of_own_series(pairing: Pairing, last: date | None) -> dict[str, int]:
     """Each place's full-snow NDSI from its readings up to this day, in the order of the places."""
     places, readings = pairing.places, pairing.readings
     days = readings["date"].to_numpy("datetime64[D]")
-    calendar = np.arange(days.min(), np.maximum(days.min(), np.datetime64(last or days.max())) + 1)
+    last_day = np.datetime64(last) if last else days.max(initial=np.datetime64(0, "D"))
+    calendar = np.arange(days.min(initial=last_day), last_day + 1)
     codes = of_series(places.series(readings, "ndsi", calendar, FILL))
     names = map(fingerprint, places.camera, places.lon.tolist(), places.lat.tolist())
     return dict(zip(names, codes.tolist(), strict=True))

@@ -149,7 +149,10 @@ def test_a_history_that_deletes_rasters_equals_one_that_does_not(tmp_path, seed)
         event, prefix = random.integers(9), random.choice(["MOD10A1", "MYD10A1"])
         zones = f"[region]\nzone_raster = 'zones.tif'\n{everything}"
         settings = ground + random.choice([everything, zones, random_settings(random)])
-        threshold, cut = random.choice([None, 30, 55]), random.integers(30, 60)
+        threshold, cut = random.choice([None, None, 30, 55]), random.integers(30, 60)
+        if not threshold and random.random() < 0.6:
+            without_labels = settings.replace("[labels]\npath = 'labels.csv'", "")
+            settings = random.choice([settings, without_labels]) + "[calibration]\nvary = 'pixel'"
         for region in both:
             write_tif(region.folder / "zones.tif", np.indices((24, 30), "u1")[1] // (5 + step))
             match event:

@@ -89,3 +89,22 @@ def plain_filling(codes, start, threshold, weights, before, after, neighbours=Tr
             odds,
         )
     return result
+
+
+def plain_full_snow(codes):
+    """Each pixel's full-snow NDSI from codes by day, or 255 for too little snow."""
+
+    def of_one(series):
+        clear = series[series <= 100]
+        snow = clear[clear >= 10]
+        needed = max(3, 0.08 * len(clear), min(20, len(clear) / 2))
+        if len(snow) < needed or (snow >= 40).sum() < (len(snow) + 10) // 20:
+            return 255
+        return math.floor(np.percentile(snow, 90) + 0.5 + 1e-9)
+
+    return np.apply_along_axis(of_one, 0, codes)
+
+
+def plain_threshold(full_snow, forest=10, bright=45, regional=40):
+    along = ((np.asarray(full_snow, float) - 62) / 19.5).clip(0, 1)
+    return np.where(full_snow == 255, regional, np.ceil(forest + along * (bright - forest) - 1e-9))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import snowmap
+from snowmap.migration.calibrations import _ground_of
 from tests.helpers import cli, day, killed_run, outputs, read, refusal, scene, snapshot, unpack
 
 
@@ -98,3 +99,45 @@ def test_a_refusal_on_the_first_run_changes_nothing(old):
     assert "cannot follow the threshold 70" in refusal("map", old.config, "--threshold", 70)
     assert snapshot(old.out) == visible
     assert_opens_whole(old, before)
+
+
+def probabilities(source):
+    return np.split(snowmap.open_maps(source, "probability").values, 3, axis=2)
+
+
+def test_learned_weights_stay_in_the_forest_that_taught_them_and_leave_the_meadow(tmp_path):
+    old = unpack("learned_weights", tmp_path)
+    calibration = (old.out / "calibration.json").read_bytes()
+    forest, meadow, _ = probabilities(old.config)
+    assert np.array_equal(probabilities(old.out)[0], forest)
+    summary = cli("run", old.config)
+    assert (summary["maps_made"], summary["filled_made"], summary["weights"]) == (0, 12, "learned")
+    ndsi = snowmap.open_ndsi(tmp_path / "ndsi")
+    default = snowmap.fill_gaps(ndsi, summary["threshold"], probability=True)["probability"][
+        ..., 3:6
+    ]
+    forest_now, meadow_now, _ = probabilities(old.config)
+    assert np.array_equal(forest_now, forest)
+    assert np.array_equal(meadow_now, default) and (meadow != meadow_now).any()
+    assert (old.out / "calibration.json").read_bytes() == calibration
+    assert cli("run", old.config)["filled_made"] == 0
+
+
+def test_weights_of_unknown_ground_give_way_to_the_defaults(tmp_path):
+    old = unpack("learned_weights", tmp_path)
+    (old.out / "pairs.csv").unlink()
+    summary = cli("run", old.config)
+    assert summary["weights"] == "default" and "No one kind of ground" in " ".join(summary["notes"])
+    assert "which are not used" in (old.out / "report.html").read_text()
+    cli("calibrate", old.config)
+    assert cli("run", old.config)["weights"] == "learned"
+
+
+@pytest.mark.parametrize(
+    ("brightest", "ground"),
+    [([60, 60, 85], "forest"), ([85, 85, 0], "open"), ([60, 85, 85], None), ([0, 0], None)],
+)
+def test_old_weights_reach_open_ground_only_if_no_forest_taught_them(tmp_path, brightest, ground):
+    rows = [f"c{n},{ndsi}\n" * 30 for n, ndsi in enumerate(brightest)]
+    (pairs := tmp_path / "pairs.csv").write_text("".join(["camera,ndsi\n", *rows]))
+    assert _ground_of(pairs) == ground
