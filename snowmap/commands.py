@@ -40,8 +40,8 @@ def extract(request: Request) -> Summary:
 
 
 def calibrate(request: Request) -> Summary:
-    config = request.config
-    if config.calibration.vary == "pixel" and config.rasters and not config.labels:
+    config = request.as_written
+    if config and config.calibration.vary == "pixel" and config.rasters and not config.labels:
         return carry_out(request, pipeline.calibrate_without_labels).summary
     return carry_out(request, pipeline.calibrate_region).summary
 

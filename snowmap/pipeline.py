@@ -72,7 +72,7 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
     check_arrivals(run, plan)
     withdraw_others(run, wanted)
     plan = keep_ndsi(run, pairing, scenes, plan)
-    write_pixel_thresholds(run, thresholds, full_snow, scenes)
+    write_pixel_thresholds(run, thresholds)
     maps = make_maps(run, plan)
     filled = fill_gaps(run, plan, fillings.published)
     write_snow_area(run, plan, maps, filled)
@@ -108,7 +108,7 @@ def calibrate_region(run: Run, fieldwork: Fieldwork) -> "Calibrated":
     result = calibrate(run, pairing, full_snow)
     if not run.request.read_only:
         check_threshold_can_change(run, result.record.thresholds)
-        write_pixel_thresholds(run, result.record.thresholds, full_snow, scenes)
+        write_pixel_thresholds(run, result.record.thresholds)
         write_report(run, result.record)
     return result
 
@@ -121,7 +121,7 @@ def calibrate_without_labels(run: Run, fieldwork: Fieldwork) -> None:
     calibration = calibrate_if_due(run, pairing, full_snow, scenes)  # withdraws any old one
     thresholds = thresholds_for_maps(run, calibration, full_snow, scenes)
     check_threshold_can_change(run, thresholds)
-    write_pixel_thresholds(run, thresholds, full_snow, scenes)
+    write_pixel_thresholds(run, thresholds)
     write_report(run, calibration)
 
 
@@ -137,7 +137,7 @@ def update_tables(run: Run, fieldwork: Fieldwork) -> CameraSnow | None:
     full_snow = measure_full_snow(run, pairing, None)
     calibration = calibrate_if_due(run, pairing, full_snow, None)
     thresholds = thresholds_for_maps(run, calibration, full_snow, None)
-    write_pixel_thresholds(run, thresholds, full_snow, None)
+    write_pixel_thresholds(run, thresholds)
     withdraw_others(run, wanted)
     at_cameras = None
     if wanted.covariates:
@@ -193,7 +193,7 @@ def run_all(run: Run, fieldwork: Fieldwork) -> None:
     elif config.cameras:
         extract_region(run, fieldwork)
     elif not config.fetch:
-        needed = "[labels], or a threshold under [calibration] with rasters or [covariates]"
+        needed = '[labels], or [rasters] with a threshold or vary = "pixel" under [calibration]'
         raise run.request.missing(needed, "a run")
 
 

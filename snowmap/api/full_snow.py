@@ -1,4 +1,4 @@
-"""The full-snow NDSI of a cube: its region's own, or else measured on the cube."""
+"""The full-snow NDSI of a cube: its region's own and, beyond that, measured on the cube."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
@@ -7,45 +7,43 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from snowmap.api.arrays import grid_of
 from snowmap.api.screening import ONE_AT_A_TIME, CubeReader, LazyCube, is_on_a_cluster
-from snowmap.common.arrays import Codes
-from snowmap.common.codes import FILL
+from snowmap.common.arrays import Array, Codes, IntArray
+from snowmap.common.codes import OUTSIDE
 from snowmap.mapping.full_snow import of_images
-from snowmap.rasters.grid import Grid, Window
-from snowmap.rasters.mosaic import Piece, mosaic
+from snowmap.rasters.grid import TOLERANCE, Grid, Window, same_crs
 
 _STRIP_PIXELS = 1_300_000  # 512 rows of a MODIS tile
 
 
 def full_snow_of(codes: xr.DataArray, region: Mapping[Grid, Codes]) -> Callable[[], Codes]:
     """A function that gives it. A lazy cube is not read until that is called."""
-    if (found := _of_the_region(codes, region)) is not None:
-        return partial(np.asarray, found)
+    stored = _of_the_region(codes, region)
+    if (stored != OUTSIDE).all():
+        return partial(np.asarray, stored)
     if isinstance(codes.data, da.Array) and not is_on_a_cluster(codes.data):
-        return partial(_when_first_needed, LazyCube(codes))
-    return partial(np.asarray, _measure(codes))
+        return partial(_when_first_needed, LazyCube(codes), stored)
+    return partial(np.asarray, np.where(stored == OUTSIDE, _measure(codes), stored))
 
 
-def _of_the_region(cube: xr.DataArray, region: Mapping[Grid, Codes]) -> Codes | None:
-    """The region's values on the cube's pixels, if the cube lies within the region's grid."""
-    if not region or cube.rio.crs is None or not {"x", "y"} <= cube.coords.keys():
-        return None
-    first = next(iter(region))
-    if min(cube.rio.shape) < 2 or not all(map(first.place, region)):
-        return None
-    grid, whole = grid_of(cube), first.around(list(filter(None, map(first.place, region))))
-    place = whole.place(grid)
-    if not place or place.overlap(whole.whole) != place:
-        return None
-    pieces = (Piece(tile, partial(_cut, codes)) for tile, codes in region.items())
-    north_up = mosaic(pieces, whole, place, nodata=np.uint8(FILL))
-    rows, cols = (np.argsort(np.argsort(axis)) for axis in (-cube["y"].data, cube["x"].data))
-    return north_up[np.ix_(rows, cols)]
+def _of_the_region(cube: xr.DataArray, region: Mapping[Grid, Codes]) -> Codes:
+    """The region's value at each of the cube's pixels, or OUTSIDE where it has none."""
+    found = np.full(cube.shape[1:], OUTSIDE, np.uint8)
+    if cube.rio.crs is None or not {"x", "y"} <= cube.coords.keys():
+        return found
+    for grid, codes in region.items():
+        if same_crs(grid.crs, cube.rio.crs.to_wkt()):
+            rows, its_rows = _shared((grid.north - cube["y"].data) / grid.dy, grid.height)
+            cols, its_cols = _shared((cube["x"].data - grid.west) / grid.dx, grid.width)
+            found[np.ix_(rows, cols)] = codes[np.ix_(its_rows, its_cols)]
+    return found
 
 
-def _cut(codes: Codes, window: Window) -> Codes:
-    return codes[window.slices].copy()
+def _shared(from_edge: Array, length: int) -> tuple[IntArray, IntArray]:
+    """Which of the cube's centres are the grid's too, and their places along the grid's axis."""
+    place = np.floor(from_edge).astype(int)
+    is_shared = (abs(from_edge - place - 0.5) <= TOLERANCE) & (place >= 0) & (place < length)
+    return np.flatnonzero(is_shared), place[is_shared]
 
 
 def _measure(cube: xr.DataArray, scheduler: str | None = None) -> Codes:
@@ -62,6 +60,6 @@ def _measured(lazy: LazyCube) -> Codes:
     return _measure(lazy.cube, "synchronous")
 
 
-def _when_first_needed(lazy: LazyCube) -> Codes:
+def _when_first_needed(lazy: LazyCube, stored: Codes) -> Codes:
     with ONE_AT_A_TIME:  # as for the screening, the other blocks wait here
-        return _measured(lazy)
+        return np.where(stored == OUTSIDE, _measured(lazy), stored)

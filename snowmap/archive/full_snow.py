@@ -20,9 +20,14 @@ class Measurement:
     """Which days were measured. It changes only when the threshold may."""
 
     id: str  # a hash of what was found
-    days: list[date]  # of the rasters
-    last: date | None  # of the rasters or the point tables
+    raster_days: list[date]
+    table_days: list[date]
     in_tables: dict[str, int]  # the full-snow NDSI of each place in the point tables
+    raster_settings: str  # a hash of those under [rasters]
+
+    @property
+    def days(self) -> list[date]:
+        return self.raster_days or self.table_days
 
     @property
     def default_thresholds(self) -> Thresholds:
@@ -34,7 +39,7 @@ class Measurement:
 class FullSnowFacts:
     grid: Grid
     array: str  # the name of the stored codes
-    land: list[int]  # how many pixels have each code from 0 to 100
+    land: list[int]  # how many pixels have each code from 0 to 100. Those under cloud count as 0.
     simulated: bool
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.calibration.wording import gain, listed, percent
 from snowmap.common.arrays import Array
+from snowmap.errors import count
 from snowmap.mapping.full_snow import GROUNDS, TOO_LITTLE_SNOW, Ground, is_ground, is_measured
 from snowmap.mapping.thresholds import Thresholds
 
@@ -28,26 +29,37 @@ def share_of_ground(land: Sequence[int], ground: Ground) -> float:
     return share_of(land, is_ground(_CODES, ground))
 
 
-def describe_land(land: Sequence[int], thresholds: Thresholds, what: str = "the land") -> str:
-    forest, bright = (percent(share_of_ground(land, ground), 0) for ground in ("forest", "open"))
+def describe_land(land: Sequence[int], thresholds: Thresholds) -> str:
+    forest, bright = (percent(share_of_ground(land, ground), 0) for ground in GROUNDS)
     rest = percent(share_of(land, _CODES == TOO_LITTLE_SNOW), 0)
     return (
-        f"Of {what}, {forest} reads like forest, and {bright} like open ground. On {rest}, there "
+        f"Of the land, {forest} reads like forest, and {bright} like open ground. On {rest}, there "
         f"is too little snow on record to tell, so the threshold there is {thresholds.regional:g}."
     )
 
 
-def origin_of_ends(from_labels: Sequence[Ground] | None) -> str:
-    """Where the rule's ends come from. `from_labels` is None if there are no labels."""
-    if from_labels is None:
-        return "Both ends are snowmap's defaults."
-    if len(from_labels) == len(GROUNDS):
-        return "Both ends were chosen from the labels."
-    if not from_labels:
-        return "Both ends are snowmap's defaults, because each had too few cameras or pairs."
+def describe_sites(full_snow: Sequence[int], thresholds: Thresholds) -> str:
+    forest, bright = (int(is_ground(np.array(full_snow), ground).sum()) for ground in GROUNDS)
     return (
-        f"The end for {ground_name(from_labels[0])} was chosen from the labels. The other is "
-        "snowmap's default, because it had too few cameras or pairs."
+        f"It is like that of forest at {count(forest, 'site')}, and of open ground at {bright:,}. "
+        f"At {len(full_snow) - forest - bright:,}, there is too little snow on record to tell, so "
+        f"the threshold there is {thresholds.regional:g}."
+    )
+
+
+def origin_of_ends(from_labels: Sequence[Ground] | None) -> str:
+    """Where the rule's two thresholds come from. `from_labels` is None if there are no labels."""
+    both = "The thresholds for forest and for open ground"
+    if from_labels is None:
+        return f"{both} are snowmap's defaults."
+    if len(from_labels) == len(GROUNDS):
+        return f"{both} were chosen from the labels."
+    if not from_labels:
+        return f"{both} are snowmap's defaults, because each had too few cameras or pairs."
+    chosen, other = map(ground_name, GROUNDS if "forest" in from_labels else GROUNDS[::-1])
+    return (
+        f"The threshold for {chosen} was chosen from the labels. That for {other} is snowmap's "
+        "default, because it had too few cameras or pairs."
     )
 
 
@@ -81,8 +93,8 @@ def unlike_the_cameras(calibration: CalibrationRecord, land: Sequence[int]) -> s
         "land with little snow": _CODES == TOO_LITTLE_SNOW,
     }
     shares = {name: share_of(land, is_unlike & codes) for name, codes in kinds.items()}
-    parts = [f"{name} ({percent(part, 0)})" for name, part in shares.items() if part >= 0.005]
+    parts = [name for name, part in shares.items() if part >= share / 10]
     return (
         f"{percent(share, 0)} of the mapped land is unlike any camera's pixel, judged by its NDSI "
-        f"under full snow. That is {listed(parts)}. The accuracy there is unknown."
+        f"under full snow. Most or all of it is {listed(parts)}. The accuracy there is unknown."
     )

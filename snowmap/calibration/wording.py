@@ -362,9 +362,8 @@ def figures_of(calibration: CalibrationRecord) -> list[str]:
     optional = {
         "months": len(calibration.breakdowns.get("month", ())) > 1,
         "by_day": calibration.varying and calibration.varying.by_day,
-        "camera_pixels": any(
-            p.full_snow_ndsi and p.own_threshold for p in calibration.camera_pixels
-        ),
+        "camera_pixels": calibration.cameras > 1
+        and any(p.full_snow_ndsi and p.own_threshold for p in calibration.camera_pixels),
         "label_classes": compares_neighbours(calibration),
         "reliability": calibration.filling,
     }

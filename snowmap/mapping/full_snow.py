@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from snowmap.common.arrays import Array, BoolArray, Codes, IntArray
-from snowmap.common.codes import FILL
+from snowmap.common.codes import FILL, MASKED, OUTSIDE
 from snowmap.mapping.blocks import blocks
 
 PERCENTILE = 90
@@ -21,7 +21,9 @@ TOO_LITTLE_SNOW = 0
 # A pixel needs this many snow readings, and this share of its clear days.
 FEWEST_READINGS, LEAST_SHARE = 3, 0.08
 ENOUGH_READINGS = 20  # with fewer, they must be half of its clear days
-PLAIN_SHARE = 0.05  # of its snow readings. Wet salt flats read 10 to 30 on many days.
+# Haze, shores and wet salt flats read 10 to 30 on many days. So it also needs this share of plain
+# snow among its snow readings, and a full-snow NDSI of at least this.
+PLAIN_SHARE, LOWEST = 0.05, 35
 OPEN_FROM = 72
 
 Ground = Literal["forest", "open"]
@@ -32,6 +34,11 @@ _IN_MEMORY, _IN_CACHE = 16_000_000, 2_000_000  # bytes of a series
 
 def is_measured(full_snow: Codes) -> BoolArray:
     return (full_snow >= LEAST_SNOW) & (full_snow <= 100)
+
+
+def is_unmapped(full_snow: Codes) -> BoolArray:
+    """Where the measured days had no data at all, or the region or the mask left the pixel out."""
+    return np.isin(full_snow, (OUTSIDE, MASKED, FILL))
 
 
 def is_ground(full_snow: Codes, ground: Ground | None) -> BoolArray:
@@ -95,7 +102,7 @@ def _percentile(codes: Codes, other_clear_days: IntArray) -> Codes:
         rank, hundredths = np.divmod(PERCENTILE * (readings.astype(np.int32) - 1).clip(0), 100)
         low, high = _at_rank(values, rank.astype(readings.dtype))
         between = LEAST_SNOW + low + ((high - low) * hundredths + 50) // 100
-        result[places] = between * _has_enough_snow(readings, plain, clear)
+        result[places] = between * (_has_enough_snow(readings, plain, clear) & (between >= LOWEST))
     return result
 
 

@@ -42,6 +42,8 @@ class Thresholds:
     by_pixel: PixelRule | None = None
 
     def __str__(self) -> str:
+        if rule := self.by_pixel:
+            return f"{rule.forest:g}-{rule.open:g} (varying by pixel)"
         by = self.varies_by
         return f"{self.regional:g} (varying by {by})" if by else f"{self.regional:g}"
 

@@ -10,6 +10,8 @@ from snowmap.report.overview import Overview
 from snowmap.steps.camera_tables import CameraOverview
 from snowmap.steps.season_by_zone import Anomalies
 
+_A_YEAR = 365  # days, with which a measurement has seen every season
+
 
 @dataclass(frozen=True)
 class Page:
@@ -34,6 +36,30 @@ class Page:
             return self.calibration.thresholds
         is_fixed = any(part and part.fixed for part in (self.maps, self.cameras))
         return self.measurement.default_thresholds if self.measurement and not is_fixed else None
+
+    @property
+    def varies_by_pixel(self) -> bool:
+        is_overruled = any(part and part.fixed for part in (self.maps, self.cameras))
+        return bool(self.thresholds and self.thresholds.by_pixel and not is_overruled)
+
+    @property
+    def measurement_warning(self) -> str:
+        """A warning if the outputs rest on a full-snow NDSI from only a few of their days."""
+        maps, cameras, measured = self.maps, self.cameras, self.measurement
+        weights = [cameras.weights] if cameras else []
+        weights += [maps.filling.weights] if maps and maps.filling else []
+        weights += [maps.season_weights] if maps and maps.seasons else []
+        if not (measured and (self.varies_by_pixel or any(w.origin == "learned" for w in weights))):
+            return ""
+        days = maps.days if maps else cameras.days_with_ndsi if cameras else 0
+        if len(measured.days) >= min(_A_YEAR, days / 2):
+            return ""
+        return (
+            f"Full-snow NDSI, which tells forest from open ground, was measured on only "
+            f"{len(measured.days):,} of the {days:,} days. To measure it again, "
+            f"{'restore the deleted rasters, and ' if maps and maps.frozen else ''}"
+            "run snowmap calibrate."
+        )
 
     @property
     def uses_default_rule(self) -> bool:

@@ -71,6 +71,7 @@ class Overview:
     is_masked: bool = False
     pixel_metres: float | None = None
     has_more_zones: bool = False  # than the figure has curves for
+    days: int = 0  # that have a map
 
 
 OVERVIEW = Kind("overview", Overview, disposable=True)
@@ -123,6 +124,7 @@ def describe_maps(run: Run, inputs: MapInputs, shown: Shown, areas: AreaFacts) -
         is_masked=bool(rasters and rasters.mask),
         pixel_metres=1000 * geometric_mean(pixel_sides_km(grid)),
         has_more_zones=areas.zones >= len(areas.curves),
+        days=len(mapped),
     )
     target = Target(Key(), fingerprint(repr(overview)))
     run.update(OVERVIEW, [target], make=lambda _: Made(overview))

@@ -44,7 +44,7 @@ def write_report(
         _show_maps(run, mapped)
     draw_accuracy(run, calibration)
     page = _page(run, calibration)
-    draw_thresholds(run, page.thresholds)
+    draw_thresholds(run, page.thresholds if page.varies_by_pixel else None)
     kinds: list[Kind[Any]] = [
         CALIBRATION, OVERVIEW, CAMERA_TABLES, SEASON_BY_ZONE, SNOW_AREA, BASEMAP, DAY_PICTURES,
         MAP_FIGURES, ACCURACY_FIGURES, THRESHOLD_FIGURES, MEASUREMENT, FULL_SNOW,
@@ -115,7 +115,8 @@ def _note_what_is_outdated(run: Run, page: Page) -> None:
     maps, summary = page.maps, run.summary
     if maps and page.maps_are_outdated:
         summary.note(
-            f"The maps were made with threshold {maps.rule}. Run snowmap map to update them."
+            f"The maps were made with threshold {maps.rule}, before this calibration. "
+            "Run snowmap map to update them."
         )
     outputs = page.current_maps or page.current_cameras
     if outputs and page.is_of_another_threshold:
@@ -123,6 +124,8 @@ def _note_what_is_outdated(run: Run, page: Page) -> None:
             "default rule by pixel" if page.uses_default_rule else f"fixed threshold {outputs.rule}"
         )
         summary.say("unmeasured", f"The accuracy of the {rule} has not been measured.")
+    if page.measurement_warning:
+        summary.note(page.measurement_warning)
     if page.filling_is_outdated:
         summary.note(
             "The filled maps or seasons have other weights. Run snowmap map to update them."

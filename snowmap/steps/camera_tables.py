@@ -57,6 +57,7 @@ class CameraOverview:
     ndsi_from: str | None = None  # "rasters" or "point table"
     has_deployments: bool = False  # whether any camera has a start or an end
     ground: Ground | None = None  # where learned weights apply
+    days_with_ndsi: int = 0
 
 
 CAMERA_TABLES = Kind(
@@ -135,6 +136,7 @@ def _overview(snow: CameraSnow) -> CameraOverview:
         ndsi_from="point table" if snow.pairing.fieldwork.has_points else "rasters",
         has_deployments=bool(snow.pairing.cameras and snow.pairing.cameras.has_deployments),
         ground=snow.filling.ground,
+        days_with_ndsi=snow.pairing.readings["date"].nunique(),
     )
 
 

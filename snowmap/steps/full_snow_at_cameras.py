@@ -39,9 +39,12 @@ class FullSnow:
 
     def at_places(self, pairing: Pairing) -> Codes:
         measured, places = self.measurement, pairing.places
-        own = of_own_series(pairing, measured.last if measured else None)
+        days = (measured.table_days or measured.raster_days) if measured else []
+        own = of_own_series(pairing, max(days, default=None))
         stored = measured.in_tables if measured else {}
         codes = np.array([stored.get(name, code) for name, code in own.items()], np.uint8)
+        if pairing.fieldwork.has_points:  # these take the rasters' place at the cameras
+            return codes
         return self._follow_maps(codes, places.lon, places.lat)
 
     def at_pairs(self, pairing: Pairing, pairs: "pd.DataFrame") -> Codes:

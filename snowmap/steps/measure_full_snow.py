@@ -1,24 +1,32 @@
 """Measure each pixel's full-snow NDSI, for thresholds by pixel and for learned weights.
 
-It is measured when the threshold is chosen, so a scheduled run never moves it. If the region
-changes in between, it is measured again on the same days as before.
+It is measured when the threshold is chosen, so a scheduled run never moves it. Pixels that join
+the maps in between are measured on the same days as the others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import partial
 
 import numpy as np
 
-from snowmap.archive import MAPS, Day, Domain, Inventory, Plan, read_day
-from snowmap.archive.full_snow import FULL_SNOW, MEASUREMENT, FullSnowFacts, Measurement
+from snowmap.archive import MAPS, Day, Domain, Inventory, Plan, Series, read_day
+from snowmap.archive.full_snow import (
+    FULL_SNOW,
+    MEASUREMENT,
+    FullSnowFacts,
+    FullSnowRaster,
+    Measurement,
+    full_snow_rasters,
+)
 from snowmap.archive.plan import plan_ndsi
 from snowmap.common.arrays import Codes
+from snowmap.common.codes import CLOUD
 from snowmap.common.files import fingerprint
 from snowmap.errors import ConfigError, InputError, count
 from snowmap.incremental import Key, Made, Scratch, Target
 from snowmap.incremental.tasks import Task
-from snowmap.mapping.full_snow import of_images
+from snowmap.mapping.full_snow import TOO_LITTLE_SNOW, is_unmapped, of_images
 from snowmap.rasters.cog import TILE
 from snowmap.rasters.grid import Window
 from snowmap.rasters.read import Reader
@@ -42,13 +50,17 @@ def measure_full_snow(run: Run, pairing: Pairing, scenes: Inventory | None) -> F
     if not _is_needed(run, pairing):
         run.update(FULL_SNOW, [])
         run.update(MEASUREMENT, [])
-    elif not run.dry_run:
+    elif run.dry_run:
+        if measurement_is_due(run):
+            line = "Would measure full-snow NDSI, and update any outputs with learned weights."
+            run.summary.say("full snow", line)
+    else:
         old = run.outputs(MEASUREMENT).single
         days = sorted(scenes.by_date) if scenes else []
-        if not old or measurement_is_due(run) or (days and not old.days):
+        if not old or measurement_is_due(run) or (days and not old.raster_days):
             _measure_again(run, pairing, scenes, days)
         elif scenes and not _has_lost_days(run, scenes, old):
-            _measure_rasters(run, pairing, scenes, old.days)
+            _measure_rasters(run, pairing, scenes, old.raster_days)
     return FullSnow.stored(run.builder)
 
 
@@ -60,8 +72,16 @@ def threshold_is_due(run: Run) -> bool:
 
 def measurement_is_due(run: Run) -> bool:
     old = run.outputs(MEASUREMENT).get(Key())
-    is_asked_for = run.request.command == "calibrate"
-    return is_asked_for or not old or settings_have_changed(run, old.record.made_from)
+    if run.request.command == "calibrate" or not old:
+        return True
+    if run.config.labels:
+        return settings_have_changed(run, old.record.made_from)
+    return old.facts.raster_settings != _raster_settings(run)
+
+
+def _raster_settings(run: Run) -> str:
+    rasters = (run.request.as_written or run.config).rasters
+    return fingerprint(rasters and rasters.portable())
 
 
 def _is_needed(run: Run, pairing: Pairing) -> bool:
@@ -75,8 +95,8 @@ def _is_needed(run: Run, pairing: Pairing) -> bool:
 
 def _measure_again(run: Run, pairing: Pairing, scenes: Inventory | None, days: list[date]) -> None:
     old = run.outputs(MEASUREMENT).single
-    if scenes and old and len(days) <= len(old.days) and _has_lost_days(run, scenes, old):
-        days = old.days
+    if scenes and old and len(days) <= len(old.raster_days) and _has_lost_days(run, scenes, old):
+        days = old.raster_days
         run.summary.note(
             f"Full-snow NDSI stays as it was measured on {count(len(days), 'day')}, because some "
             "of their rasters were deleted, and their NDSI was not kept."
@@ -84,18 +104,22 @@ def _measure_again(run: Run, pairing: Pairing, scenes: Inventory | None, days: l
     elif not (scenes and _measure_rasters(run, pairing, scenes, days)):
         days = []
         run.update(FULL_SNOW, [])
-    last, in_tables = max(days, default=None), {}
+    table_days, in_tables = [], {}
     if pairing.fieldwork.has_points:
-        last, in_tables = pairing.readings["date"].max().date(), of_own_series(pairing, None)
+        table_days = np.unique(pairing.readings["date"].to_numpy("datetime64[D]")).tolist()
+        in_tables = of_own_series(pairing, None)
     arrays = [output.facts.array for output in run.outputs(FULL_SNOW).values()]
-    found = Measurement(fingerprint(arrays, sorted(in_tables.values())), days, last, in_tables)
+    name = fingerprint(arrays, sorted(in_tables.values()))
+    found = Measurement(name, days, table_days, in_tables, _raster_settings(run))
+    if old and old.id != name and not run.config.labels and run.request.command != "calibrate":
+        run.summary.note("The settings changed, so each pixel's threshold was measured again.")
     run.builder.redo(MEASUREMENT, Key())
     run.update(MEASUREMENT, [Target(Key(), settings_to_keep(run))], make=lambda _: Made(found))
 
 
 def _has_lost_days(run: Run, scenes: Inventory, old: Measurement) -> bool:
     """Whether the stored rasters rest on days that are now frozen, and so cannot be made again."""
-    measured, stored = set(old.days), run.outputs(FULL_SNOW).values()
+    measured, stored = set(old.raster_days), run.outputs(FULL_SNOW).values()
     maps = (output for key, output in run.outputs(MAPS).items() if key.day in measured)
     return all(run.store.has_array(raster.facts.array) for raster in stored) and any(
         scenes.lost(one.key.day, one.facts.inputs, scenes.by_date.get(one.key.day, []))
@@ -107,19 +131,31 @@ def _measure_rasters(run: Run, pairing: Pairing, scenes: Inventory, days: list[d
     """Bring each tile's raster up to date, and return whether there are any."""
     if not (plan := _plan(run, scenes)):
         return False
-    # `calibrate` takes in corrected rasters too. Other commands keep what it found.
-    is_asked_for, targets = measurement_is_due(run), []
+    is_afresh, targets = measurement_is_due(run), []
     for tile, series in plan.series.items():
-        domain = series.domain
+        domain, covered = series.domain, _covered(series, days)
         left_out = domain.left_out and domain.left_out.name
-        made_from = fingerprint(days, domain.grid.values, left_out, domain.simulated)
+        made_from = fingerprint(days, domain.grid.values, covered, left_out, domain.simulated)
         targets.append(Target(Key(tile), made_from, settings_hash=made_from))
-        if is_asked_for:
+        if is_afresh:
             run.builder.redo(FULL_SNOW, Key(tile))
+        if any(all(w.overlap(old) != w for old in covered) for w in _covered(series, series.days)):
+            run.summary.note(
+                "Some rasters cover land that had none when full-snow NDSI was measured. It counts "
+                "as having too little snow until you run snowmap calibrate."
+            )
     if run.builder.compare(FULL_SNOW, targets).due:
         plan = keep_ndsi(run, pairing, scenes, plan)  # its blocks are far quicker to read
-    run.update(FULL_SNOW, targets, make=partial(_measure_tile, run, plan, days))
+    rasters = [] if is_afresh else full_snow_rasters(run.builder).values()
+    earlier = [raster for raster in rasters if run.store.has_array(raster.path.name)]
+    run.update(FULL_SNOW, targets, make=partial(_measure_tile, run, plan, days, earlier))
     return True
+
+
+def _covered(series: Series, dates: Iterable[date]) -> list[Window]:
+    """The parts of the domain that the scenes of these days cover."""
+    grids = {scene.grid for day in dates if day in series.days for scene in series.days[day].scenes}
+    return sorted(set(filter(None, map(series.domain.touches, grids))))
 
 
 def _plan(run: Run, scenes: Inventory) -> Plan | None:
@@ -132,7 +168,10 @@ def _plan(run: Run, scenes: Inventory) -> Plan | None:
         return None
 
 
-def _measure_tile(run: Run, plan: Plan, dates: list[date], target: Target) -> Made[FullSnowFacts]:
+def _measure_tile(
+    run: Run, plan: Plan, dates: list[date], earlier: list[FullSnowRaster], target: Target
+) -> Made[FullSnowFacts]:
+    """Measure one domain. A pixel that has a value in the `earlier` rasters keeps it."""
     series = plan.series[target.key.part]
     domain, days = series.domain, [series.days[day] for day in dates if day in series.days]
     width = TILE * max(1, _SERIES_BYTES // (TILE**2 * max(len(days), 1)))
@@ -142,11 +181,15 @@ def _measure_tile(run: Run, plan: Plan, dates: list[date], target: Target) -> Ma
     path, land = run.scratch.new(), np.zeros(256, int)
     with path.open("wb") as file:
         for number, codes in run.runner.run("Measuring full-snow NDSI", tasks):
+            for raster in (one for one in earlier if domain.grid.place(one.grid)):
+                old = raster.on(domain.grid, windows[number])
+                np.copyto(codes, old, where=~(is_unmapped(old) | is_unmapped(codes)))
             land += np.bincount(codes.ravel(), minlength=256)
             for row, values in enumerate(codes, windows[number].row):
                 file.seek(row * domain.grid.width + windows[number].col)
                 file.write(values.data)
     array = run.scratch.keep(path)
+    land[TOO_LITTLE_SNOW] += land[CLOUD]
     facts = FullSnowFacts(domain.grid, array, land[:101].tolist(), domain.simulated)
     return Made(facts, arrays=[array])
 

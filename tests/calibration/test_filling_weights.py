@@ -33,10 +33,15 @@ def test_a_prior_gives_the_penalised_optimum():
 
 
 @pytest.mark.parametrize(
-    ("fill", "vary"), [("both", ""), ("past", "[calibration]\nvary = 'season'")]
+    ("fill", "vary"),
+    [
+        ("both", ""),
+        ("past", "[calibration]\nvary = 'season'"),
+        ("both", "[calibration]\nvary = 'pixel'"),
+    ],
 )
 def test_the_scores_are_those_of_really_leaving_each_camera_out(tmp_path, fill, vary):
-    rows, more, days = forest(4), f"[gaps]\nfill = '{fill}'\n{vary}", []
+    rows, more, days = forest(5 if "pixel" in vary else 4), f"[gaps]\nfill = '{fill}'\n{vary}", []
     rows.loc[(rows["camera"] == "c0") & (rows["ndsi"] == 0) & ~rows["snow"], "ndsi"] = 30
     for camera in rows["camera"].unique():
         others = rows.assign(snow=rows["snow"].where(rows["camera"] != camera))

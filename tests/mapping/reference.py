@@ -100,7 +100,8 @@ def plain_full_snow(codes):
         needed = max(3, 0.08 * len(clear), min(20, len(clear) / 2))
         if len(snow) < needed or (snow >= 40).sum() < (len(snow) + 10) // 20:
             return 255
-        return math.floor(np.percentile(snow, 90) + 0.5 + 1e-9)
+        percentile = math.floor(np.percentile(snow, 90) + 0.5 + 1e-9)
+        return percentile if percentile >= 35 else 255
 
     return np.apply_along_axis(of_one, 0, codes)
 

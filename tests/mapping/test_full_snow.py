@@ -49,14 +49,16 @@ def test_a_series_on_disk_in_any_order_gives_the_same(monkeypatch, tmp_path, in_
         ([50] * 5, 20, 0),  # one storm in a desert
         ([50] * 20, 230, 50),
         ([50] * 20, 240, 0),  # a lowland, over years
-        ([25] * 300, 20, 0),  # a wet salt flat
-        ([25] * 190 + [60] * 10, 20, 25),
+        ([18, 11, 14, 34], 2, 0),  # a hazy coast
+        ([36] * 300, 20, 0),  # a wet salt flat
+        ([36] * 190 + [60] * 10, 20, 36),
         ([100] * 900, 0, 100),
     ],
 )
 def test_a_pixel_needs_enough_snow_by_number_and_by_share(snow, bare_days, expected):
     codes = np.uint8([*snow, *[0] * bare_days, *[250] * 40])[:, None]
     assert full_snow.of_series(codes).tolist() == [expected]
+    assert full_snow.of_images(codes, (1, 1)).tolist() == [[expected]]
 
 
 @given(st.integers(10, 100), st.integers(10, 100), st.integers(1, 100))

@@ -8,7 +8,18 @@ import pytest
 
 import snowmap
 from snowmap.migration.calibrations import _ground_of
-from tests.helpers import cli, day, killed_run, outputs, read, refusal, scene, snapshot, unpack
+from tests.helpers import (
+    cli,
+    day,
+    killed_run,
+    outputs,
+    read,
+    refusal,
+    scene,
+    snapshot,
+    spawn,
+    unpack,
+)
 
 
 @pytest.fixture
@@ -141,3 +152,13 @@ def test_old_weights_reach_open_ground_only_if_no_forest_taught_them(tmp_path, b
     rows = [f"c{n},{ndsi}\n" * 30 for n, ndsi in enumerate(brightest)]
     (pairs := tmp_path / "pairs.csv").write_text("".join(["camera,ndsi\n", *rows]))
     assert _ground_of(pairs) == ground
+
+
+def test_an_upgrade_with_most_rasters_deleted_says_how_little_it_measured(tmp_path):
+    old = unpack("learned_weights", tmp_path)
+    assert "Would measure" in spawn("run", old.config, "--dry-run").communicate()[0]
+    for number in range(9):
+        old.raster(number).unlink()
+    assert "only 3 of the 12 days. To measure it again, restore" in " ".join(
+        cli("run", old.config)["notes"]
+    )

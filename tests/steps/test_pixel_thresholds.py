@@ -86,7 +86,7 @@ def test_without_labels_the_default_rule_reaches_every_output(region):
     maps = snowmap.open_maps(config)
     assert np.array_equal(maps, plain_map(CODES, thresholds))
     assert np.array_equal(maps.values[CODES <= 100], SNOW[CODES <= 100])
-    assert maps.attrs["ndsi_threshold"] == "40 (varying by pixel)"
+    assert maps.attrs["ndsi_threshold"] == "10-45 (varying by pixel)"
     with rasterio.open(region.out / "thresholds/threshold.tif") as file:
         assert (file.dtypes, file.nodata, file.transform) == (("uint8",), 255, DEGREES)
     assert set(table(region.out / "snow_area.csv")["threshold_varies_by_pixel"]) == {1}
@@ -111,7 +111,7 @@ def test_only_calibrate_measures_again(region):
     add(region, range(4, 60))
     write_tif(region.raster(0), CODES[1])
     said = cli("run", config, "--force")
-    assert "measured on 4 days, and there are now 60" in said["notes"][0]
+    assert "only 4 of the 60 days" in said["notes"][0] and "only 4 of" in page(region.out)
     assert [kept for kept, _ in snapshot(region.out / "thresholds").values()] == [
         kept for kept, _ in first.values()
     ]
@@ -125,6 +125,8 @@ def test_only_calibrate_measures_again(region):
     assert cli("run", config)["maps_made"] == 60
     cli("calibrate", config)
     assert cli("run", config)["maps_made"] == 0
+    cli("calibrate", add(region, [0]).config)
+    assert np.array_equal(rasters(region)[0], plain_full_snow(CODES))
     cli("run", region.settings())
     assert not list(region.out.glob("thresholds/*")) and not list(region.out.glob("figures/thr*"))
 
@@ -166,13 +168,37 @@ def test_a_new_region_is_measured_on_the_same_days_and_a_mask_is_nodata(region):
     mask[5] = 1
     write_tif(region.folder / "mask.tif", mask, nodata=None)
     cli("calibrate", region.settings(PIXEL + west, None, "mask = 'mask.tif'"))
-    cli("run", add(region, range(30, 60)).settings(PIXEL, None, "mask = 'mask.tif'"))
+    for number in range(30):  # these corrections reach only the pixels that join the region
+        write_tif(region.raster(number), CODES[number + 30])
+    ground = cameras(region, FOREST).partition("[labels]")[0]
+    cli("run", add(region, range(30, 60)).settings(ground + PIXEL, None, "mask = 'mask.tif'"))
+    expected = plain_full_snow(np.dstack([CODES[:30, :, :10], CODES[30:, :, 10:]]))
     full_snow, thresholds = rasters(region)
-    assert np.array_equal(full_snow, np.where(mask, 255, plain_full_snow(CODES[:30])))
+    assert np.array_equal(full_snow, np.where(mask, 255, expected))
     assert np.array_equal(thresholds == 255, mask)
+    assert "measured again" in cli("run", region.settings(PIXEL, None))["notes"][0]
 
 
-def test_tiles_keep_their_folders_and_a_corrupt_raster_is_left_out(region):
+def test_a_late_tile_is_measured_on_the_same_days_or_else_named(region):
+    def add_half(name, first_col, numbers):
+        for n in numbers:
+            path = region.folder / f"ndsi/MOD10A1_{day(n)}_{name}.tif"
+            write_tif(
+                path,
+                CODES[n, :, first_col : first_col + 15],
+                DEGREES @ DEGREES.translation(first_col, 0),
+            )
+        return " ".join(cli("run", config)["notes"])
+
+    config = region.settings(f"{PIXEL}[region]\nbbox = [10, 60.76, 10.3, 61]\n", None)
+    assert not add_half("h19v02", 15, range(12))
+    assert "cover land that had none" in add_half("h18v02", 0, [12])
+    assert not add_half("h18v02", 0, range(12))
+    assert np.array_equal(rasters(region)[0], plain_full_snow(CODES[:12]))
+
+
+@pytest.mark.frozen
+def test_tiles_keep_their_folders_through_corrupt_and_deleted_rasters(region):
     for tile, shift in (("h18v02", 0), ("h19v02", 30)):
         for n in range(12):
             path = region.folder / f"ndsi/MOD10A1_{day(n)}_{tile}.tif"
@@ -183,6 +209,18 @@ def test_tiles_keep_their_folders_and_a_corrupt_raster_is_left_out(region):
     cli("run", region.settings(PIXEL, None), status=1)
     assert np.array_equal(rasters(region, "h18v02/")[0], plain_full_snow(CODES[:12]))
     assert np.array_equal(rasters(region, "h19v02/")[0], plain_full_snow(CODES[30:41]))
+    for path in region.folder.glob("ndsi/*h19v02*"):
+        path.unlink()
+    assert cli("run", region.config)["maps_frozen"] == 11
+    assert np.array_equal(rasters(region, "h19v02/")[0], plain_full_snow(CODES[30:41]))
+
+
+def test_a_camera_that_was_out_briefly_is_scored_at_its_pixels_threshold(region):
+    config = add(region).settings(cameras(region, FOREST + MEADOW) + PIXEL, None)
+    sites = table(region.folder / "cameras.csv").assign(start=day(22), end=day(29))
+    sites.to_csv(region.folder / "cameras.csv", index=False)
+    pixels = snowmap.calibrate(config).camera_pixels
+    assert {pixel["full_snow_ndsi"] for pixel in pixels} <= {45, 50, 55, 85, 90}
 
 
 def test_labels_set_the_ends_and_the_calibration_scores_what_the_maps_show(region):
@@ -201,11 +239,38 @@ def test_labels_set_the_ends_and_the_calibration_scores_what_the_maps_show(regio
     )
 
     # Eight days of melt would say little about full snow, so the region's own measurement is used.
-    spring = snowmap.open_ndsi(config, start=day(22), end=day(29)).isel(
-        x=slice(2, 20), y=slice(None, None, -1)
+    spring = snowmap.open_ndsi(config, start=day(22), end=day(29))
+    for rows, cols in (np.s_[::-1, 2:20], np.s_[3:4, :], np.s_[::2, [1, 5, 14]]):
+        part = spring.isel(y=rows, x=cols)
+        seen = snowmap.fill_gaps(part, result)["snow"].values[part.values <= 100]
+        assert np.array_equal(seen, maps[22:30, rows][..., cols][part.values <= 100])
+    beside = snowmap.open_ndsi(config).pipe(lambda cube: cube.assign_coords(x=cube.x + 0.1))
+    seen = snowmap.fill_gaps(beside, result)["snow"].values
+    assert np.array_equal(
+        seen[..., 20:][CODES[..., 20:] <= 100], maps[..., 20:][CODES[..., 20:] <= 100]
     )
-    seen = snowmap.fill_gaps(spring, result)["snow"].values[spring.values <= 100]
-    assert np.array_equal(seen, maps[22:30, ::-1, 2:20][spring.values <= 100])
+
+
+def test_a_fixed_threshold_for_one_run_is_not_reported_as_the_rule(region):
+    config = add(region).settings(cameras(region, FOREST + MEADOW), None)
+    cli("calibrate", config, "--vary", "pixel")
+    cli("map", config, "--threshold", 50)
+    assert "threshold follow" not in page(region.out) and not list(region.out.glob("thresholds/*"))
+    cli("map", config)
+    assert "threshold followed" in page(region.out) and rasters(region)[1].min() < 20
+    assert "[labels]" in refusal("calibrate", region.settings("", None), "--vary", "pixel")
+
+
+def test_a_few_rasters_do_not_overrule_a_long_point_table(region):
+    rows = rows_at(FOREST + MEADOW)
+    rows.drop(columns="snow").to_csv(region.folder / "points.csv", index=False)
+    config = add(region, range(26, 30)).settings(cameras(region, FOREST + MEADOW) + PIXEL, None)
+    config.write_text(config.read_text().replace("['ndsi']", "['ndsi', 'points.csv']"))
+    days = snowmap.covariates(config).days.merge(
+        rows.assign(date=pd.to_datetime(rows["date"])), on=["camera", "date"]
+    )
+    from_table = days[(days["ndsi_x"] <= 100) & (days["date"] < str(day(26)))]
+    assert (from_table["snow_x"] == from_table["snow_y"]).mean() > 0.97
 
 
 @pytest.mark.parametrize("meadows", [2, 3, 4])
@@ -258,8 +323,13 @@ def test_a_point_table_is_measured_once_and_gives_what_rasters_give(tmp_path):
     assert classes_are_right(rows)
     melt = rows[rows["date"].between(day(22), day(29))]
     assert classes_are_right(melt)
+    newcomer = rows_at(FOREST[:1]).assign(camera="new", date=[day(60 + n) for n in range(60)])
+    assert not classes_are_right(pd.concat([rows, newcomer]))
+    assert classes_are_right(pd.concat([rows, newcomer]), "calibrate")
     assert not classes_are_right(melt, "calibrate")
-    assert "default rule" in page(tmp_path / "out")
+    assert "default rule" in page(tmp_path / "out") and "on 8 days" in page(tmp_path / "out")
+    classes_are_right(rows)
+    assert "only 8 of the 60 days" in cli("run", config)["notes"][0]
 
 
 @pytest.mark.figures
@@ -291,8 +361,11 @@ def test_the_report_draws_the_thresholds_and_each_cameras_own(region):
         path.stem for path in region.out.glob("figures/*.svg")
     }
     text = page(region.out)
-    assert "open ground (33%) and land with little snow (33%)" in text
-    assert "clearly better." not in text and "The end for forest was chosen from the labels" in text
+    assert "67% of the mapped" in text and "it is open ground and land with little snow" in text
+    assert (
+        "clearly better." not in text
+        and "The threshold for forest was chosen from the labels" in text
+    )
 
 
 def test_no_advice_or_caution_where_the_cameras_stand_for_the_land(region):
@@ -303,11 +376,19 @@ def test_no_advice_or_caution_where_the_cameras_stand_for_the_land(region):
     assert "would be clearly better" not in text and "unlike any camera" not in text
 
 
-def test_weights_from_forest_cameras_leave_open_ground_to_the_defaults(region):
+def test_weights_from_forest_cameras_leave_open_ground_to_the_defaults(region, monkeypatch):
+    for name, small in {
+        "steps.fill._CUBE_BYTES": 1,
+        "steps.fill_at_cameras._PLACES_AT_ONCE": 2,
+        "api.fill_gaps._ROWS": 16,
+    }.items():
+        monkeypatch.setattr(f"snowmap.{name}", small)
     rows = forest(4, years=1).query("date < '2020-06-01'")
     in_forest = rows["ndsi"].to_numpy("u1").reshape(4, -1).T
     in_the_open = np.where((in_forest > 0) & (in_forest <= 100), 85, in_forest)
-    codes = np.hstack([in_forest, in_the_open]).repeat(3, 1)[:, None].repeat(3, 1)
+    codes = np.hstack([in_forest, in_the_open]).repeat(3, 1)[:, None].repeat(20, 1)
+    is_forest = np.tile(np.arange(24) < 12, (40, 1))
+    codes, is_forest[20:] = np.hstack([codes, codes[..., ::-1]]), ~is_forest[20:]
     rows = rows.assign(
         camera=np.repeat([f"c1-{c}" for c in (1, 4, 7, 10)], len(codes)),
         date=[day(n) for n in range(len(codes))] * 4,
@@ -332,29 +413,54 @@ def test_weights_from_forest_cameras_leave_open_ground_to_the_defaults(region):
         snowmap.fill_gaps(cube, method, probability=True, check_values=False)["probability"].values
         for method in (result, result.threshold)
     )
-    assert np.array_equal(ours, learned) and np.array_equal(ours[..., 12:], default[..., 12:])
-    assert (ours[..., :12] != default[..., :12]).mean() > 0.5
+    assert np.array_equal(ours, learned) and np.array_equal(
+        ours[:, ~is_forest], default[:, ~is_forest]
+    )
+    assert (ours != default)[:, is_forest].mean(0).min() > 0.3
     for camera, col in (("meadow", 16), ("c1-4", 4)):
         found = days.loc[days["camera"] == camera, "snow_probability"]
         assert (100 * found).round().tolist() == ours[:, 1, col].tolist()
 
 
-def test_a_few_cameras_in_the_open_neither_teach_nor_take_the_forests_weights(tmp_path):
-    rows = forest(6)
+def mixed_network():
+    """Four cameras whose trees often hide the snow, and three in the open that seldom miss it."""
+    rows = forest(7)
     is_open = rows["camera"] >= "c4"
-    rows.loc[is_open & rows["ndsi"].between(10, 100), "ndsi"] = 85
-    fixed = "[calibration]\nthreshold = 15\n"
-    mixed, alone = (
-        point_study(tmp_path / n, r, fixed) for n, r in (("a", rows), ("b", rows[~is_open]))
-    )
-    assert (
-        snowmap.calibrate(mixed).filling["both"]["weights"]
-        == snowmap.calibrate(alone).filling["both"]["weights"]
-    )
+    shows = rows["snow"] & (np.random.default_rng(0).random(len(rows)) < 0.9)
+    rows.loc[is_open & (rows["ndsi"] <= 100), "ndsi"] = 85 * shows
+    return rows, is_open
+
+
+def test_cameras_in_the_open_neither_teach_nor_take_the_forests_weights(tmp_path):
+    (rows, is_open), fixed = mixed_network(), "[calibration]\nthreshold = 15\n"
+    parts = {"mixed": rows, "forest": rows[~is_open], "open": rows[is_open]}
+    mixed, *_ = configs = [
+        point_study(tmp_path / name, part, fixed) for name, part in parts.items()
+    ]
+    of_both, of_forest, of_open = (snowmap.calibrate(config).filling["both"] for config in configs)
+    assert (of_open["used"], of_open["ground"]) == ("learned", "open")
+    assert all(of_both[key] == of_forest[key] for key in ("ground", "weights", "candidates"))
     learned = snowmap.covariates(mixed).days
     mixed.write_text(mixed.read_text().replace("[labels]\npath = 'labels.csv'\n", ""))
     differs = learned["snow_probability"] != snowmap.covariates(mixed).days["snow_probability"]
     assert set(learned["camera"][differs]) == {"c0", "c1", "c2", "c3"}
+
+
+def test_a_site_takes_the_weights_once_calibrate_has_found_it_to_be_forest(tmp_path):
+    rows = forest(4)
+    rows["snow"] = rows["snow"].where(rows["camera"] != "c3")
+    config = point_study(
+        tmp_path, rows.assign(ndsi=rows["ndsi"].where(rows["camera"] != "c3", 250))
+    )
+    weights = snowmap.calibrate(config).filling["both"]["weights"]
+    cli("covariates", point_study(tmp_path, rows))
+    before = table(tmp_path / "out/cameras/days.csv")
+    assert snowmap.calibrate(config).filling["both"]["weights"] == weights
+    cli("covariates", config)
+    differs = (
+        table(tmp_path / "out/cameras/days.csv")["snow_probability"] != before["snow_probability"]
+    )
+    assert set(before["camera"][differs]) == {"c3"}
 
 
 def test_the_real_network_meets_the_manuals_figures(data, tmp_path):
