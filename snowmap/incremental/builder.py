@@ -46,7 +46,7 @@ class Builder:
         self.failed: dict[str, str] = {}  # inputs that could not be read, with the cause
         self._outputs: dict[str, Outputs[Any]] = {}
         self.irreplaceable: set[date] = set()  # days whose outputs would be worse if made again
-        self._in_one_commit = False
+        self.in_one_commit = False  # whether changes must wait for the end of the run
         self._next_commit = time.monotonic() + COMMIT_SECONDS
 
     def outputs(self, kind: Kind[Facts]) -> Outputs[Facts]:
@@ -80,7 +80,7 @@ class Builder:
         if not kind.is_cache and any(
             (r.version, r.settings_hash) not in settings_hashes for r in records.values()
         ):
-            self._in_one_commit = True
+            self.in_one_commit = True
         names = [name for target in found.due for name in target.files.values()]
         if any(os.path.isabs(name) or ".." in name.split("/") for name in names):  # noqa: PTH117
             raise ValueError(f'"{kind.name}" names a file outside the output folder')
@@ -194,7 +194,7 @@ class Builder:
     def _commit_if_time(self, kinds: list[str] | None) -> None:
         started = time.monotonic()
         if started >= self._next_commit:
-            self.store.commit(_CACHES_ONLY if self._in_one_commit else kinds)
+            self.store.commit(_CACHES_ONLY if self.in_one_commit else kinds)
             pause = WORK_PER_COMMIT * (time.monotonic() - started)
             self._next_commit = time.monotonic() + max(COMMIT_SECONDS, pause)
 

@@ -136,8 +136,8 @@ def test_blocks_workers_and_deletions_change_nothing(region, monkeypatch):
     expected = outputs(region.out)
     for number in range(50):
         region.raster(number).unlink()
-    monkeypatch.setattr("snowmap.steps.measure_full_snow.TILE", 7)
-    monkeypatch.setattr("snowmap.steps.measure_full_snow._SERIES_BYTES", 1)
+    monkeypatch.setattr("snowmap.steps.full_snow_rasters.TILE", 7)
+    monkeypatch.setattr("snowmap.steps.full_snow_rasters._SERIES_BYTES", 1)
     cli("calibrate", region.config, "--workers", 2)
     shutil.rmtree(region.out / ".snowmap/arrays")
     cli("run", region.config)
@@ -213,6 +213,25 @@ def test_tiles_keep_their_folders_through_corrupt_and_deleted_rasters(region):
         path.unlink()
     assert cli("run", region.config)["maps_frozen"] == 11
     assert np.array_equal(rasters(region, "h19v02/")[0], plain_full_snow(CODES[30:41]))
+
+
+def test_a_calibration_that_fails_leaves_every_tiles_thresholds(region, monkeypatch):
+    def add_tiles(first):
+        for tile, shift in (("h18v02", 0), ("h19v02", 30)):
+            for n in range(30):
+                path = region.folder / f"ndsi/MOD10A1_{day(n)}_{tile}.tif"
+                write_tif(path, CODES[first + n], DEGREES @ DEGREES.translation(shift, 0))
+
+    add_tiles(0)
+    cli("run", region.settings(cameras(region, FOREST) + PIXEL, None))
+    before = rasters(region, "h19v02/")
+    add_tiles(30)
+    cameras(region, FOREST, rows_at(FOREST).assign(snow=True))
+    monkeypatch.setattr("snowmap.incremental.builder.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("snowmap.incremental.builder.WORK_PER_COMMIT", 0)
+    assert "one class" in refusal("calibrate", region.config)
+    cli("run", region.config)
+    assert np.array_equal(rasters(region, "h19v02/"), before)
 
 
 def test_a_camera_that_was_out_briefly_is_scored_at_its_pixels_threshold(region):
@@ -404,7 +423,7 @@ def test_weights_from_forest_cameras_leave_open_ground_to_the_defaults(region, m
     )
     with (region.folder / "cameras.csv").open("a") as file:
         file.write("meadow,10.165,60.985\n")
-    days = snowmap.covariates(config).days
+    cli("map", config)
     ours = snowmap.open_maps(config, "probability").values
     cube = xr.DataArray(
         codes, {"time": pd.date_range(day(0), periods=len(codes))}, ("time", "y", "x")
@@ -417,6 +436,7 @@ def test_weights_from_forest_cameras_leave_open_ground_to_the_defaults(region, m
         ours[:, ~is_forest], default[:, ~is_forest]
     )
     assert (ours != default)[:, is_forest].mean(0).min() > 0.3
+    days = snowmap.covariates(region.settings(ground, None, "check_values = false")).days
     for camera, col in (("meadow", 16), ("c1-4", 4)):
         found = days.loc[days["camera"] == camera, "snow_probability"]
         assert (100 * found).round().tolist() == ours[:, 1, col].tolist()
