@@ -113,6 +113,8 @@ def _forest_weights_in_the_open(work: Path, towers: ground.Study) -> None:
 def pixel_speed(work: Path) -> None:
     source = speed.tiles_in(work)
     _compare(work, "120 tiles", source)
+    _compare(work, "120 tiles, with filling", source, "[gaps]")
+    _compare(work, "1,200 tiles", tiles.repeat(source, work / "pixel-long", 1200), times=1)
     _compare(work, "A stack of 370 days", basin.write_stack(work / "pixel-stack.tif", 370))
     if SHARED.exists():
         _compare(work, "365 granules", granules.write_granules(work / "pixel-year", granules.DAYS))
@@ -132,11 +134,11 @@ def _config(out: Path, rasters: Path, rule: str, more: str = "") -> Path:
     return settings
 
 
-def _compare(work: Path, what: str, rasters: Path, more: str = "") -> None:
-    """The median of five first runs each way, taken in turn."""
+def _compare(work: Path, what: str, rasters: Path, more: str = "", times: int = 5) -> None:
+    """The median of some first runs each way, taken in turn."""
     out, runs = work / "by-pixel", {"threshold = 40": [], "vary = 'pixel'": []}
-    for rule in [*runs] * 5:
+    for rule in [*runs] * times:
         shutil.rmtree(out, ignore_errors=True)
         runs[rule].append(command("map", _config(out, rasters, rule, more)))
-    fixed, by_pixel = (sorted(found)[2] for found in runs.values())
+    fixed, by_pixel = (sorted(found)[times // 2] for found in runs.values())
     ratio(f"{what}: a first run by pixel / at 40", by_pixel, fixed, most=1.33)

@@ -21,9 +21,9 @@ TOO_LITTLE_SNOW = 0
 # A pixel needs this many snow readings, and this share of its clear days.
 FEWEST_READINGS, LEAST_SHARE = 3, 0.08
 ENOUGH_READINGS = 20  # with fewer, they must be half of its clear days
-# Haze, shores and wet salt flats read 10 to 30 on many days. So it also needs this share of plain
-# snow among its snow readings, and a full-snow NDSI of at least this.
-PLAIN_SHARE, LOWEST = 0.05, 35
+# Haze, shores and wet salt flats read 10 to 30 on many days. So this share of the snow readings
+# must be plain snow. Where they are too few for that to mean one, the percentile must come close.
+PLAIN_SHARE, NEARLY_PLAIN = 0.05, 35
 OPEN_FROM = 72
 
 Ground = Literal["forest", "open"]
@@ -102,14 +102,16 @@ def _percentile(codes: Codes, other_clear_days: IntArray) -> Codes:
         rank, hundredths = np.divmod(PERCENTILE * (readings.astype(np.int32) - 1).clip(0), 100)
         low, high = _at_rank(values, rank.astype(readings.dtype))
         between = LEAST_SNOW + low + ((high - low) * hundredths + 50) // 100
-        result[places] = between * (_has_enough_snow(readings, plain, clear) & (between >= LOWEST))
+        is_plain = (plain + 0.5 > PLAIN_SHARE * readings) & (
+            (plain > 0) | (between >= NEARLY_PLAIN)
+        )
+        result[places] = between * (is_plain & _is_often_snowy(readings, clear))
     return result
 
 
-def _has_enough_snow(readings: IntArray, plain: IntArray, clear: IntArray) -> BoolArray:
-    is_often = (readings >= ENOUGH_READINGS) | (readings >= clear / 2)
-    is_plain = plain + 0.5 > PLAIN_SHARE * readings
-    return (readings >= FEWEST_READINGS) & (readings >= LEAST_SHARE * clear) & is_often & is_plain
+def _is_often_snowy(readings: IntArray, clear: IntArray) -> BoolArray:
+    is_lasting = (readings >= ENOUGH_READINGS) | (readings >= clear / 2)
+    return (readings >= FEWEST_READINGS) & (readings >= LEAST_SHARE * clear) & is_lasting
 
 
 def _above_least_snow(codes: Codes) -> Array:

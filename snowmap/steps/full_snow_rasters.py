@@ -23,7 +23,8 @@ from snowmap.run_context import Run
 from snowmap.steps.join import Pairing
 from snowmap.steps.keep_ndsi import keep_ndsi
 
-_SERIES_BYTES = 256_000_000  # of a task's temporary file, unless one block's series is longer
+_SERIES_BYTES = 256_000_000  # of a task's temporary file, unless the narrowest window needs more
+_LEAST_BLOCKS = 2  # across a window. With one, opening the files takes longer than reading them.
 
 
 def measure_rasters(
@@ -78,7 +79,7 @@ def _measure_tile(
     """Measure one domain. A pixel that has a value in the `earlier` rasters keeps it."""
     series = plan.series[target.key.part]
     domain, days = series.domain, [series.days[day] for day in dates if day in series.days]
-    width = TILE * max(1, _SERIES_BYTES // (TILE**2 * max(len(days), 1)))
+    width = TILE * max(_LEAST_BLOCKS, _SERIES_BYTES // (TILE**2 * max(len(days), 1)))
     windows = [shared for _, shared in domain.grid.whole.blocks((TILE, width))]
     isolate = any(day.isolate for day in days)
     tasks = [Task(_measure, (domain, days, w, run.scratch), isolate=isolate) for w in windows]

@@ -101,7 +101,7 @@ def plain_full_snow(codes):
         if len(snow) < needed or (snow >= 40).sum() < (len(snow) + 10) // 20:
             return 255
         percentile = math.floor(np.percentile(snow, 90) + 0.5 + 1e-9)
-        return percentile if percentile >= 35 else 255
+        return percentile if percentile >= 35 or snow.max() >= 40 else 255
 
     return np.apply_along_axis(of_one, 0, codes)
 

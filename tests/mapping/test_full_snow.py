@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import snowmap
 from snowmap.mapping import full_snow
 from snowmap.mapping.thresholds import PixelRule
 from tests.mapping.reference import plain_full_snow, plain_threshold
@@ -78,3 +80,16 @@ def test_the_real_deserts_keep_the_standard_threshold(data):
     assert ((codes[:, *south] >= 10) & (codes[:, *south] < 40)).sum() > 1000
     assert (thresholds[south] < 40).sum() < 10  # of over 100,000 pixels in Mexico and Texas
     assert (thresholds[rockies] < 40).mean() > 0.5
+
+
+def test_the_western_stations_are_classed_as_well_as_the_manual_says(data):
+    folder = data / "western-us"
+    readings = snowmap.extract(folder / "ndsi", folder / "stations.csv")
+    ndsi = readings.pivot(index="date", columns="camera", values="ndsi")
+    depths = pd.read_csv(folder / "depths.csv", parse_dates=["date"])
+    depth = (
+        depths.pivot(index="date", columns="station", values="snwd_cm").reindex_like(ndsi).values
+    )
+    codes = ndsi.to_numpy("u1")
+    mapped = codes >= PixelRule().table(40)[full_snow.of_series(codes)]
+    assert (mapped != (depth >= 3))[(codes <= 100) & ~np.isnan(depth)].mean() <= 0.02
