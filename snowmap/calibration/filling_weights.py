@@ -79,9 +79,8 @@ class _Trial(NamedTuple):
 
     @property
     def gain(self) -> float:
-        return self.unseen_days * (
-            self.errors["default"]["brier"] - self.errors["learned"]["brier"]
-        )
+        default, learned = self.errors["default"], self.errors["learned"]
+        return self.unseen_days * (default["brier"] - learned["brier"])
 
 
 def learn_filling(

@@ -105,7 +105,7 @@ def _weights(filling: FillingResult) -> str:
             "ground taught them. Run snowmap calibrate to learn them again."
         )
     return (
-        f"The weights were learned from the cameras whose pixels read like {ground}. They apply "
-        f"only to such pixels, and all others take the defaults. Held out there "
+        "The weights were learned from the labels. They apply only to pixels that read like "
+        f"{ground}, and all others take the defaults. Held out "
         f"({scores['learned']}), they do no worse than the defaults ({scores['default']})."
     )

@@ -102,9 +102,8 @@ def _percentile(codes: Codes, other_clear_days: IntArray) -> Codes:
         rank, hundredths = np.divmod(PERCENTILE * (readings.astype(np.int32) - 1).clip(0), 100)
         low, high = _at_rank(values, rank.astype(readings.dtype))
         between = LEAST_SNOW + low + ((high - low) * hundredths + 50) // 100
-        is_plain = (plain + 0.5 > PLAIN_SHARE * readings) & (
-            (plain > 0) | (between >= NEARLY_PLAIN)
-        )
+        has_plain_share = plain + 0.5 > PLAIN_SHARE * readings
+        is_plain = has_plain_share & ((plain > 0) | (between >= NEARLY_PLAIN))
         result[places] = between * (is_plain & _is_often_snowy(readings, clear))
     return result
 
