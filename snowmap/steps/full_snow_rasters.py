@@ -53,6 +53,11 @@ def measure_rasters(
         plan = keep_ndsi(run, pairing, scenes, plan)  # its blocks are far quicker to read
     rasters = [] if is_afresh else full_snow_rasters(run.builder).values()
     earlier = [raster for raster in rasters if run.store.has_array(raster.path.name)]
+    if len(earlier) < len(rasters):
+        run.summary.note(
+            "The stored full-snow NDSI was missing or damaged, and is measured again on the same "
+            "days. If their rasters have changed since, so may some pixels' thresholds or weights."
+        )
     run.update(FULL_SNOW, targets, make=partial(_measure_tile, run, plan, days, earlier))
     return True
 

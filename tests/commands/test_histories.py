@@ -169,7 +169,8 @@ def test_a_history_that_deletes_rasters_equals_one_that_does_not(tmp_path, seed)
         if event == 7:
             both[0] = deleting = copy_elsewhere(deleting, tmp_path / f"{step}" / "deeper")
         if event == 8:
-            shutil.rmtree(deleting.out / ".snowmap/arrays", ignore_errors=True)
+            for region in both:  # full-snow NDSI is then measured again, from today's rasters
+                shutil.rmtree(region.out / ".snowmap/arrays", ignore_errors=True)
         if random.random() < 0.15:
             killed_run(deleting.config, random.integers(60))
         options = ["--force"] * (random.random() < 0.2)

@@ -140,7 +140,7 @@ def test_blocks_workers_and_deletions_change_nothing(region, monkeypatch):
     monkeypatch.setattr("snowmap.steps.full_snow_rasters._SERIES_BYTES", 1)
     cli("calibrate", region.config, "--workers", 2)
     shutil.rmtree(region.out / ".snowmap/arrays")
-    cli("run", region.config)
+    assert "missing or damaged" in cli("run", region.config)["notes"][0]
     assert outputs(region.out) == expected and "thresholds/threshold.tif" in expected
 
 
