@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from snowmap.api.arrays import check_ndsi, daily_cube, every_day, like, on_block, one_threshold
-from snowmap.api.full_snow import full_snow_of
+from snowmap.api.full_snow import Part, full_snow_of
 from snowmap.api.screening import screened_codes
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.common.arrays import Array, Codes
@@ -45,13 +45,13 @@ def _fill_block(
     block: tuple[Block, Block, Block],
     thresholds: Thresholds,
     filling: Filling,
-    full_snow_of_cube: Callable[[], Codes] | None,
+    full_snow_of_cube: Callable[[Part], Codes] | None,
 ) -> Array:
     """As (layer, time, y, x): snow, age, water and, if it is wanted, probability."""
     days, rows, cols = core = tuple(axis.core_in_padded for axis in block)
     full_snow = np.full(codes.shape[1:], FILL, np.uint8)
     if full_snow_of_cube:
-        full_snow = full_snow_of_cube()[block[1].padded, block[2].padded]
+        full_snow = full_snow_of_cube((block[1].padded, block[2].padded))
     by_pixel = thresholds.for_pixels(full_snow) if thresholds.by_pixel else None
     cube = np.empty(codes.shape, np.int8)
     for number, day in enumerate(codes):

@@ -15,15 +15,25 @@ from snowmap.rasters.grid import TOLERANCE, Grid, Window, same_crs
 
 _STRIP_PIXELS = 1_300_000  # 512 rows of a MODIS tile
 
+Part = tuple[slice, slice]  # some rows and columns of a cube
 
-def full_snow_of(codes: xr.DataArray, region: Mapping[Grid, Codes]) -> Callable[[], Codes]:
-    """A function that gives it. A lazy cube is not read until that is called."""
+
+def full_snow_of(codes: xr.DataArray, region: Mapping[Grid, Codes]) -> Callable[[Part], Codes]:
+    """A function that gives any part of it. A lazy cube is not read until that is called."""
     stored = _of_the_region(codes, region)
     if (stored != OUTSIDE).all():
-        return partial(np.asarray, stored)
+        return partial(_cut, stored)
     if isinstance(codes.data, da.Array) and not is_on_a_cluster(codes.data):
         return partial(_when_first_needed, LazyCube(codes), stored)
-    return partial(np.asarray, np.where(stored == OUTSIDE, _measure(codes), stored))
+    return partial(_cut, _stored_or_measured(stored, _measure(codes)))
+
+
+def _cut(values: Codes, part: Part) -> Codes:
+    return values[part]
+
+
+def _stored_or_measured(stored: Codes, measured: Codes) -> Codes:
+    return np.where(stored == OUTSIDE, measured, stored)
 
 
 def _of_the_region(cube: xr.DataArray, region: Mapping[Grid, Codes]) -> Codes:
@@ -60,6 +70,7 @@ def _measured(lazy: LazyCube) -> Codes:
     return _measure(lazy.cube, "synchronous")
 
 
-def _when_first_needed(lazy: LazyCube, stored: Codes) -> Codes:
+def _when_first_needed(lazy: LazyCube, stored: Codes, part: Part) -> Codes:
     with ONE_AT_A_TIME:  # as for the screening, the other blocks wait here
-        return np.where(stored == OUTSIDE, _measured(lazy), stored)
+        measured = _measured(lazy)
+    return _stored_or_measured(stored[part], measured[part])

@@ -89,8 +89,11 @@ class Domain:
         return self.full_snow_raster.on(self.grid, window)
 
     def full_snow_at(self, rows: IntArray, cols: IntArray) -> Codes:
-        pixels = (Window(int(row), int(col), 1, 1) for row, col in zip(rows, cols, strict=True))
-        return np.array([self.full_snow(pixel)[0, 0] for pixel in pixels], np.uint8)
+        found, raster = np.full(len(rows), FILL, np.uint8), self.full_snow_raster
+        if raster and (place := self.grid.place(raster.grid)):
+            held = place.holds(rows, cols)
+            found[held] = raster.codes[rows[held] - place.row, cols[held] - place.col]
+        return found
 
     def threshold(self, day: date, window: Window) -> float | Array:
         if self.thresholds.by_pixel and self.full_snow_raster:

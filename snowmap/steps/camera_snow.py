@@ -94,10 +94,14 @@ class CameraSnow:
     def _codes(self) -> Codes:
         return self.pairing.places.series(self.pairing.readings, "ndsi", self.calendar, FILL)
 
+    @cached_property
+    def _full_snow_at_places(self) -> Codes:
+        return self.full_snow.at_places(self.pairing)
+
     def _filled(self, filling: Filling) -> Array:
         """The snow, age and probability, as (layer, day, camera)."""
         start, length = self.calendar[0].item(), len(self.calendar)
-        full_snow = self.full_snow.at_places(self.pairing)
+        full_snow = self._full_snow_at_places
         cut = self.thresholds.at_places(start, length, self.pairing.place_classes, full_snow)
         layers = fill_places(
             evidence(self._codes, cut), full_snow, start, slice(0, length), filling
