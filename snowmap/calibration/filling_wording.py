@@ -26,8 +26,7 @@ def weights_in_words(ground: Ground | None, land: Sequence[int] = ()) -> str:
 
 def filling_headline(filling: FillingResults, fill: str, max_days: int) -> str:
     """One line for a terminal."""
-    result, unseen = filling.of(fill), filling.of(fill).unseen
-    weights = weights_in_words(result.ground if result.used == "learned" else None)
+    weights, unseen = weights_in_words(filling.of(fill).ground_in_use), filling.of(fill).unseen
     held_out = " at held-out cameras" if filling.folds > 1 else ""
     return (
         f"Gap filling, with {weights}: {percent(unseen.accuracy)} of unseen days right"

@@ -197,6 +197,11 @@ class FillingResult(Struct, frozen=True):
     reliability: list[dict[str, float]]  # n, probability and snow, in each tenth of the probability
     ground: Ground | None = None  # that of the candidates' cameras, where learned weights apply
 
+    @property
+    def ground_in_use(self) -> Ground | None:
+        """The ground that takes learned weights, if any does."""
+        return self.ground if self.used == "learned" else None
+
 
 class FillingResults(Struct, frozen=True):
     max_days: int
@@ -310,9 +315,7 @@ class CalibrationRecord(Measures, frozen=True):
 
     def ground(self, fill: str) -> Ground | None:
         """The ground that takes those weights, if they were learned."""
-        if self.filling and self.filling.of(fill).used == "learned":
-            return self.filling.of(fill).ground
-        return None
+        return self.filling.of(fill).ground_in_use if self.filling else None
 
 
 def thresholds_of(single: Number, varying: Varying | None) -> Thresholds:

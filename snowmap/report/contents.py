@@ -34,13 +34,17 @@ class Page:
         """Those that the next maps get, unless the settings fix one."""
         if self.calibration:
             return self.calibration.thresholds
-        is_fixed = any(part and part.fixed for part in (self.maps, self.cameras))
-        return self.measurement.default_thresholds if self.measurement and not is_fixed else None
+        if self.measurement and not self._has_fixed_outputs:
+            return self.measurement.default_thresholds
+        return None
+
+    @property
+    def _has_fixed_outputs(self) -> bool:
+        return any(part and part.fixed for part in (self.maps, self.cameras))
 
     @property
     def varies_by_pixel(self) -> bool:
-        is_overruled = any(part and part.fixed for part in (self.maps, self.cameras))
-        return bool(self.thresholds and self.thresholds.by_pixel and not is_overruled)
+        return bool(self.thresholds and self.thresholds.by_pixel and not self._has_fixed_outputs)
 
     @property
     def measurement_warning(self) -> str:

@@ -12,7 +12,7 @@ from snowmap.archive import MAPS, Domain, MapFacts, Plan
 from snowmap.archive.masks import read_mask
 from snowmap.common.arrays import Array
 from snowmap.common.bands import FILLED, MAP
-from snowmap.common.codes import FILL, LAKE
+from snowmap.common.codes import FILL
 from snowmap.common.files import fingerprint
 from snowmap.common.years import SnowYear
 from snowmap.config import Config
@@ -78,9 +78,7 @@ def draw_basemap(run: Run, domain: Domain, areas: AreaFacts) -> Outputs[Basemap]
             return found
 
         is_water, is_padding = map(in_any, (water, padding))
-        cover = cover_of(
-            np.where(is_padding, FILL, np.where(exclusions, exclusions, LAKE * is_water))
-        )
+        cover = cover_of(np.where(is_padding, FILL, exclusions), is_water)
         return Made(Basemap(domain.tile, grid, cover.shape[1], cover.tobytes()))
 
     made_from = fingerprint(domain.tile, domain.settings_hash, (water, padding))

@@ -11,6 +11,7 @@ from snowmap.archive.full_snow import FULL_SNOW, FullSnowRaster, full_snow_raste
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.calibration.wording import figures_of
 from snowmap.common.bands import MAP, NO_DATE, SEASON_MEASURES
+from snowmap.common.codes import is_water
 from snowmap.common.files import fingerprint
 from snowmap.common.years import SnowYear, YearExtent
 from snowmap.incremental import Key, Kind, Made, Output, Outputs, Target
@@ -88,7 +89,8 @@ def draw_thresholds(run: Run, thresholds: Thresholds | None) -> None:
 def _thresholds(tile: str, raster: FullSnowRaster, thresholds: Thresholds) -> tuple[Any, ...]:
     step = coarsest_step(raster.grid)
     codes = np.array(raster.codes[::step, ::step])
-    return codes, thresholds, Basemap(tile, raster.grid, codes.shape[1], cover_of(codes).tobytes())
+    cover = cover_of(codes, is_water(codes))
+    return codes, thresholds, Basemap(tile, raster.grid, codes.shape[1], cover.tobytes())
 
 
 def _update(run: Run, kind: Kind[object], figures: dict[str, _Figure], *, simulated: bool) -> None:

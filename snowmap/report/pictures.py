@@ -8,8 +8,8 @@ from zlib import Z_RLE
 
 import numpy as np
 
-from snowmap.common.arrays import Array, ByteArray, Codes
-from snowmap.common.codes import FILL, MASKED, OUTSIDE, is_water
+from snowmap.common.arrays import Array, BoolArray, ByteArray, Codes
+from snowmap.common.codes import FILL, MASKED, OUTSIDE
 from snowmap.rasters.grid import Grid
 from snowmap.report import colours
 
@@ -53,8 +53,8 @@ class Basemap:
         return _png(self.cover, COVER_COLOURS)
 
 
-def cover_of(codes: Codes) -> ByteArray:
-    kinds = [(codes == OUTSIDE) | (codes == FILL), codes == MASKED, is_water(codes)]
+def cover_of(codes: Codes, is_water: BoolArray) -> ByteArray:
+    kinds = [(codes == OUTSIDE) | (codes == FILL), codes == MASKED, is_water]
     return np.select(kinds, [Cover.OUTSIDE, Cover.MASKED, Cover.WATER], Cover.LAND).astype(np.uint8)
 
 
