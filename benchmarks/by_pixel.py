@@ -1,6 +1,5 @@
 """Thresholds by pixel, and learned weights on other ground: their errors, time and memory."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import xarray as xr
 
 import snowmap
 from benchmarks import basin, granules, ground, speed, tiles
-from benchmarks.measure import SHARED, config, ratio, show
+from benchmarks.measure import SHARED, config, in_turn, ratio, show
 from benchmarks.measure import snowmap as command
 from snowmap.common.years import SnowYear
 from tests.simulation import daily_codes
@@ -135,10 +134,8 @@ def _config(out: Path, rasters: Path, rule: str, more: str = "") -> Path:
 
 
 def _compare(work: Path, what: str, rasters: Path, more: str = "", times: int = 5) -> None:
-    """The median of some first runs each way, taken in turn."""
-    out, runs = work / "by-pixel", {"threshold = 40": [], "vary = 'pixel'": []}
-    for rule in [*runs] * times:
-        shutil.rmtree(out, ignore_errors=True)
-        runs[rule].append(command("map", _config(out, rasters, rule, more)))
-    fixed, by_pixel = (sorted(found)[times // 2] for found in runs.values())
+    settings = _config(work / "by-pixel", rasters, "threshold = 40", more)
+    text = settings.read_text()
+    texts = [text, text.replace("threshold = 40", "vary = 'pixel'")]
+    fixed, by_pixel = in_turn(settings, texts, times)
     ratio(f"{what}: a first run by pixel / at 40", by_pixel, fixed, most=1.33)

@@ -1,10 +1,9 @@
 """What it costs to keep the NDSI, in time and on disk."""
 
-import shutil
 from pathlib import Path
 
 from benchmarks import basin, granules, speed
-from benchmarks.measure import SHARED, config, ratio, show, snowmap
+from benchmarks.measure import SHARED, config, in_turn, ratio, show
 
 
 def keeping(work: Path) -> None:
@@ -20,15 +19,10 @@ def keeping(work: Path) -> None:
 
 
 def _compare(work: Path, what: str, rasters: Path, more: str = "") -> None:
-    """The median of five first runs each way, taken in turn."""
-    out, runs = work / "keeping", {"false": [], "true": []}
-    for keep in [*runs] * 5:
-        shutil.rmtree(out, ignore_errors=True)
-        settings = config(out, rasters, more)
-        text = settings.read_text().replace("[rasters]", f"[rasters]\nkeep_ndsi = {keep}")
-        settings.write_text(text)
-        runs[keep].append(snowmap("map", settings))
-    without, kept = (sorted(found)[2] for found in runs.values())
+    settings = config(out := work / "keeping", rasters, more)
+    text = settings.read_text()
+    texts = [text.replace("[rasters]", "[rasters]\nkeep_ndsi = false"), text]
+    without, kept = in_turn(settings, texts)
     ratio(f"{what}: keeping the NDSI / not", kept, without, most=1.25)
     share = _bytes(out / ".snowmap/ndsi") / _bytes(rasters)
     show("  The copies' size / the rasters'", f"{share:.2f}")

@@ -62,6 +62,16 @@ def repeated(out: Path, run: Callable[[], Run]) -> Run:
     return sorted(runs)[1]
 
 
+def in_turn(settings: Path, texts: list[str], times: int = 5) -> list[Run]:
+    """The median first `map` with each of a config's texts. They take turns, to share any noise."""
+    runs: dict[str, list[Run]] = {text: [] for text in texts}
+    for text in texts * times:
+        shutil.rmtree(settings.with_suffix(""), ignore_errors=True)
+        settings.write_text(text)
+        runs[text].append(snowmap("map", settings))
+    return [sorted(found)[times // 2] for found in runs.values()]
+
+
 def config(out: Path, rasters: Path, more: str = "") -> Path:
     """Write one beside its output folder."""
     path = out.with_suffix(".toml")
