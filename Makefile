@@ -4,16 +4,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 export REGION
+PHOTOS ?= data/$(REGION)/photos
+# The demo's own labels.csv is already complete.
+LABELS ?= data/$(REGION)/$(if $(filter demo,$(REGION)),my-labels,labels).csv
+export PHOTOS LABELS
 
-.PHONY: help calibrate map run season summaries covariates extract fetch region test lint wheels bench clean
+.PHONY: help label calibrate map run season summaries covariates extract fetch region test lint wheels bench clean
 
 help:
 	@echo "make calibrate | map | run | season | summaries | covariates | extract | fetch  [REGION=demo] [ARGS=...]"
+	@echo "make label  [REGION=demo] [PHOTOS=data/REGION/photos] [LABELS=data/REGION/labels.csv] [ARGS=...]"
 	@echo "make test | lint | wheels | bench | clean"
 
 calibrate map run season summaries covariates extract fetch: region $(VENV)/.installed
 	@test "$$REGION" != demo || test -f data/demo/demo.toml || $(BIN)/snowmap demo data/demo --quiet
 	@$(BIN)/snowmap $@ "configs/$$REGION.toml" $(ARGS)
+
+label: $(VENV)/.installed
+	@test "$$PHOTOS" != data/demo/photos || test -d "$$PHOTOS" || $(BIN)/snowmap demo data/demo --quiet
+	@$(BIN)/snowmap label "$$PHOTOS" --out "$$LABELS" $(ARGS)
 
 region:
 	@test -f "configs/$$REGION.toml" || { \

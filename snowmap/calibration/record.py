@@ -249,6 +249,8 @@ class LabelsUsed(Struct, frozen=True):
     months: list[int]
     exclude: list[str] | None = None  # the columns by which rows were left out
     unit: str | None = None
+    accepted: int = 0  # rows that were suggested from photos, and accepted
+    accepted_pairs: int = 0
 
 
 class Provenance(Struct, frozen=True):

@@ -172,6 +172,7 @@ def findings(
         _date_alone(calibration),
         _unlabelled(calibration, months),
         _satellites(calibration, satellites),
+        _accepted(calibration),
         caution(calibration),
     ]
     return [sentence for sentence in sentences if sentence]
@@ -193,6 +194,17 @@ def _threshold(calibration: CalibrationRecord) -> str:
         interval = between(best.threshold_ci)
         choice = f"would choose {best.threshold:g} (95% interval {interval})"
     return f"{rule} This threshold was fixed in the settings. The {pairs} {choice}."
+
+
+def _accepted(calibration: CalibrationRecord) -> str:
+    labels = calibration.labels
+    if not labels.accepted:
+        return ""
+    return (
+        f"Accepted suggestions make up {labels.accepted:,} of the {count(labels.rows, 'label')}, "
+        f"and {labels.accepted_pairs:,} of the {count(calibration.n, 'pair')}. They were "
+        "suggested from the photos alone, without NDSI."
+    )
 
 
 def _varying(calibration: CalibrationRecord) -> str:

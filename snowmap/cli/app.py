@@ -77,6 +77,38 @@ def demo(
 
 
 @app.command()
+def label(
+    photos: Annotated[Path, Argument(help="A folder with one folder for each camera.")],
+    out: Annotated[Path, Option(help="The CSV file of the labels.", metavar="FILE")],
+    cameras: Annotated[Path | None, Option(
+        help="A table of cameras, whose ids are looked for in the paths.", metavar="FILE"
+    )] = None,
+    suggest: Annotated[bool, Option(
+        "--suggest", help="Open no page. Learn from the labels, and write suggestions beside them."
+    )] = False,
+    port: Annotated[int, Option(
+        help="The page's port. Default: any free one.", min=0, max=65535, show_default=False,
+        metavar="N",
+    )] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    column: o.Column = None, date_format: o.DateFormat = None,
+    no_check_values: o.NoCheckValues = False, json: o.Json = False, quiet: o.Quiet = False,
+) -> None:
+    """Label snow in camera photos, on a page in your browser."""
+    names = o.columns(column)
+    with console("label", json, quiet) as progress:
+        from snowmap.labelling import command
+
+        settings = command.Settings(
+            photos, out, cameras, names, date_format, not no_check_values, progress
+        )
+        if not suggest:
+            command.open_page(settings, port, browser=not no_browser)
+        summary = command.suggest(settings)
+    show(summary, json, quiet)
+
+
+@app.command()
 def fetch(
     config: o.ConfigFile, start: o.Start = None, end: o.End = None, dry_run: o.DryRun = False,
     force: Annotated[bool, Option("--force", help="Bring back what was deleted, too.")] = False,

@@ -15,6 +15,7 @@ from snowmap.common.arrays import Array, FloatArray
 from snowmap.common.bands import NDSI, Band
 from snowmap.common.files import write_csv
 from snowmap.common.years import days_from
+from snowmap.demo.photos import simulated_photos
 from snowmap.demo.world import Land, make_land, simulate
 from snowmap.errors import OutputError
 from snowmap.incremental import File, Key
@@ -30,6 +31,8 @@ SNOW_FROM_MM = 4  # of snow water: less is patchy, and a camera calls it bare
 GRID = tile_grid(18, 2).crop(Window(2340, 880, 120, 170))
 _TILES = {"h18v02": Window(0, 0, 60, 170), "h18v03": Window(60, 0, 60, 170)}
 _CAMERAS = 40
+_WITH_PHOTOS = 1, 2, 3  # these cameras have photos, for the first winter
+_PHOTO_DAYS = 273
 _TAGS = {"SIMULATED": "Simulated by snowmap demo. This is not satellite data."}
 
 Writer = Callable[[Path], object]
@@ -44,7 +47,7 @@ def world(seed: int, first: date, last: date) -> tuple[Land, Iterator[tuple[Arra
 def write_demo(
     folder: str | Path, *, seed: int = 0, first: date = FIRST, last: date = LAST
 ) -> Path:
-    """Write a simulated region: rasters, cameras, labels, terrain and a config.
+    """Write a simulated region: rasters, cameras, labels, some photos, terrain and a config.
 
     Parameters
     ----------
@@ -90,11 +93,14 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
     exposure = np.exp(random.normal(0, 0.8, _CAMERAS))
     slips = np.r_[0.2, np.full(_CAMERAS - 1, 0.015)]
     labels: list[Any] = []
+    cover: dict[date, FloatArray] = {}  # the share of the ground that is white, at each camera
     for day, (water, codes) in zip(days_from(first, last), days, strict=True):
         for tile, window in _TILES.items():
             raster = _raster(codes[window.slices], GRID.crop(window), NDSI)
             yield f"ndsi/MOD10A1.A{day:%Y%j}.{tile}.simulated.tif", raster
         snow = (water[rows, cols] * exposure >= SNOW_FROM_MM) ^ (random.random(_CAMERAS) < slips)
+        if len(cover) < _PHOTO_DAYS:
+            cover[day] = 1 - 0.5 ** (water[rows, cols] * exposure / SNOW_FROM_MM)
         for name, label, luck in zip(names, snow, random.random(_CAMERAS), strict=True):
             if day.month not in (7, 8) and luck > 0.1:
                 labels.append([name, day, "" if luck > 0.99 else int(label)])
@@ -105,6 +111,10 @@ def _files(seed: int, first: date, last: date) -> Iterator[tuple[str, Writer]]:
     cameras = zip(names, lon, lat, habitat, strict=True)
     yield "cameras.csv", lambda path: write_csv(path, ["camera", "lon", "lat", "habitat"], cameras)
     yield "labels.csv", lambda path: write_csv(path, ["camera", "date", "snow"], labels)
+    for camera in _WITH_PHOTOS:
+        shares = {day: float(share[camera]) for day, share in cover.items()}
+        for name, photo in simulated_photos(np.random.default_rng([seed, 2, camera]), shares):
+            yield f"photos/{names[camera]}/{name}", partial(Path.write_bytes, data=photo)
     yield "canopy.tif", _raster(land.canopy * 100, GRID, Band("canopy", "canopy cover, percent"))
     metres = Band("elevation", "elevation, metres", "int16", -9999)
     yield "elevation.tif", _raster(land.elevation, GRID, metres)

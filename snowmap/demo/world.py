@@ -22,7 +22,7 @@ class Land:
     shade: Array  # positive on slopes that face north
 
 
-def _noise(random: np.random.Generator, shape: tuple[int, int], *scales: float) -> Array:
+def noise(random: np.random.Generator, shape: tuple[int, int], *scales: float) -> Array:
     """Smooth noise with detail at each scale, of unit variance. It wraps around at the edges."""
     field = sum(
         scale**1.9 * ndimage.gaussian_filter(random.standard_normal(shape), scale, mode="wrap")
@@ -32,12 +32,12 @@ def _noise(random: np.random.Generator, shape: tuple[int, int], *scales: float) 
 
 
 def make_land(random: np.random.Generator, shape: tuple[int, int]) -> Land:
-    hills = _noise(random, shape, 14, 6, 2.5, 1)
-    valleys = np.exp(-np.abs(_noise(random, shape, 16, 6)) * 4)
+    hills = noise(random, shape, 14, 6, 2.5, 1)
+    valleys = np.exp(-np.abs(noise(random, shape, 16, 6)) * 4)
     elevation = (900 + 260 * hills - 330 * valleys).clip(30, None)
     lake = ndimage.binary_opening(elevation < np.quantile(elevation, 0.035))
     tree_line = 1 / (1 + np.exp((elevation - 850) / 70))
-    canopy = (tree_line * (0.6 + 0.2 * _noise(random, shape, 3, 1))).clip(0, 0.9) * ~lake
+    canopy = (tree_line * (0.6 + 0.2 * noise(random, shape, 3, 1))).clip(0, 0.9) * ~lake
     return Land(elevation, canopy, lake, np.tanh(np.gradient(elevation, axis=0) / 40))
 
 
@@ -46,9 +46,9 @@ def simulate(
 ) -> Iterator[tuple[Array, Array]]:
     """Each day's snow water in millimetres, and its NDSI codes."""
     shape = land.lake.shape
-    sky = _noise(random, (384, 512), 22, 9, 3.5, 1.2)
-    grain = _noise(random, (384, 512), 0.7)
-    drift = (1 + 0.25 * _noise(random, shape, 3, 1)).clip(0.3, None) * land.elevation / 900
+    sky = noise(random, (384, 512), 22, 9, 3.5, 1.2)
+    grain = noise(random, (384, 512), 0.7)
+    drift = (1 + 0.25 * noise(random, shape, 3, 1)).clip(0.3, None) * land.elevation / 900
     water = np.zeros(shape, np.float32)
     warmth = storm = 0.0
 

@@ -120,6 +120,8 @@ def choose_threshold(
             "rows": len(joined.rows),
             "used": len(joined.rows) - sum(joined.counts.values()),
             "dropped": joined.counts,
+            "accepted": joined.rows["accepted"].sum(),
+            "accepted_pairs": frame["accepted"].sum(),
             "exclude": labels and list(labels.exclude),
             "snow_from": labels and labels.stated_snow_from,
             "unit": next(iter(fieldwork.labels.units), None),
@@ -186,6 +188,8 @@ def _announce(summary: Summary, config: Config, result: Calibrated) -> None:
 
 def _pairs_table(frame: pd.DataFrame, cameras: Cameras | None, kept: list[str]) -> pd.DataFrame:
     table = frame[PAIRS_COLUMNS].astype({"snow": int, "ndsi": int}).reset_index(drop=True)
+    if frame["accepted"].any():  # so that a calibration from this table still counts them
+        table["source"] = np.where(frame["accepted"], "accepted", "")
     for name in kept:
         if name.casefold() not in table.columns.str.casefold():
             table[name] = users_column(name, frame, cameras).to_numpy(object)

@@ -1,8 +1,9 @@
 """Where each camera stood, and when."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from snowmap.common.vectors import read_points
 from snowmap.config import CameraSettings
 from snowmap.errors import InputError
 from snowmap.tables.camtrap import bad_clocks, position_errors
-from snowmap.tables.columns import Columns
+from snowmap.tables.columns import Columns, those_in
 from snowmap.tables.dates import EARLIEST, read_times
 from snowmap.tables.packages import DESCRIPTOR, package_of
 from snowmap.tables.positions import ONE_SPOT_METRES, flatten, metres_apart, positions
@@ -80,19 +81,45 @@ def match_names(column: pd.Series, known: Sequence[str]) -> Array:
     for name in known:
         ambiguous = spellings.get(folded(name), name) != name
         spellings[folded(name)] = None if ambiguous else name
-    return each(column, lambda ids: np.array([spellings.get(folded(i)) or i for i in ids], object))
+
+    def spelled(name: str) -> str:
+        # An apostrophe is put before an id that a spreadsheet would take for a formula.
+        return spellings.get(folded(name)) or spellings.get(folded(name).removeprefix("'")) or name
+
+    return each(column, lambda ids: np.array([*map(spelled, ids)], object))
 
 
 def read_cameras(settings: CameraSettings, timezone: str | None = None) -> Cameras:
     """Read a camera file. `timezone` is the labels', so that both count the same days."""
+    found = _read(settings)
+    if isinstance(found, Table):
+        return cameras_in(found, settings, timezone)
+    return cameras_of(found, settings, timezone)
+
+
+def read_camera_ids(path: Path, given: Mapping[str, str]) -> list[str]:
+    """The ids in a camera file, which needs no positions for this."""
+    found = _read(CameraSettings(path=path))
+    table = found if isinstance(found, Table) else flatten(found, str(path))[0]
+    columns = _columns(table, those_in(table.cells.columns, given), "label")
+    return [name for name in table.cells[columns.need("camera")].unique() if name]
+
+
+def _read(settings: CameraSettings) -> Any:
+    """A `Table`, or else a GeoDataFrame of points."""
     path = settings.path
     if (path.is_dir() or path.name == DESCRIPTOR) and (package := package_of(path)):
         path = package.tables["deployments"]
     if path.suffix.lower() in TABLES:
-        table = read_table(path, settings.columns.values(), settings.sheet, "x")
-        return cameras_in(table, settings, timezone)
+        return read_table(path, settings.columns.values(), settings.sheet, "x")
     frame = read_points(path, settings.sheet, 'Choose one with sheet = "..." under [cameras].')
-    return cameras_of(frame.dropna(axis=1, how="all"), settings, timezone)
+    return frame.dropna(axis=1, how="all")
+
+
+def _columns(table: Table, given: Mapping[str, str], section: str) -> Columns:
+    is_camtrap_dp = {"deploymentID", "deploymentStart"} <= set(table.cells)
+    usual = {"camera": "deploymentID"} if is_camtrap_dp else {}
+    return Columns(table.source, table.cells.columns, {**usual, **given}, section)
 
 
 def cameras_of(frame: Any, settings: CameraSettings, timezone: str | None = None) -> Cameras:
@@ -104,9 +131,7 @@ def cameras_of(frame: Any, settings: CameraSettings, timezone: str | None = None
 
 def cameras_in(table: Table, settings: CameraSettings, timezone: str | None) -> Cameras:
     given = {str(role): name for role, name in settings.columns.items()}
-    if {"deploymentID", "deploymentStart"} <= set(table.cells):  # Camtrap DP
-        given.setdefault("camera", "deploymentID")
-    columns = Columns(table.source, table.cells.columns, given, "cameras")
+    columns = _columns(table, given, "cameras")
     camera = table.cells[columns.need("camera")].to_numpy(object)
     lon, lat = positions(table, columns, settings.crs)
     sites = pd.DataFrame({"camera": camera, "lon": lon, "lat": lat}, table.cells.index)

@@ -1,7 +1,7 @@
 """Find a table's columns by their names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from snowmap.errors import InputError, some
@@ -53,8 +53,14 @@ def is_coordinate(name: str) -> bool:
 
 
 def where_to_set(section: str) -> str:
-    """Where a table's settings are given. Points for `sample` have no section."""
-    return "in the command's options" if section == "points" else f"under [{section}]"
+    """Where a table's settings are given. The tables of `sample` and `label` have no section."""
+    return "in the command's options" if section in ("points", "label") else f"under [{section}]"
+
+
+def those_in(names: Iterable[str], given: Mapping[str, str]) -> dict[str, str]:
+    """Of the names given for several tables at once, those that one table has."""
+    present = {name.casefold() for name in names}
+    return {role: name for role, name in given.items() if name.casefold() in present}
 
 
 class Columns:
@@ -119,6 +125,8 @@ class Columns:
 
     def _remedy(self, role: str) -> str:
         flag = f'--column {role}="..."'
+        if self.section == "label":
+            return f"Say which with {flag}."
         if self.section == "points":
             return f"Say which with {flag} (in Python: columns=)."
         also = f" (without a config: {flag})" if self.section == "labels" else ""

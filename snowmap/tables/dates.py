@@ -145,7 +145,7 @@ def read_times(
     filled = np.array([text not in _NO_DATE for text in texts], bool)
     parts = [_split(text) for text in texts]
     where = where_to_set(section)
-    if section in ("labels", "points"):
+    if section in ("labels", "points", "label"):
         where += " (--date-format)"
     if date_format:
         stated = [

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from snowmap.common.arrays import BoolArray
 from snowmap.common.products import Product, instrument_in, product_in, rank_of
 from snowmap.config import LabelSettings
 from snowmap.errors import InputError, some
@@ -35,7 +36,7 @@ _DEPTH_UNIT = re.compile(r"(?<![a-z])(cm|mm|m|in)\W*(start of day values)?$")
 
 @dataclass
 class Labels:
-    # file, row, camera, date, raw_label, amount, excluded, lon, lat; perhaps ndsi and rank
+    # file, row, camera, date, raw_label, amount, excluded, accepted, lon, lat; maybe ndsi and rank
     rows: pd.DataFrame
     products: dict[Product, str] = field(default_factory=dict)  # with a file of each
     notes: list[str] = field(default_factory=list)
@@ -121,6 +122,7 @@ def _rows(
         )
     rows["camera"] = match_names(pd.Series("", cells.index) if ids is None else ids, known)
     rows["excluded"] = _excluded(columns, cells, settings)
+    rows["accepted"] = _accepted(cells)
 
     time = columns.find("date") if ndsi else columns.need("date")
     if time:
@@ -201,6 +203,12 @@ def _without_snowfall(table: Table, columns: Columns) -> Columns:
         f'{table.source}: "{name}" is the day\'s snowfall, so snow that lies from earlier days '
         f"would count as bare ground.\n{remedy}"
     )
+
+
+def _accepted(cells: pd.DataFrame) -> BoolArray:
+    """The rows that `snowmap label` suggested, and that the user accepted."""
+    sources = [column for name, column in cells.items() if name.casefold() == "source"]
+    return matches(sources[0], ["accepted"]) if sources else np.zeros(len(cells), bool)
 
 
 def _excluded(columns: Columns, cells: pd.DataFrame, settings: LabelSettings) -> pd.Series:

@@ -62,7 +62,11 @@ def read_table(
     names = {name.strip().casefold() for name in named}
     if workbook:
         return _tidy(path, *_read_workbook(path, names, sheet, role))
-    text = read_text(path)
+    return table_in(path, read_text(path), names, role)
+
+
+def table_in(path: Path, text: str, names: set[str], role: str = "snow") -> Table:
+    """Read the text of a CSV file. `names` are names in its header, in lower case."""
     if text.count("\n") > MAX_ROWS:
         raise _too_large(path, f"{MAX_ROWS:,} rows")
     if "\0" in text:

@@ -1,0 +1,155 @@
+"""Get each answer into labels.csv, without losing it and without overwriting anyone's change.
+
+An answer is first kept in a file of our own. It waits there while labels.csv cannot be written.
+It stays there afterwards, to tell when a spreadsheet has saved an old copy over it.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import DecodeError, Struct, msgpack
+
+from snowmap.errors import InputError, SnowmapError
+from snowmap.labelling.label_file import Key, Label, LabelFile
+from snowmap.labelling.storage import replace_file, state_folder
+
+_NO_LABEL = Label()
+
+
+class Answer(Struct, array_like=True, gc=False):
+    camera: str  # as it is spelled in the file
+    label: Label
+    replaces: str | None  # the cover that the file had, or None once the answer has been written
+
+
+class ChangedElsewhere(Exception):
+    """A day no longer has the label that the user was looking at."""
+
+
+class Answers:
+    def __init__(self, file: LabelFile) -> None:
+        self.file = file
+        self.problem = ""  # why labels.csv could not be read or written
+        self.are_kept = True  # whether our own file holds all that is waiting
+        self._path = state_folder(file.path) / "answers"
+        self._answers = _load(self._path)
+        self.waiting = {key for key, one in self._answers.items() if one.replaces is not None}
+        self.overwritten: set[Key] = set()  # the file has something else than the answer
+        self._history: list[tuple[str, dict[Key, Label], dict[Key, str]]] = []
+        self._has_changed = False
+        self._compare()
+
+    def label(self, key: Key) -> Label:
+        if key in self.waiting:
+            return self._answers[key].label
+        return self._written(key)
+
+    def give(self, camera: str, labels: Mapping[Key, Label], seen: Mapping[Key, str]) -> int:
+        """Label days that still have the covers which were `seen`. Returns a number for `undo`."""
+        if any(self.label(key).cover != cover for key, cover in seen.items()):
+            raise ChangedElsewhere
+        before = {key: self.label(key) for key in labels}
+        self._history.append((camera, before, {key: labels[key].cover for key in labels}))
+        for key, label in labels.items():
+            self._wait(key, camera, label)
+        self.save()
+        return len(self._history) - 1
+
+    def undo(self, number: int) -> None:
+        self.give(*self._history[number])
+
+    def restore_overwritten(self) -> None:
+        for key in list(self.overwritten):
+            answer = self._answers[key]
+            self._wait(key, answer.camera, answer.label)
+        self.save()
+
+    def forget_overwritten(self) -> None:
+        while self.overwritten:
+            del self._answers[self.overwritten.pop()]
+        self._has_changed = True
+        self.save()
+
+    def describe(self, keys: list[Key]) -> list[str]:
+        return [f"{self._answers[key].camera} on {key[1]}" for key in keys]
+
+    def take_in_changes(self) -> None:
+        """Read labels.csv again if it has changed. `save` says why, if that fails."""
+        with suppress(SnowmapError, OSError):
+            self._refresh()
+
+    def save(self) -> None:
+        """Write the answers that are waiting, or else say why not in `problem`."""
+        self.keep()
+        try:
+            self._refresh()
+            if self.waiting:
+                self._write()
+            self.problem = ""
+        except SnowmapError as error:
+            self.problem = str(error)
+        except OSError as error:
+            self.problem = (
+                f"{self.file.path.name}: {error.strerror}. If it is open in another program, "
+                "close it there. Otherwise check its permissions and the disk's free space."
+            )
+
+    def keep(self) -> None:
+        if self._has_changed:
+            self.are_kept = False
+            with suppress(OSError):
+                replace_file(self._path, msgpack.encode(list(self._answers.items())))
+                self._has_changed, self.are_kept = False, True
+
+    def _refresh(self) -> None:
+        if self.file.refresh():
+            self._compare()
+
+    def _written(self, key: Key) -> Label:
+        return self.file.labels.get(key, _NO_LABEL)
+
+    def _wait(self, key: Key, camera: str, label: Label) -> None:
+        self._answers[key] = Answer(camera, label, self._written(key).cover)
+        self.waiting.add(key)
+        self.overwritten.discard(key)
+        self._has_changed = True
+
+    def _write(self) -> None:
+        answers = {key: self._answers[key] for key in sorted(self.waiting)}
+        self.file.check_cover_is_ours()
+        self.file.write(
+            {key: answer.label for key, answer in answers.items()},
+            {key: answer.camera for key, answer in answers.items()},
+        )
+        for key, answer in answers.items():
+            answer.replaces = None
+            if not answer.label.cover:
+                del self._answers[key]
+        self.waiting.clear()
+        self._has_changed = True
+
+    def _compare(self) -> None:
+        """Find the answers that the file contradicts. The user decides about those."""
+        for key in list(self.waiting):
+            if self._written(key).cover != self._answers[key].replaces:
+                self._answers[key].replaces = None
+                self.waiting.remove(key)
+                self._has_changed = True
+        self.overwritten = {
+            key
+            for key, answer in self._answers.items()
+            if key not in self.waiting and answer.label.cover != self._written(key).cover
+        }
+
+
+def _load(path: Path) -> dict[Key, Answer]:
+    if not path.exists():
+        return {}
+    try:
+        return dict(msgpack.decode(path.read_bytes(), type=list[tuple[Key, Answer]]))
+    except (DecodeError, UnicodeError):
+        raise InputError(
+            f"{path}: this file is damaged.\n"
+            "Delete it. Only answers that had not yet reached the labels' file are lost."
+        ) from None
