@@ -13,6 +13,7 @@ from benchmarks import (
     ground,
     growth,
     keeping,
+    labelling,
     speed,
     statistics,
     zeros,
@@ -40,6 +41,9 @@ ALL = [
     by_pixel.pixel_errors,
     by_pixel.pixel_speed,
     zeros.zeros,
+    labelling.suggestions,
+    labelling.photo_page,
+    labelling.photo_index,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in ALL}
 if sys.argv[1:] and not by_name.keys() >= set(sys.argv[1:]):

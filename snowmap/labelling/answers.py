@@ -71,6 +71,10 @@ class Answers:
         self._has_changed = True
         self.save()
 
+    @property
+    def last_camera(self) -> str | None:
+        return next((answer.camera for answer in reversed(self._answers.values())), None)
+
     def describe(self, keys: list[Key]) -> list[str]:
         return [f"{self._answers[key].camera} on {key[1]}" for key in keys]
 
@@ -110,6 +114,7 @@ class Answers:
         return self.file.labels.get(key, _NO_LABEL)
 
     def _wait(self, key: Key, camera: str, label: Label) -> None:
+        self._answers.pop(key, None)  # so that the latest answer comes last
         self._answers[key] = Answer(camera, label, self._written(key).cover)
         self.waiting.add(key)
         self.overwritten.discard(key)

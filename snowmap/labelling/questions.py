@@ -11,6 +11,10 @@ def confidence(probability: float) -> float:
     return max(probability, 1 - probability)
 
 
+def is_doubtful(probability: float) -> bool:
+    return confidence(probability) < _DOUBTFUL
+
+
 def questions(
     dates: Sequence[str], unlabelled: set[str], probabilities: Mapping[str, float]
 ) -> list[str]:
@@ -31,6 +35,4 @@ def questions(
 
 def is_worth_asking(answers: int, probabilities: Mapping[str, float]) -> bool:
     """Whether another answer would help more than a look through the calendar."""
-    return answers < _ENOUGH_ANSWERS or any(
-        confidence(p) < _DOUBTFUL for p in probabilities.values()
-    )
+    return answers < _ENOUGH_ANSWERS or any(map(is_doubtful, probabilities.values()))

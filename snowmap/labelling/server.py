@@ -80,6 +80,11 @@ def create_app(study: Study, answers: Answers, lock: Lock, secret: str, port: in
     def enlarged(number: int) -> Response:
         return Response(study.enlarged(views.photos[number]), mimetype="image/jpeg")
 
+    @app.get(f"{base}/start")
+    def start() -> Response:
+        with lock:
+            return _json(views.first_camera())
+
     @app.get(f"{base}/cameras/<int:camera>")
     def calendar(camera: int) -> Response:
         with lock:

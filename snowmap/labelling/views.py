@@ -6,7 +6,7 @@ from snowmap.errors import count, some
 from snowmap.labelling.answers import Answers
 from snowmap.labelling.cameras import left_out_notes
 from snowmap.labelling.index import Photo
-from snowmap.labelling.questions import confidence, is_worth_asking, questions
+from snowmap.labelling.questions import is_doubtful, is_worth_asking, questions
 from snowmap.labelling.study import Study
 
 Json = dict[str, Any]
@@ -18,6 +18,13 @@ class Views:
         days = (photos for camera in study.cameras.values() for photos in camera.values())
         self.photos = [photo for photos in days for photo in photos]
         self._numbers = {photo.path: number for number, photo in enumerate(self.photos)}
+
+    def first_camera(self) -> int:
+        """The camera to open: the one that was last worked on, or else the first with work left."""
+        cameras = [self._progress(name) for name in self._study.cameras]
+        unfinished = [n for n, camera in enumerate(cameras) if camera["labelled"] < camera["days"]]
+        last = [n for n in unfinished if cameras[n]["name"] == self._answers.last_camera]
+        return [*last, *unfinished, 0][0]
 
     def camera(self, name: str) -> Json:
         """One camera's calendar, and all else that the page shows."""
@@ -56,7 +63,7 @@ class Views:
         }
         if probability is not None:
             day["suggestion"] = "snow" if probability > 0.5 else "bare"
-            day["confidence"] = round(confidence(probability), 3)
+            day["isDoubtful"] = is_doubtful(probability)
         return day
 
     def _photo(self, photo: Photo) -> Json:

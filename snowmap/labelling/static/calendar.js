@@ -4,27 +4,42 @@ import { $, dayAndMonth, element, longDate, monthName, setText, stateInWords } f
 
 const FULL_MONTH = 8; // a month with fewer days of photos shares its rows with its neighbours
 const grid = $("#calendar");
+const COLUMNS = [16, 11, 8, 5, 4, 3, 2]; // a month nearly fills its last row with these
+let size = COLUMNS.findIndex((columns) => grid.clientWidth / columns >= 72 || columns === 2);
 let cells = [];
+zoom(0);
 
 export function build(days) {
-  const months = Map.groupBy(days, (day) => day.date.slice(0, 7));
-  const parts = [];
-  let heading = "";
   cells = [];
-  for (const [month, itsDays] of months) {
-    const isFull = itsDays.length >= FULL_MONTH;
-    const title = isFull ? monthName(month) : month.slice(0, 4);
-    if (title !== heading) parts.push(element("h3", { role: "presentation" }, (heading = title)));
-    let next = Number(itsDays[0].date.slice(8));
-    for (const day of itsDays) {
-      const number = Number(day.date.slice(8));
-      if (isFull && number > next) parts.push(gap(next, number - 1));
-      parts.push(cell(isFull ? number : dayAndMonth(day.date)));
-      next = number + 1;
-    }
-  }
-  grid.replaceChildren(...parts);
+  grid.replaceChildren(...blocks(days).flatMap(({ isFull, days }) => (isFull ? fullMonth(days) : sparseMonths(days))));
   grid.scrollTop = 0;
+}
+
+function blocks(days) {
+  const months = new Map(days.map((day) => [day.date.slice(0, 7), []]));
+  for (const day of days) months.get(day.date.slice(0, 7)).push(day);
+  const found = [];
+  for (const month of months.values()) {
+    const isFull = month.length >= FULL_MONTH;
+    if (!isFull && found.at(-1)?.isFull === false) found.at(-1).days.push(...month);
+    else found.push({ isFull, days: month });
+  }
+  return found;
+}
+
+const heading = (text) => element("h3", { role: "presentation" }, text);
+
+function fullMonth(days) {
+  const numbers = days.map((day) => Number(day.date.slice(8)));
+  const withGap = (number, n) => (number > numbers[n - 1] + 1 ? [gap(numbers[n - 1] + 1, number - 1), cell(number)] : [cell(number)]);
+  return [heading(monthName(days[0].date)), ...numbers.flatMap(withGap)];
+}
+
+function sparseMonths(days) {
+  const names = new Set([days[0], days.at(-1)].map((day) => monthName(day.date)));
+  const startsYear = (day, n) => n > 0 && day.date.slice(0, 4) !== days[n - 1].date.slice(0, 4);
+  const dates = days.map((day, n) => dayAndMonth(day.date) + (startsYear(day, n) ? ` ${day.date.slice(0, 4)}` : ""));
+  return [heading([...names].join(" to ")), ...dates.map(cell)];
 }
 
 function gap(first, last) {
@@ -58,7 +73,7 @@ export function update(days) {
 
 function tagOf(day) {
   if (day.cover) return (day.accepted ? "✓ " : "") + day.cover[0].toUpperCase() + day.cover.slice(1);
-  if (day.suggestion) return `${day.suggestion}?`;
+  if (day.suggestion) return `${day.suggestion}${day.isDoubtful ? "???" : "?"}`;
   if (!day.photo) return "unreadable";
   return day.photo.infrared ? "infrared" : "";
 }
@@ -101,7 +116,8 @@ export function inNextRow(place, direction) {
   return cells.indexOf(row.reduce((best, cell) => (distance(cell) < distance(best) ? cell : best)));
 }
 
-export function zoom(factor) {
-  const width = parseFloat(getComputedStyle(grid).getPropertyValue("--thumbnail")) * factor;
-  grid.style.setProperty("--thumbnail", `${Math.min(320, Math.max(64, width))}px`);
+// A step of +1 gives larger thumbnails, and so fewer columns.
+export function zoom(step) {
+  size = Math.min(Math.max(size + step, 0), COLUMNS.length - 1);
+  grid.style.setProperty("--columns", COLUMNS[size]);
 }

@@ -21,6 +21,7 @@ const history = [];
 // Showing
 
 const isEnlarged = () => document.body.classList.contains("enlarged");
+const isSure = (day) => day.suggestion && !day.isDoubtful;
 const say = (message) => setText($("#status"), message);
 
 function selection() {
@@ -28,10 +29,12 @@ function selection() {
   return Array.from({ length: Math.abs(current - anchor) + 1 }, (_, n) => first + n);
 }
 
+// Doubtful suggestions are accepted only in a range that the user has selected.
 function acceptable() {
   const visible = isEnlarged() ? [current] : [...calendar.onScreen()];
   const selected = new Set(selection());
-  return visible.filter((place) => view.days[place].suggestion && (anchor === current || selected.has(place)));
+  const isMeant = (place) => (selected.size > 1 ? selected.has(place) : !view.days[place].isDoubtful);
+  return visible.filter((place) => view.days[place].suggestion && isMeant(place));
 }
 
 const showAcceptable = () => view && panels.showAcceptable(acceptable().length, anchor !== current);
@@ -96,7 +99,7 @@ function ask(date) {
 
 // On to the next question or, when there have been enough, to the first day that is still open.
 function carryOn() {
-  const suggested = view.days.findIndex((day) => day.suggestion);
+  const suggested = view.days.findIndex(isSure);
   if (view.questions.length && (view.asks || suggested < 0)) ask(view.questions[0]);
   else if (suggested >= 0) moveTo(suggested, { block: "start" });
   else moveTo(current);
@@ -107,7 +110,6 @@ async function openCamera(number) {
   camera = number;
   current = anchor = 0;
   chosenPhoto = null;
-  sessionStorage.setItem("camera", view.cameras[number].name);
   calendar.build(view.days);
   showView();
   $("#cameras").children[number].scrollIntoView({ block: "nearest" });
@@ -118,6 +120,7 @@ async function openCamera(number) {
 // Days that only have a suggestion are selected as far as the user can see them.
 async function selectToChange() {
   const classOf = (day) => day.cover || day.suggestion;
+  enlarge(false);
   calendar.scrollTo(current, "start");
   await calendar.loaded();
   const [start, visible] = [classOf(view.days[anchor]), calendar.onScreen()];
@@ -144,7 +147,7 @@ async function stepPhoto(step) {
 
 function enlarge(wanted) {
   document.body.classList.toggle("enlarged", wanted);
-  setText($("#size"), wanted ? "Back to the calendar" : "Enlarge");
+  setText($("#size"), wanted ? "Calendar" : "Enlarge");
   showAcceptable();
 }
 
@@ -181,9 +184,9 @@ async function label(cover) {
 
 async function accept() {
   const places = acceptable();
-  if (!places.length) return say("There is no suggestion on the screen.");
+  if (!places.length) return say("There is nothing to accept on the screen. Answer the doubtful days, or select them first.");
   await save(places, (day) => day.suggestion, () => true, `Accepted ${count(places.length, "suggestion")}`);
-  const next = view.days.findIndex((day, place) => day.suggestion && place > places.at(-1));
+  const next = view.days.findIndex((day, place) => isSure(day) && place > places.at(-1));
   if (next >= 0) moveTo(next, { block: "start" });
   else carryOn();
 }
@@ -204,8 +207,8 @@ function nextQuestion() {
   if (questions.length) ask(questions[next % questions.length]);
 }
 
-function zoom(factor) {
-  calendar.zoom(factor);
+function zoom(step) {
+  calendar.zoom(step);
   calendar.scrollTo(current);
   showAcceptable();
 }
@@ -224,8 +227,8 @@ const COMMANDS = {
   later: () => stepPhoto(1),
   enlarge: () => enlarge(!isEnlarged()),
   escape: () => (isEnlarged() ? enlarge(false) : moveTo(current)),
-  larger: () => zoom(1.25),
-  smaller: () => zoom(0.8),
+  larger: () => zoom(1),
+  smaller: () => zoom(-1),
   nextCamera: () => openCamera((camera + 1) % view.cameras.length),
   previousCamera: () => openCamera((camera || view.cameras.length) - 1),
   restore: () => change("overwritten/restore"),
@@ -296,10 +299,7 @@ window.addEventListener("resize", showAcceptable);
 window.addEventListener("beforeunload", (event) => lostAnswer === NOT_SAVED && waiting && event.preventDefault());
 
 run(async () => {
-  const { cameras } = await get("cameras/0");
-  const last = cameras.findIndex(({ name }) => name === sessionStorage.getItem("camera"));
-  const unfinished = cameras.findIndex(({ days, labelled }) => labelled < days);
-  await openCamera([last, unfinished, 0].find((number) => number >= 0));
+  await openCamera(await get("start"));
   $("#calendar").focus({ preventScroll: true });
   // This shows another tab's answers, and says when saving stops or starts working.
   setInterval(() => document.hidden || waiting || run(refresh), 3000);

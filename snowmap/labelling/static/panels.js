@@ -38,8 +38,9 @@ export function showAlerts(problem, overwritten) {
 
 export function showSelection(selected, day, photo) {
   const [first, last] = [selected[0], selected.at(-1)].map(({ date }) => longDate(date));
-  const heading = selected.length > 1 ? `${count(selected.length, "day")}: ${first} to ${last}` : `${first}: ${stateInWords(day)}`;
-  setText($("#selection"), heading);
+  const [heading, detail] = $("#selection").children;
+  setText(heading, selected.length > 1 ? count(selected.length, "day") : first);
+  setText(detail, selected.length > 1 ? `${first} to ${last}` : stateInWords(day));
   for (const button of $("#classes").children) {
     button.ariaPressed = selected.every(({ cover }) => cover === button.dataset.command);
   }
@@ -65,9 +66,9 @@ function showPhoto(photo, day) {
 }
 
 export function showAcceptable(number, inSelection) {
-  const where = inSelection ? "selected" : "on the screen";
+  const which = inSelection ? count(number, "selected suggestion") : `${count(number, "suggestion")} on the screen`;
   $("#accept").disabled = !number;
-  setText($("#accept span"), number ? `Accept the ${count(number, "suggestion")} ${where}` : "Accept the suggestions on the screen");
+  setText($("#accept span"), number ? `Accept ${which}` : "Accept the suggestions on the screen");
 }
 
 export function adviceFor(view, isAsking) {
@@ -77,7 +78,9 @@ export function adviceFor(view, isAsking) {
   if (!open.length) return "Every day of every camera has a label. You can close this page, and stop snowmap with Ctrl+C in its terminal.";
   if (view.toExamine) return `snowmap is looking at the photos, with ${count(view.toExamine, "day")} to go. You can already give labels.`;
   if (isAsking) return "How much of the ground has snow on the selected day? Press 1, 2, 3 or 4. After about ten answers, most suggestions are right.";
-  if (view.asks) return "Label any days that you like. Press N to go to the day whose answer would help the suggestions most.";
-  if (open.some((day) => day.suggestion)) return "Look through the suggestions on the screen, and correct any that are wrong or patchy. Then press A to accept the rest.";
+  if (open.some((day) => day.suggestion)) {
+    const more = view.asks ? " Press N to answer the doubtful days." : "";
+    return `Look through the suggestions on the screen, and correct any that are wrong or patchy. Then press A to accept the rest.${more}`;
+  }
   return `There is no suggestion for the remaining ${count(open.length, "day")}. Suggestions need a colour photo, and answers both with and without snow. Press N to go to one.`;
 }

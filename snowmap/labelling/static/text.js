@@ -25,7 +25,7 @@ export const monthName = dateFormat({ month: "long", year: "numeric" });
 export const dayAndMonth = dateFormat({ day: "numeric", month: "short" });
 
 export function stateInWords(day) {
-  if (day.cover) return day.accepted ? `${day.cover}, an accepted suggestion` : day.cover;
-  if (day.suggestion) return `no label, ${day.suggestion} is suggested`;
-  return "no label";
+  if (day.cover) return day.accepted ? `Accepted as ${day.cover}` : `Labelled ${day.cover}`;
+  if (!day.suggestion) return "No label";
+  return `No label. The suggestion is ${day.suggestion}${day.isDoubtful ? ", with doubt" : ""}.`;
 }
