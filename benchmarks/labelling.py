@@ -89,7 +89,7 @@ def photo_index(work: Path) -> None:
         show("Open them again", f"{again.seconds:.1f} s", "under 5 s", again.seconds < 5)
         page.goto(address)
         require(page.locator("#cameras li").nth(99).inner_text().endswith("250 days"), "few days")
-        page.wait_for_selector(".suggested")
+        page.wait_for_selector("#calendar .suggested")
         _time_answers(page, "An answer, beside 24,750 labels")
         memory("Memory with 100,000 photos", Run(again.seconds, _megabytes(process)), 500)
 
@@ -115,7 +115,7 @@ def photo_page(work: Path) -> None:
             seconds = time.perf_counter() - started
             what = f"A winter of {len(bare) / 1000:.0f} kB photos on screen, from the command"
             show(what, f"{seconds:.1f} s", "under 5 s", seconds < 5)
-            page.wait_for_selector(".suggested")
+            page.wait_for_selector("#calendar .suggested")
             seconds = time.perf_counter() - started
             show("Its first suggestions", f"{seconds:.1f} s")
             _time_answers(page, "An answer")
@@ -148,7 +148,7 @@ def _template(snow: float, size: tuple[int, int], mode: str = "RGB") -> bytes:
     random = np.random.default_rng(0)
     *_, (_, photo) = simulated_photos(random, {FIRST_DAY: snow})
     pixels = np.asarray(Image.open(BytesIO(photo)).resize(size).convert(mode).convert("RGB"))
-    noisy = (pixels + random.normal(0, 8, (*pixels.shape[:2], 1))).clip(0, 255).astype(np.uint8)
+    noisy = (pixels + random.normal(0, 11, (*pixels.shape[:2], 1))).clip(0, 255).astype(np.uint8)
     tag, exif = ExifTags.Base, Image.Exif()
     exif.update({tag.Make: "SIMULATED", tag.Model: "TRAP", tag.DateTime: STAMP.decode()})
     exif.get_ifd(ExifTags.IFD.Exif).update(

@@ -57,8 +57,8 @@ class _View:
         withered = (1 + np.cos(2 * np.pi * day.timetuple().tm_yday / 365)) / 2
         scene = Image.blend(self.summer, self.winter, withered)
         scene.paste(self.snowy, mask=Image.fromarray(self.height < share))
-        warmth = random.normal(0, 0.06)  # from blue shade to yellow sun
-        light = random.uniform(0.7, 1.1) * np.array([1 + warmth, 1, 1 - warmth])
+        warmth = random.normal(-0.01, 0.025)  # from blue shade to yellow sun
+        light = random.uniform(0.78, 1.06) * np.array([1 + warmth, 1, 1 - warmth])
         return scene.point(np.outer(light, range(256)).clip(0, 255).astype(int).ravel().tolist())
 
 

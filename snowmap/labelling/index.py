@@ -35,7 +35,7 @@ class Index:
         self.photos: dict[str, Photo] = {}
         self.left_out: dict[str, str] = {}  # the reason, by path
         self.other_files: Counter[str] = Counter()  # by suffix
-        self.has_changed = False
+        self.changes = self._saved_changes = 0  # counted, since threads add to them during a save
         self._cache = state / _CACHE
 
     def scan(self, progress: Progress) -> None:
@@ -46,8 +46,9 @@ class Index:
             else:
                 new[path] = stamp
         if new:
-            self.has_changed = True
+            self.changes += 1
             self._read_headers(new, progress)
+            self.save()
 
     def _read_headers(self, stamps: dict[str, tuple[int, int]], progress: Progress) -> None:
         # Many cameras write slightly faulty EXIF, and Pillow would say so for each photo.
@@ -104,8 +105,8 @@ class Index:
 
     def save(self) -> None:
         """Keep what has been read. If that fails, the next start is only slower."""
-        if self.has_changed:
-            self.has_changed = False
+        if (changes := self.changes) != self._saved_changes:
             with suppress(OSError):
                 self._cache.parent.mkdir(parents=True, exist_ok=True)
                 replace_file(self._cache, msgpack.encode(list(self.photos.values())))
+                self._saved_changes = changes

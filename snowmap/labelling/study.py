@@ -74,7 +74,7 @@ class Study:
         if (photo := self.index.photos[path]).measures is None:
             measures = pictures.measure(picture)
             photo.measures = b"" if measures is None else measures.astype(_MEASURES).tobytes()
-            self.index.has_changed = True
+            self.index.changes += 1
         return pictures.as_jpeg(picture)
 
     def to_examine(self, camera: str) -> list[Day]:
