@@ -55,6 +55,19 @@ def data():
 
 
 @pytest.fixture
+def browser():
+    names = "chromium", "chromium-browser", "google-chrome"
+    chromium = next(filter(None, map(shutil.which, names)), None)
+    if not chromium and not SHARED.exists():
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
 def region(tmp_path, request):
     return Region(tmp_path, keep_ndsi=not request.node.get_closest_marker("frozen"))
 

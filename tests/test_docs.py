@@ -11,6 +11,7 @@ from pathlib import Path
 import nbclient
 import nbformat
 import pytest
+from PIL import ExifTags, Image
 
 import snowmap
 from snowmap import pipeline
@@ -190,3 +191,11 @@ def test_notebooks_run(path, tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)
     assert [output["text"] for output in outputs if output["output_type"] == "stream"] == []
+
+
+def test_make_label_opens_the_demos_simulated_photos(clone, demo):
+    shutil.copytree(demo.parent / "photos", clone / "data/demo/photos")
+    photo = Image.open(next(clone.glob("data/demo/photos/simulated-02/**/*.JPG")))
+    assert "Simulated" in photo.getexif()[ExifTags.Base.ImageDescription]
+    result = shell("make label ARGS=--suggest", clone)
+    assert "from 3 cameras" in result.stdout and "my-labels.suggested.csv" in result.stdout

@@ -28,6 +28,10 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-")
 
 
 def read_text(path: Path) -> str:
+    return text_and_encoding(path)[0]
+
+
+def text_and_encoding(path: Path) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(
@@ -41,7 +45,8 @@ def read_text(path: Path) -> str:
             f"{path}: its encoding is not UTF-8, UTF-16 or Windows-1252, or it is not text.\n"
             'Save it with the encoding UTF-8. In Excel, choose "CSV UTF-8".'
         )
-    return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))
+    encoding = "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
+    return re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff")), encoding
 
 
 def _gunzip(path: Path) -> bytes:

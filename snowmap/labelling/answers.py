@@ -7,20 +7,29 @@ It stays there afterwards, to tell when a spreadsheet has saved an old copy over
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import DecodeError, Struct, msgpack
 
 from snowmap.errors import InputError, SnowmapError
-from snowmap.labelling.label_file import Key, Label, LabelFile
+from snowmap.labelling.label_file import LabelFile
+from snowmap.labelling.labels import Key, Label
 from snowmap.labelling.storage import replace_file, state_folder
-
-_NO_LABEL = Label()
 
 
 class Answer(Struct, array_like=True, gc=False):
+    """This is a stored format. A field may be added at the end, with a default."""
+
     camera: str  # as it is spelled in the file
     label: Label
-    replaces: str | None  # the cover that the file had, or None once the answer has been written
+    replaces: str  # the cover that the file had when the answer was given
+    is_waiting: bool = True
+
+
+class _Change(NamedTuple):
+    camera: str
+    before: dict[Key, Label]
+    covers_after: dict[Key, str]
 
 
 class ChangedElsewhere(Exception):
@@ -34,35 +43,40 @@ class Answers:
         self.are_kept = True  # whether our own file holds all that is waiting
         self._path = state_folder(file.path) / "answers"
         self._answers = _load(self._path)
-        self.waiting = {key for key, one in self._answers.items() if one.replaces is not None}
-        self.overwritten: set[Key] = set()  # the file has something else than the answer
-        self._history: list[tuple[str, dict[Key, Label], dict[Key, str]]] = []
+        self.waiting = {key for key, answer in self._answers.items() if answer.is_waiting}
+        self.overwritten: set[Key] = set()  # the file has something other than the answer
+        self._history: list[_Change] = []
         self._has_changed = False
         self._compare()
 
     def label(self, key: Key) -> Label:
-        if key in self.waiting:
-            return self._answers[key].label
-        return self._written(key)
+        return self._answers[key].label if key in self.waiting else self.file.label(key)
+
+    @property
+    def last_camera(self) -> str | None:
+        return next((answer.camera for answer in reversed(self._answers.values())), None)
 
     def give(self, camera: str, labels: Mapping[Key, Label], seen: Mapping[Key, str]) -> int:
         """Label days that still have the covers which were `seen`. Returns a number for `undo`."""
         if any(self.label(key).cover != cover for key, cover in seen.items()):
             raise ChangedElsewhere
         before = {key: self.label(key) for key in labels}
-        self._history.append((camera, before, {key: labels[key].cover for key in labels}))
+        self._history.append(_Change(camera, before, {key: labels[key].cover for key in labels}))
         for key, label in labels.items():
             self._wait(key, camera, label)
         self.save()
         return len(self._history) - 1
 
     def undo(self, number: int) -> None:
-        self.give(*self._history[number])
+        change = self._history[number]
+        self.give(change.camera, change.before, seen=change.covers_after)
+
+    def describe_overwritten(self) -> list[str]:
+        return [f"{self._answers[key].camera} on {key[1]}" for key in sorted(self.overwritten)]
 
     def restore_overwritten(self) -> None:
         for key in list(self.overwritten):
-            answer = self._answers[key]
-            self._wait(key, answer.camera, answer.label)
+            self._wait(key, self._answers[key].camera, self._answers[key].label)
         self.save()
 
     def forget_overwritten(self) -> None:
@@ -70,13 +84,6 @@ class Answers:
             del self._answers[self.overwritten.pop()]
         self._has_changed = True
         self.save()
-
-    @property
-    def last_camera(self) -> str | None:
-        return next((answer.camera for answer in reversed(self._answers.values())), None)
-
-    def describe(self, keys: list[Key]) -> list[str]:
-        return [f"{self._answers[key].camera} on {key[1]}" for key in keys]
 
     def take_in_changes(self) -> None:
         """Read labels.csv again if it has changed. `save` says why, if that fails."""
@@ -100,6 +107,7 @@ class Answers:
             )
 
     def keep(self) -> None:
+        """Bring our own file up to date, if that is possible."""
         if self._has_changed:
             self.are_kept = False
             with suppress(OSError):
@@ -110,41 +118,36 @@ class Answers:
         if self.file.refresh():
             self._compare()
 
-    def _written(self, key: Key) -> Label:
-        return self.file.labels.get(key, _NO_LABEL)
-
     def _wait(self, key: Key, camera: str, label: Label) -> None:
         self._answers.pop(key, None)  # so that the latest answer comes last
-        self._answers[key] = Answer(camera, label, self._written(key).cover)
+        self._answers[key] = Answer(camera, label, self.file.label(key).cover)
         self.waiting.add(key)
         self.overwritten.discard(key)
         self._has_changed = True
 
+    def _stop_waiting(self, key: Key) -> None:
+        self._answers[key].is_waiting = False
+        self.waiting.remove(key)
+        self._has_changed = True
+
     def _write(self) -> None:
         answers = {key: self._answers[key] for key in sorted(self.waiting)}
-        self.file.check_cover_is_ours()
         self.file.write(
             {key: answer.label for key, answer in answers.items()},
             {key: answer.camera for key, answer in answers.items()},
         )
-        for key, answer in answers.items():
-            answer.replaces = None
-            if not answer.label.cover:
-                del self._answers[key]
-        self.waiting.clear()
-        self._has_changed = True
+        for key in answers:
+            self._stop_waiting(key)
 
     def _compare(self) -> None:
         """Find the answers that the file contradicts. The user decides about those."""
         for key in list(self.waiting):
-            if self._written(key).cover != self._answers[key].replaces:
-                self._answers[key].replaces = None
-                self.waiting.remove(key)
-                self._has_changed = True
+            if self.file.label(key).cover != self._answers[key].replaces:
+                self._stop_waiting(key)
         self.overwritten = {
             key
             for key, answer in self._answers.items()
-            if key not in self.waiting and answer.label.cover != self._written(key).cover
+            if not answer.is_waiting and answer.label.cover != self.file.label(key).cover
         }
 
 

@@ -19,9 +19,10 @@ from snowmap.common.summary import Summary, log
 from snowmap.errors import BusyError, ConfigError, InputError, OutputError, count, some
 from snowmap.incremental.lock import hold
 from snowmap.labelling.answers import Answers
-from snowmap.labelling.cameras import Days, by_camera, left_out_notes
+from snowmap.labelling.cameras import Days, by_camera, notes_on_photos
 from snowmap.labelling.index import Index
-from snowmap.labelling.label_file import Label, LabelFile, as_cell
+from snowmap.labelling.label_file import LabelFile
+from snowmap.labelling.labels import as_cell
 from snowmap.labelling.questions import confidence
 from snowmap.labelling.storage import replace_file, state_folder
 from snowmap.labelling.study import Study
@@ -52,7 +53,7 @@ def open_page(settings: Settings, port: int, *, browser: bool) -> NoReturn:
         answers, lock, secret = Answers(file), Lock(), secrets.token_urlsafe(24)
         study = Study(index, _cameras(settings, index), answers.label)
         log.info("%s", _found(study))
-        for note in _notes(file, index):
+        for note in _notes(file, study):
             log.warning("Note: %s", note)
         port = listener.getsockname()[1]
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # thumbnails always queue
@@ -90,7 +91,7 @@ def suggest(settings: Settings) -> Summary:
     """Write a suggestion for each day that has a photo and no label."""
     with _inputs(settings) as (file, index):
         cameras = _cameras(settings, index)
-        study = Study(index, cameras, lambda key: file.labels.get(key, Label()))
+        study = Study(index, cameras, file.label)
         rows: list[list[object]] = []
         with settings.progress("Looking at cameras", len(cameras)) as advance:
             for camera in cameras:
@@ -100,7 +101,7 @@ def suggest(settings: Settings) -> Summary:
         write_rows(text := io.StringIO(), ["camera", "date", "snow", "confidence", "photo"], rows)
         replace_file(path, text.getvalue().encode())
     suggested = sum(row[2] != "" for row in rows)
-    summary = Summary("label", str(path.absolute()), notes=_notes(file, index))
+    summary = Summary("label", str(path.absolute()), notes=_notes(file, study))
     summary.say("photos", _found(study), cameras=len(cameras), left_out=index.left_out)
     line = (
         f"Wrote {path}, with suggestions for {suggested:,} of {count(len(rows), 'unlabelled day')}."
@@ -109,7 +110,7 @@ def suggest(settings: Settings) -> Summary:
     if rows and not suggested:
         summary.note(
             f"Nothing could be suggested. {settings.out} needs a day with snow and a day without, "
-            f"each with a colour photo. The photos' cameras are {some(cameras)}."
+            "each with a colour photo."
         )
     return summary
 
@@ -158,7 +159,7 @@ def _cameras(settings: Settings, index: Index) -> dict[str, Days]:
     known = read_camera_ids(settings.cameras, settings.columns) if settings.cameras else None
     index.scan(settings.progress)
     if not (cameras := by_camera(index, known, settings.check_clocks)):
-        remedy = "\n".join(left_out_notes(index)[:10]) or "snowmap reads JPEG, PNG and TIFF files."
+        remedy = "\n".join(notes_on_photos(index)[:10]) or "snowmap reads JPEG, PNG and TIFF files."
         raise InputError(f"{settings.photos}: there is no photo that can be labelled.\n{remedy}")
     return cameras
 
@@ -188,11 +189,12 @@ def _found(study: Study) -> str:
     days = [photos for camera in study.cameras.values() for photos in camera.values()]
     return (
         f"Found {count(sum(map(len, days)), 'photo')} of {count(len(days), 'day')}, "
-        f"from {count(len(study.cameras), 'camera')}."
+        f"from {count(len(study.cameras), 'camera')}: {some(study.cameras)}."
     )
 
 
-def _notes(file: LabelFile, index: Index) -> list[str]:
-    kinds = some(f"{n:,} {suffix}" for suffix, n in index.other_files.most_common())
-    others = [f"These files are not JPEG, PNG or TIFF, so they are not used: {kinds}."]
-    return file.notes + left_out_notes(index) + (others if kinds else [])
+def _notes(file: LabelFile, study: Study) -> list[str]:
+    notes = file.notes(study.cameras) + notes_on_photos(study.index)
+    if kinds := some(f"{n:,} {suffix}" for suffix, n in study.index.other_files.most_common()):
+        notes.append(f"These files are not JPEG, PNG or TIFF, so they are not used: {kinds}.")
+    return notes

@@ -34,6 +34,7 @@ class Index:
         self.root = root
         self.photos: dict[str, Photo] = {}
         self.left_out: dict[str, str] = {}  # the reason, by path
+        self.doubts: list[str] = []  # about photos that were kept
         self.other_files: Counter[str] = Counter()  # by suffix
         self.changes = self._saved_changes = 0  # counted, since threads add to them during a save
         self._cache = state / _CACHE

@@ -50,6 +50,8 @@ def opened(path: Path | str) -> Iterator[Image.Image]:
 def upright(path: Path, size: int) -> Image.Image:
     """A photo the right way up, no larger than `size`, with none of its metadata."""
     with opened(path) as photo:
+        if photo.mode.startswith("I;16"):  # which would be cut off at 255, and look like snow
+            photo = photo.point(lambda value: value / 256).convert("L")
         photo.thumbnail((size, size), reducing_gap=1)  # a JPEG is decoded at the smaller size
         picture = ImageOps.exif_transpose(photo).convert("RGB")
     picture.info.clear()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 _ENOUGH_ANSWERS = 10  # at one camera
-_DOUBTFUL = 0.65  # a suggestion with less confidence is asked about, even after those
+_DOUBTFUL = 0.7  # a suggestion with less confidence is asked about, even after those
 
 
 def confidence(probability: float) -> float:

@@ -10,7 +10,6 @@ from msgspec import DecodeError, Struct, json
 
 from snowmap.errors import UnreadableError
 from snowmap.labelling.answers import Answers, ChangedElsewhere
-from snowmap.labelling.index import Photo
 from snowmap.labelling.study import Study
 from snowmap.labelling.views import Views
 
@@ -83,6 +82,7 @@ def create_app(study: Study, answers: Answers, lock: Lock, secret: str, port: in
     @app.get(f"{base}/start")
     def start() -> Response:
         with lock:
+            study.retry_unreadable()
             return _json(views.first_camera())
 
     @app.get(f"{base}/cameras/<int:camera>")
@@ -108,9 +108,12 @@ def create_app(study: Study, answers: Answers, lock: Lock, secret: str, port: in
         with lock:
             answers.take_in_changes()
             for day in json.decode(request.get_data(), type=list[DayAnswer]):
-                path = _path_of(day.photo, study.cameras[name][day.date], views)
+                paths = [photo.path for photo in study.cameras[name][day.date]]
+                path = "" if day.photo is None else views.photos[day.photo].path
+                if path and path not in paths:
+                    abort(400, "That photo is of another day.")
                 key = study.key(name, day.date)
-                labels[key] = answers.label(key).changed_to(day.cover, path, day.source)
+                labels[key] = answers.label(key).changed_to(day.cover, path, day.source, paths)
                 seen[key] = day.seen
             return _json(answers.give(name, labels, seen))
 
@@ -121,21 +124,19 @@ def create_app(study: Study, answers: Answers, lock: Lock, secret: str, port: in
             answers.undo(number)
         return _json(None)
 
-    @app.post(f"{base}/overwritten/<any(restore, forget):choice>")
-    def settle_overwritten(choice: str) -> Response:
+    @app.post(f"{base}/overwritten/restore")
+    def restore() -> Response:
         with lock:
-            answers.restore_overwritten() if choice == "restore" else answers.forget_overwritten()
+            answers.restore_overwritten()
+        return _json(None)
+
+    @app.post(f"{base}/overwritten/forget")
+    def forget() -> Response:
+        with lock:
+            answers.forget_overwritten()
         return _json(None)
 
     return app
-
-
-def _path_of(number: int | None, of_the_day: list[Photo], views: Views) -> str:
-    if number is None:
-        return ""
-    if (photo := views.photos[number]) not in of_the_day:
-        abort(400, "That photo is of another day.")
-    return photo.path
 
 
 def _json(value: object) -> Response:

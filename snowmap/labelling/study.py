@@ -14,7 +14,7 @@ from snowmap.incremental.machine import usable_workers
 from snowmap.labelling import pictures
 from snowmap.labelling.cameras import Days
 from snowmap.labelling.index import Index, Photo
-from snowmap.labelling.label_file import Key, Label
+from snowmap.labelling.labels import Key, Label
 from snowmap.labelling.suggestions import Examples, probability_of_snow
 from snowmap.tables.values import folded
 
@@ -34,6 +34,7 @@ class Study:
     ) -> None:
         self.index, self.cameras, self._label_of = index, cameras, label_of
         self._ids = {name: folded(name) for name in cameras}
+        self._unreadable: set[str] = set()
         self._threads = ThreadPoolExecutor(min(usable_workers(), _MOST_THREADS))
         self._thumbnail = lru_cache(_THUMBNAILS_IN_MEMORY)(self._read)
 
@@ -46,8 +47,8 @@ class Study:
     def photo(self, camera: str, date: str) -> Photo | None:
         """The day's colour photo nearest noon, or else its infrared one. None if none is readable.
 
-        The photo that the day was labelled from comes first. One that has not been examined yet
-        is taken to be in colour.
+        Among colour photos, the one that the day was labelled from comes first. A photo that has
+        not been examined yet is taken to be in colour.
         """
         labelled_from, left_out = self.label(camera, date).photo, self.index.left_out
         return min(
@@ -55,6 +56,11 @@ class Study:
             key=lambda photo: (photo.measures == b"", photo.path != labelled_from),
             default=None,
         )
+
+    def retry_unreadable(self) -> None:
+        """Give photos another chance, since their drive may only have been unplugged."""
+        while self._unreadable:
+            self.index.left_out.pop(self._unreadable.pop(), None)
 
     def thumbnail(self, photo: Photo) -> bytes:
         return self._threads.submit(self._thumbnail, photo.path).result()
@@ -70,6 +76,7 @@ class Study:
             picture = pictures.upright(self.index.root / path, pictures.THUMBNAIL)
         except UnreadableError as error:
             self.index.leave_out_unreadable(path, error.reason)
+            self._unreadable.add(path)
             raise
         if (photo := self.index.photos[path]).measures is None:
             measures = pictures.measure(picture)

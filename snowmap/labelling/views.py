@@ -4,7 +4,7 @@ from typing import Any
 
 from snowmap.errors import count, some
 from snowmap.labelling.answers import Answers
-from snowmap.labelling.cameras import left_out_notes
+from snowmap.labelling.cameras import notes_on_photos
 from snowmap.labelling.index import Photo
 from snowmap.labelling.questions import is_doubtful, is_worth_asking, questions
 from snowmap.labelling.study import Study
@@ -32,7 +32,7 @@ class Views:
         to_examine = len(study.to_examine(name))
         probabilities = {} if to_examine else study.probabilities(name)
         days = [self._day(name, date, probabilities.get(date)) for date in dates]
-        unlabelled = {day["date"] for day in days if not day["cover"]}
+        unlabelled = {day["date"] for day in days if day["photo"] and not day["cover"]}
         answers = sum(bool(day["cover"]) and not day["accepted"] for day in days)
         return {
             "days": days,
@@ -43,7 +43,7 @@ class Views:
             "file": self._answers.file.path.name,
             "problem": not_saved(self._answers),
             "overwritten": self._overwritten(),
-            "notes": self._answers.file.notes + left_out_notes(study.index),
+            "notes": self._answers.file.notes(study.cameras) + notes_on_photos(study.index),
         }
 
     def photos_of(self, camera: str, date: str) -> list[Json]:
@@ -86,7 +86,7 @@ class Views:
         return (
             f"Another program has changed {answers.file.path.name}. It now differs from your "
             f"answers on {count(len(answers.overwritten), 'day')}: "
-            f"{some(answers.describe(sorted(answers.overwritten)), 3)}."
+            f"{some(answers.describe_overwritten(), 3)}."
         )
 
 
@@ -94,8 +94,8 @@ def not_saved(answers: Answers) -> str:
     """Why the labels' file is not up to date, and what becomes of the answers. Empty if it is."""
     if not answers.problem or not answers.waiting:
         return answers.problem
-    fate = "They are kept, and will be saved as soon as that is possible."
+    fate = "Your answers are kept, and will be saved as soon as that is possible."
     if not answers.are_kept:
-        fate = "They are only in memory, so leave snowmap running. It keeps trying to save them."
+        fate = "Your answers are only in memory, so leave snowmap running until they are saved."
     waiting = count(len(answers.waiting), "day")
     return f"Not saved yet: your answers for {waiting}. {answers.problem} {fate}"

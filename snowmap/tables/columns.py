@@ -53,8 +53,8 @@ def is_coordinate(name: str) -> bool:
 
 
 def where_to_set(section: str) -> str:
-    """Where a table's settings are given. The tables of `sample` and `label` have no section."""
-    return "in the command's options" if section in ("points", "label") else f"under [{section}]"
+    """Where a table's settings are given. Points for `sample` have no section."""
+    return "in the command's options" if section == "points" else f"under [{section}]"
 
 
 def those_in(names: Iterable[str], given: Mapping[str, str]) -> dict[str, str]:

@@ -144,9 +144,6 @@ def read_times(
     texts = [folded(text) for text in distinct]
     filled = np.array([text not in _NO_DATE for text in texts], bool)
     parts = [_split(text) for text in texts]
-    where = where_to_set(section)
-    if section in ("labels", "points", "label"):
-        where += " (--date-format)"
     if date_format:
         stated = [
             _by_format(text, part, date_format) for text, part in zip(distinct, parts, strict=True)
@@ -163,7 +160,9 @@ def read_times(
     if not valid:
         failed = min(failures.values(), key=lambda wrong: wrong[index].sum())
         problem = "holds a value that is not a date, or not in the same order as the others"
-        remedy = f'Fix or empty that cell, or set date_format, such as "%d/%m/%Y", {where}.'
+        remedy = "Fix or empty that cell, or say how dates are written. " + _how_to_set(
+            '"%d/%m/%Y" or the like', section
+        )
         raise table.error(column, failed[index], problem, remedy)
     days = np.array(readings[valid[0]], "datetime64[D]")
     times_a_text = np.bincount(np.unique(index * 1440 + minutes_later + 60) // 1440)
@@ -184,9 +183,7 @@ def read_times(
             example = distinct[differ.argmax()]
             formats = " or ".join(f'"{_format(example, name)}"' for name in (valid[0], order))
             problem = f"could be {valid[0]} or {order}"
-            raise table.error(
-                column, differ[index], problem, f"Set date_format = {formats} {where}."
-            )
+            raise table.error(column, differ[index], problem, _how_to_set(formats, section))
     minutes = np.array([part.minutes for part in parts], float)[index] + minutes_later
     offsets = np.array([part.offset for part in parts], float)[index]
     offsets = np.where(
@@ -197,6 +194,13 @@ def read_times(
     if utc and not np.isnan(minutes).all():
         offsets, are_local = np.nan_to_num(offsets), False
     return Times(days[index] + _minutes(minutes), offsets, are_local)
+
+
+def _how_to_set(formats: str, section: str) -> str:
+    if section == "label":
+        return f"Run the command again with --date-format {formats}."
+    option = " (--date-format)" if section in ("labels", "points") else ""
+    return f"Set date_format = {formats} {where_to_set(section)}{option}."
 
 
 def _at_one_clock_time(

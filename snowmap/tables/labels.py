@@ -22,6 +22,8 @@ from snowmap.tables.read import Table
 from snowmap.tables.values import (
     amounts,
     depth_codes,
+    each,
+    folded,
     matches,
     ndsi_values,
     raw_labels,
@@ -208,7 +210,10 @@ def _without_snowfall(table: Table, columns: Columns) -> Columns:
 def _accepted(cells: pd.DataFrame) -> BoolArray:
     """The rows that `snowmap label` suggested, and that the user accepted."""
     sources = [column for name, column in cells.items() if name.casefold() == "source"]
-    return matches(sources[0], ["accepted"]) if sources else np.zeros(len(cells), bool)
+    if not sources:
+        return np.zeros(len(cells), bool)
+    # The user's own text may follow a semicolon.
+    return each(sources[0], lambda texts: [folded(t.split(";")[0]) == "accepted" for t in texts])
 
 
 def _excluded(columns: Columns, cells: pd.DataFrame, settings: LabelSettings) -> pd.Series:

@@ -1,12 +1,14 @@
-// What the keys and buttons do. Commands run one at a time, each on what the last one left.
+// What the keys and buttons do.
 
 import * as calendar from "./calendar.js";
+import { commandOf } from "./keys.js";
 import * as panels from "./panels.js";
-import { ChangedElsewhere, get, post } from "./server.js";
+import { enqueue, isBusy } from "./queue.js";
+import { get, post } from "./server.js";
 import { $, count, setText } from "./text.js";
 
-const NO_SERVER = "snowmap label is not answering, so nothing can be saved. Start it again, and open the new address.";
-const NOT_SAVED = "Your last answer was not saved. ";
+const TIME_TO_LOOK = 200; // milliseconds. A key that is pressed sooner was not meant for what is new.
+const TOO_QUICK = "That came before you could see what was new, so it was ignored.";
 
 let camera = 0;
 let view = null; // what the server last said of this camera
@@ -15,7 +17,10 @@ let anchor = 0; // the day at its other end
 let followsSuggestions = false; // the suggestions set the end of the selection
 let chosenPhoto = null; // another photo of the current day, which the user has stepped to
 let isAsking = false; // the page chose the current day, and will choose the next
-let lostAnswer = "";
+let jumpedAt = -Infinity; // when the page last chose another day by itself
+let changedAt = -Infinity; // when an answer last changed the suggestions
+let isSaving = false;
+let failure = ""; // why the user's last command failed
 const history = [];
 
 // Showing
@@ -48,7 +53,7 @@ function showSelection() {
 }
 
 function showView() {
-  panels.showAlerts(lostAnswer + view.problem, view.overwritten);
+  panels.showAlerts(`${failure} ${view.problem}`.trim(), view.overwritten);
   panels.showCameras(view.cameras, camera);
   panels.showNotes(view.notes);
   calendar.update(view.days);
@@ -59,6 +64,15 @@ async function refresh() {
   view = await get(`cameras/${camera}`);
   showView();
   examine();
+}
+
+function run(command) {
+  enqueue(command, async (reason) => {
+    if (isSaving) failure = `Your last answer was not saved. ${reason}`;
+    isSaving = false;
+    panels.showAlerts(failure || reason, "");
+    if (failure) await refresh().catch(() => {});
+  });
 }
 
 // The server reads the photos a few at a time, while the user works.
@@ -99,6 +113,7 @@ function ask(date) {
 
 // On to the next question or, when there have been enough, to the first day that is still open.
 function carryOn() {
+  jumpedAt = performance.now();
   const suggested = view.days.findIndex(isSure);
   if (view.questions.length && (view.asks || suggested < 0)) ask(view.questions[0]);
   else if (suggested >= 0) moveTo(suggested, { block: "start" });
@@ -117,7 +132,7 @@ async function openCamera(number) {
   examine();
 }
 
-// Days that only have a suggestion are selected as far as the user can see them.
+// Days with no label are selected only as far as the user can see them.
 async function selectToChange() {
   const classOf = (day) => day.cover || day.suggestion;
   enlarge(false);
@@ -128,13 +143,15 @@ async function selectToChange() {
   for (; last + 1 < view.days.length; last++) {
     const next = view.days[last + 1];
     if (classOf(next) && classOf(next) !== start) break;
-    if (next.suggestion && !visible.has(last + 1)) break;
+    if (!next.cover && !visible.has(last + 1)) break;
   }
   anchor = Math.min(anchor, current);
   moveTo(last, { extend: true });
   followsSuggestions = true;
-  const goesOn = view.days[last + 1] && classOf(view.days[last + 1]) === start;
-  say(`Selected ${count(last - anchor + 1, "day")}. Press ${goesOn ? "C for more, or " : ""}1, 2, 3 or 4 to label them.`);
+  const next = view.days[last + 1];
+  const goesOn = next && (!classOf(next) || classOf(next) === start);
+  const days = count(last - anchor + 1, "day");
+  say(goesOn ? `Selected ${days}, to the end of the screen. Press C for more.` : `Selected ${days}. Press 1, 2, 3 or 4.`);
 }
 
 async function stepPhoto(step) {
@@ -147,6 +164,7 @@ async function stepPhoto(step) {
 
 function enlarge(wanted) {
   document.body.classList.toggle("enlarged", wanted);
+  panels.placeEnlarged();
   setText($("#size"), wanted ? "Calendar" : "Enlarge");
   showAcceptable();
 }
@@ -160,29 +178,44 @@ async function save(places, coverOf, isAccepted, done) {
     const source = isAccepted(place) ? "accepted" : "answered";
     return { date: day.date, cover: coverOf(day), seen: day.cover, photo: photo?.number ?? null, source };
   });
+  const before = view.days;
   const number = await change(`cameras/${camera}/answers`, days);
   history.push({ number, camera, place: places[0], wasAsking: isAsking });
-  say(view.problem ? `${done}, but not saved yet.` : `${done}. Saved in ${view.file}.`);
+  const hasFlipped = (day, place) => day.suggestion && before[place].suggestion && day.suggestion !== before[place].suggestion;
+  const flipped = view.days.filter(hasFlipped).length;
+  const saved = view.problem ? `${done}, but not saved yet.` : `${done}. Saved in ${view.file}.`;
+  say(flipped ? `${saved} This changed ${count(flipped, "suggestion")}.` : saved);
 }
 
 async function change(address, body) {
-  lostAnswer = NOT_SAVED;
+  isSaving = true;
   const result = await post(address, body);
-  lostAnswer = "";
+  isSaving = false;
   await refresh();
+  changedAt = performance.now();
   return result;
 }
 
-async function label(cover) {
-  const places = selection();
+async function label(cover, pressedAt) {
+  if (pressedAt < jumpedAt + TIME_TO_LOOK) return say(TOO_QUICK);
+  const selected = selection();
+  // In a range, a day that already has this label stays as it is, and so stays marked as accepted.
+  const places = selected.filter((place) => selected.length === 1 || view.days[place].cover !== cover);
   const isAccepted = (place) => followsSuggestions && place !== anchor && view.days[place].suggestion === cover;
+  const replaced = places.filter((place) => view.days[place].cover).length;
   const days = count(places.length, "day");
-  await save(places, () => cover, isAccepted, cover ? `Labelled ${days} as ${cover}` : `Removed the label of ${days}`);
-  if (isAsking && cover) carryOn();
-  else moveTo(cover ? places.at(-1) + 1 : places[0]);
+  const replacing = replaced && selected.length > 1 ? `, replacing ${count(replaced, "label")}` : "";
+  const done = cover ? `Labelled ${days} as ${cover}${replacing}` : `Removed the label of ${days}`;
+  if (places.length) await save(places, () => cover, isAccepted, done);
+  if (isAsking && cover) return carryOn();
+  // While the user checks suggestions, the calendar must not scroll under them.
+  const next = selected.at(-1) + 1;
+  const wouldScroll = !isEnlarged() && !calendar.onScreen().has(next);
+  moveTo(cover && !(wouldScroll && view.days[next]?.suggestion) ? next : current);
 }
 
-async function accept() {
+async function accept(pressedAt) {
+  if (pressedAt < Math.max(jumpedAt, changedAt) + TIME_TO_LOOK) return say(TOO_QUICK);
   const places = acceptable();
   if (!places.length) return say("There is nothing to accept on the screen. Answer the doubtful days, or select them first.");
   await save(places, (day) => day.suggestion, () => true, `Accepted ${count(places.length, "suggestion")}`);
@@ -192,7 +225,7 @@ async function accept() {
 }
 
 async function undo() {
-  const last = history.pop();
+  const last = history.pop(); // if another tab has changed those days, it cannot be undone later either
   if (!last) return say("There is nothing to undo.");
   if (last.camera !== camera) await openCamera(last.camera);
   await change(`undo/${last.number}`);
@@ -213,13 +246,18 @@ function zoom(step) {
   showAcceptable();
 }
 
-const COMMANDS = {
-  bare: () => label("bare"),
-  patchy: () => label("patchy"),
-  snow: () => label("snow"),
-  unusable: () => label("unusable"),
-  clear: () => label(""),
+// Each takes the time at which it was asked for.
+const ANSWERS = {
+  bare: (time) => label("bare", time),
+  patchy: (time) => label("patchy", time),
+  snow: (time) => label("snow", time),
+  unusable: (time) => label("unusable", time),
+  clear: (time) => label("", time),
   accept,
+};
+
+const COMMANDS = {
+  ...ANSWERS,
   undo,
   question: nextQuestion,
   toChange: selectToChange,
@@ -246,61 +284,44 @@ const MOVES = {
   End: (extend) => moveTo(Infinity, { extend }),
 };
 
-const KEYS = {
-  1: "bare", 2: "patchy", 3: "snow", 4: "unusable", delete: "clear", backspace: "clear",
-  a: "accept", z: "undo", n: "question", c: "toChange", j: "nextCamera", k: "previousCamera",
-  ",": "earlier", ".": "later", "+": "larger", "=": "larger", "-": "smaller",
-  enter: "enlarge", " ": "enlarge", escape: "escape",
-};
-
-let queue = Promise.resolve();
-let waiting = 0;
-
-function run(command) {
-  document.body.ariaBusy = ++waiting > 0;
-  queue = queue
-    .then(command)
-    .catch(async (error) => {
-      if (!(error instanceof ChangedElsewhere)) throw error;
-      lostAnswer = `${NOT_SAVED}Those days had been changed in another tab or program. The page now shows that change. `;
-      await refresh();
-    })
-    .catch(() => panels.showAlerts(lostAnswer + NO_SERVER, ""))
-    .finally(() => (document.body.ariaBusy = --waiting > 0));
+function runForUser(command) {
+  const time = performance.now();
+  run(() => {
+    if (failure) panels.showAlerts(view.problem, view.overwritten);
+    failure = "";
+    return command(time);
+  });
 }
 
-// On keyboards whose keys type other letters, as in Russian, the key's position counts.
-function commandOf(event) {
-  const byPosition = /^[ -~]$/.test(event.key) ? event.code.match(/^Digit([1-4])$/) : event.code.match(/^(?:Key|Digit)(.)$/);
-  return KEYS[event.key.toLowerCase()] ?? KEYS[byPosition?.[1].toLowerCase()];
-}
+const focusCalendar = () => $("#calendar").focus({ preventScroll: true });
 
 document.addEventListener("keydown", (event) => {
-  const name = commandOf(event);
-  const isForButton = name === "enlarge" && event.target.closest("button, summary");
-  if (!view || isForButton || event.altKey || ((event.ctrlKey || event.metaKey) && name !== "undo")) return;
-  if (MOVES[event.key]) run(() => MOVES[event.key](event.shiftKey));
-  else if (!name) return;
-  else if (!event.repeat) run(COMMANDS[name]); // a key that is held down labels nothing unseen
+  const [move, command] = [MOVES[event.key], COMMANDS[commandOf(event)]];
+  if (!view || event.altKey || !(move || command)) return;
   event.preventDefault();
+  focusCalendar();
+  if (move) runForUser(() => move(event.shiftKey));
+  else if (!event.repeat) runForUser(command); // a key that is held down labels nothing unseen
 });
 
-document.addEventListener("click", ({ target, shiftKey, detail }) => {
+document.addEventListener("click", ({ target, shiftKey, detail: clicks }) => {
   const [button, place] = [target.closest("button"), calendar.placeOf(target)];
-  if (place >= 0) run(() => (detail > 1 && !shiftKey ? enlarge(true) : moveTo(place, { extend: shiftKey })));
-  else if (target.id === "photo") run(COMMANDS.enlarge);
-  else if (button) run(COMMANDS[button.dataset.command] ?? (() => openCamera(Number(button.value))));
-  if (button && detail) $("#calendar").focus({ preventScroll: true }); // or Enter would press it again
+  const name = target.id === "photo" ? "enlarge" : button?.dataset.command;
+  if (place >= 0) runForUser(() => (clicks > 1 && !shiftKey ? enlarge(true) : moveTo(place, { extend: shiftKey })));
+  else if (name in ANSWERS && clicks > 1) run(() => say("A double click counts as one answer."));
+  else if (name) runForUser(COMMANDS[name]);
+  else if (button) runForUser(() => openCamera(Number(button.value)));
+  if (button && clicks) focusCalendar(); // or Enter would press the button again
 });
 
 $("#calendar").addEventListener("scroll", showAcceptable);
 $("#calendar").addEventListener("load", () => requestAnimationFrame(showAcceptable), true);
 window.addEventListener("resize", showAcceptable);
-window.addEventListener("beforeunload", (event) => lostAnswer === NOT_SAVED && waiting && event.preventDefault());
+window.addEventListener("beforeunload", (event) => isSaving && event.preventDefault());
 
 run(async () => {
   await openCamera(await get("start"));
-  $("#calendar").focus({ preventScroll: true });
+  focusCalendar();
   // This shows another tab's answers, and says when saving stops or starts working.
-  setInterval(() => document.hidden || waiting || run(refresh), 3000);
+  setInterval(() => document.hidden || isBusy() || run(refresh), 3000);
 });

@@ -33,8 +33,11 @@ export function showAlerts(problem, overwritten) {
   setText($("#problem"), problem);
   $("#overwritten").hidden = !overwritten;
   setText($("#overwritten span"), overwritten);
-  document.body.style.setProperty("--height", `calc(100vh - ${$("#alerts").offsetHeight}px)`);
+  placeEnlarged();
 }
+
+// The enlarged photo leaves the alerts, the camera's name and the status in view.
+export const placeEnlarged = () => document.body.style.setProperty("--top", `${$("#advice").offsetTop}px`);
 
 export function showSelection(selected, day, photo) {
   const [first, last] = [selected[0], selected.at(-1)].map(({ date }) => longDate(date));
@@ -77,6 +80,7 @@ export function adviceFor(view, isAsking) {
   if (!open.length && cameras.length) return "Every day of this camera has a label. Press J for the next camera.";
   if (!open.length) return "Every day of every camera has a label. You can close this page, and stop snowmap with Ctrl+C in its terminal.";
   if (view.toExamine) return `snowmap is looking at the photos, with ${count(view.toExamine, "day")} to go. You can already give labels.`;
+  if (open.every((day) => !day.photo)) return "The photos of the remaining days cannot be read. If their drive was unplugged, plug it in and reload this page.";
   if (isAsking) return "How much of the ground has snow on the selected day? Press 1, 2, 3 or 4. After about ten answers, most suggestions are right.";
   if (open.some((day) => day.suggestion)) {
     const more = view.asks ? " Press N to answer the doubtful days." : "";
