@@ -161,8 +161,14 @@ def test_only_suggestions_on_the_screen_are_accepted(browser, tmp_path):
                 if frame["y"] <= box["top"] and box["bottom"] <= 500
             ]
 
+        tab.press("Home", "ArrowDown")
+        assert tab.text("#selection").startswith("12 February")
         tab.press("Home")
         visible = on_screen()
+        tab.page.click(f"#day-{visible[-1]}")
+        tab.press("2")
+        assert on_screen() == visible
+        tab.press("z", "Home")
         tab.accept()
         assert accepted() == visible[1:] and 10 < len(visible) < 60
         tab.press("z", "Home", "c", "1")
@@ -209,3 +215,14 @@ def test_nothing_is_labelled_before_it_could_be_seen(browser, tmp_path):
         tab.page.keyboard.type("aa")
         tab.settle()
         assert 10 < len(rows(labels)) < 50 and "ignored" in tab.text("#status")
+
+        before = len(rows(labels))
+        tab.page.dispatch_event(
+            "#calendar", "keydown", {"key": "1", "code": "Digit1", "repeat": True}
+        )
+        tab.settle()
+        tab.page.route("**/thumbnails/*", lambda route: route.abort())
+        tab.page.reload()
+        tab.settle()
+        tab.accept()
+        assert len(rows(labels)) == before

@@ -139,6 +139,40 @@ def test_real_traps_give_the_known_photos_and_grey_days_are_not_infrared(tmp_pat
         assert pictures.measure(pictures.upright(path, 256)) is not None
 
 
+def test_a_coloured_logo_is_still_infrared_and_fog_is_not():
+    pixels = np.full((192, 256, 3), 120, "u1")
+    pixels[:8, :60] = pixels[-8:, -60:] = 0, 200, 0
+    assert pictures.measure(Image.fromarray(pixels)) is None
+    pixels[..., 2] += 5
+    assert pictures.measure(Image.fromarray(pixels)) is not None
+
+
+def test_exposure_and_tint_hardly_change_the_pattern():
+    pixels = np.random.default_rng(0).uniform(100, 250, (12, 12, 3)).repeat(8, 0).repeat(8, 1)
+    plain, tinted = (
+        pictures.measure(Image.fromarray((pixels * light).astype("u1")))[pictures.GROUND_MEASURES :]
+        for light in (1, [0.6, 0.7, 0.9])
+    )
+    assert plain.std() > 0.2 and np.abs(plain - tinted).max() < 0.05
+
+
+def test_a_labelled_day_shows_the_photo_that_it_was_labelled_from(tmp_path):
+    write_days(tmp_path / "photos/A", "b")
+    write_photo(tmp_path / "photos/A/late.jpg", noon(0).replace(hour=16))
+    (tmp_path / "labels.csv").write_text(f"camera,date,snow,photo\nA,{iso(0)},0,A/late.jpg\n")
+    assert Client(tmp_path).view()["days"][0]["photo"]["path"] == "A/late.jpg"
+
+
+def test_folders_match_cameras_in_any_letter_case(tmp_path):
+    write_photo(tmp_path / "photos/Cam1/visit/a.jpg", noon(0))
+    write_photo(tmp_path / "photos/cam1 /a.jpg", noon(1))
+    assert list(suggest(tmp_path)[1]) == [("Cam1", iso(0)), ("Cam1", iso(1))]
+    (cameras := tmp_path / "cameras.csv").write_text("camera,lat,lon\nCAM1,60,10\n")
+    assert list(suggest(tmp_path, "--cameras", cameras, photos="photos/Cam1")[1]) == [
+        ("CAM1", iso(0))
+    ]
+
+
 def test_a_photo_is_turned_the_right_way_up(tmp_path):
     picture = pictures.upright(write_photo(tmp_path / "a.jpg", tags={ORIENTATION: 6}), 256)
     # Orientation 6 says that the stored top row belongs on the right.
@@ -185,7 +219,7 @@ def test_only_plainly_reset_clocks_are_found(cards, wrong):
 def test_a_card_goes_on_in_its_next_folder_and_its_counter_may_start_again():
     def wrong(*names):
         times = dict(zip(names, [GOOD[0], datetime(2021, 1, 1)], strict=True))
-        return reset_clocks(times, GOOD[0])
+        return reset_clocks(times, datetime(2021, 1, 1))  # as when most photos came after it
 
     assert wrong("100RECNX/IMG_9999.JPG", "101RECNX/IMG_0001.JPG") == {"101RECNX/IMG_0001.JPG"}
     assert not wrong("100RECNX/IMG_0300.JPG", "100RECNX/IMG_9980.JPG")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -105,8 +106,8 @@ def test_a_file_keeps_its_encoding_and_a_name_that_does_not_fit_waits(labels):
     client = Client(labels.parent)
     client.answer({1: "bare"})
     client.answer({0: "bare"}, camera=1)
-    assert [row["notes"] for row in rows(labels, "cp1250")] == ["śnieg na łące", ""]
     assert "Save the file as UTF-8" in client.view()["problem"]
+    assert [row["notes"] for row in rows(labels, "cp1250")] == ["śnieg na łące", ""]
 
 
 def test_ids_that_a_spreadsheet_changed_are_named(tmp_path):
@@ -211,12 +212,40 @@ def test_a_full_disk_leaves_the_file_whole_and_the_answers_in_memory(labels, mon
         patch.setattr(os, "fsync", full)
         client.answer({1: "snow"})
         client.answer({2: "snow"})
+        client.answer({3: "snow"})
+        client.answer({3: ""})
     problem = client.view()["problem"]
     assert "No space left" in problem and "only in memory" in problem
     assert labels.read_bytes() == before and not list(labels.parent.rglob("*.tmp"))
     client.answers.save()
     assert list(covers_in(labels).values()) == ["bare", "snow", "snow"]
     assert not client.view()["problem"]
+
+
+def test_a_read_only_file_is_not_replaced_and_keeps_its_permissions(labels, monkeypatch):
+    def as_another_user(path, mode="r", *rest, real=Path.open, **more):  # root may write anything
+        if "+" in mode:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        return real(path, mode, *rest, **more)
+
+    labels.write_text(HEADER)
+    labels.chmod(0o600)
+    client = Client(labels.parent)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", as_another_user)
+        client.answer({0: "bare"})
+    assert "Permission denied" in client.view()["problem"] and not rows(labels)
+    client.answers.save()
+    assert rows(labels) and labels.stat().st_mode & 0o777 == 0o600
+
+
+def test_an_edit_that_the_page_has_not_shown_is_not_overwritten(labels):
+    client = Client(labels.parent)
+    stale = client.view()
+    labels.write_text(edit := f"{HEADER}A,{iso(0)},1,forest,,\n")
+    assert client.answer({0: "bare"}, view=stale).status_code == 409
+    client.answer({0: "bare"})
+    assert "holds forest" in client.view()["problem"] and labels.read_text() == edit
 
 
 def test_a_file_that_is_broken_meanwhile_is_left_alone(labels):

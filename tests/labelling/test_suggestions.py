@@ -9,7 +9,7 @@ from scipy.stats import norm
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import PairwiseKernel
 
-from snowmap.labelling.questions import questions
+from snowmap.labelling.questions import is_worth_asking, questions
 from snowmap.labelling.suggestions import Examples, probability_of_snow
 from tests.helpers import cli, table
 from tests.labelling.photos import Client, iso, suggest, write_days
@@ -73,6 +73,28 @@ def test_the_least_certain_days_are_asked_about_first():
     dates = list("abcdefghi")
     assert questions(dates, set(dates) - {"c"}, {}) == ["g", "b"]
     assert questions(dates, set("abcd"), {"a": 0.9, "b": 0.45, "c": 0.2}) == list("bcad")
+    assert is_worth_asking(20, {"a": 0.45}) and not is_worth_asking(20, {"a": 0.05})
+
+
+def test_many_answers_are_thinned_over_the_whole_winter(tmp_path, monkeypatch):
+    monkeypatch.setattr("snowmap.labelling.study._MOST_OWN_ANSWERS", 2)
+    write_days(tmp_path / "photos/A", "bbsssb")
+    answers = "".join(f"A,{iso(n)},{n // 2}\n" for n in range(4))
+    (tmp_path / "labels.csv").write_text(f"camera,date,snow\n{answers}")
+    assert [row["snow"] for row in suggest(tmp_path)[1].values()] == ["1", "0"]
+
+
+def test_the_page_returns_to_its_camera_and_suggests_only_once_it_has_seen_all(tmp_path):
+    for camera in "ABC":
+        write_days(tmp_path / "photos" / camera, "bsbs")
+    client = Client(tmp_path)
+    for camera, covers in (1, {0: "snow"}), (2, {0: "bare"}), (1, {0: "bare"}):
+        client.answer(covers, camera)
+    assert Client(tmp_path).ask("start").json == 1
+    client.answer({1: "snow"}, 1)
+    for number in 4, 5, 6:
+        client.ask(f"thumbnails/{number}")
+    assert not any(day["suggestion"] for day in client.view(1)["days"])
 
 
 def test_the_page_asks_for_ten_answers_and_suggests_after_each(tmp_path):
