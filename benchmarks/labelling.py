@@ -126,11 +126,12 @@ def _time_answers(page: Page, what: str) -> None:
     """From the key to the new suggestions on the page."""
     times = []
     for key in "13" * 10:
-        page.wait_for_selector("body[aria-busy=false]")
+        page.wait_for_timeout(300)  # the page ignores a key that comes sooner than anyone can look
         started = time.perf_counter()
         page.keyboard.press(key)
         page.wait_for_function("() => document.body.ariaBusy === 'false'")
         times.append(time.perf_counter() - started)
+        require("Saved" in page.inner_text("#status"), "an answer was not taken")
     text = f"{np.median(times):.2f} s (at most {max(times):.2f} s)"
     show(f"{what}, until the suggestions show", text, "under 0.2 s", np.median(times) < 0.2)
 

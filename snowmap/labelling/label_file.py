@@ -17,7 +17,7 @@ class LabelFile:
     def __init__(self, path: Path, columns: Mapping[str, str], date_format: str | None) -> None:
         self.path, self._columns, self._date_format = path, columns, date_format
         self._table, self._encoding = LabelTable(path, "", {}, None), "utf_8"
-        self._content: bytes | None = b""  # the bytes that the table stands for
+        self._content = b""  # as it was last read or written
         self._cameras: dict[str, str] = {}  # each id as it is spelled, by its folded form
 
     def label(self, key: Key) -> Label:
@@ -61,10 +61,12 @@ class LabelFile:
             )
 
     def write(self, labels: Mapping[Key, Label], cameras: Mapping[Key, str]) -> None:
-        """Change some days. `cameras` are their ids, as they should be spelled."""
+        """Change some days. `cameras` are their ids, as they should be spelled.
+
+        After a failure, the same days must be given again, since the table keeps their new cells.
+        """
         self.check_cover_is_ours()
         self._check_is_free()
-        before, self._content = self._content, None  # so that it is read again after a failure
         for key, label in labels.items():
             self._table.put(key, cameras[key], label)
         try:
@@ -74,7 +76,7 @@ class LabelFile:
                 f"The encoding of {self.path.name} lacks a letter in a camera's or a photo's "
                 'name. Save the file as UTF-8. In Excel, choose "CSV UTF-8".'
             ) from None
-        if self._bytes() != before:
+        if self._bytes() != self._content:
             raise OutputError(f"Another program is changing {self.path.name}.")
         replace_file(self.path, content)
         self._content = content

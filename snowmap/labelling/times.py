@@ -16,7 +16,7 @@ _DATE_IN_NAME = re.compile(
 
 def time_taken(photo: Image.Image, name: str) -> tuple[datetime | None, bool]:
     """The time of a photo, and whether it is from EXIF and not from the name."""
-    exif = photo.getexif()
+    exif = Image.Image.getexif(photo)  # PNG's own method would read the pixels too
     tags = exif.get_ifd(ExifTags.IFD.Exif)
     for tag in _Tag.DateTimeOriginal, _Tag.DateTimeDigitized:
         if time := _exif_time(tags.get(tag) or exif.get(tag)):

@@ -120,7 +120,9 @@ def test_keys_and_clicks_label_days_and_ranges_and_problems_are_shown(browser, t
         # Held up, so that the second tab cannot see the first one's answer in time.
         other.page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
         tab.press("End", "4")
-        other.press("End", "3")
+        other.press("End")
+        other.page.keyboard.type("33")
+        other.settle()
         assert "changed in another tab" in other.text("#problem") and other.tags[-1] == "Unusable"
 
         other.press("Home")

@@ -17,8 +17,8 @@ let anchor = 0; // the day at its other end
 let followsSuggestions = false; // the suggestions set the end of the selection
 let chosenPhoto = null; // another photo of the current day, which the user has stepped to
 let isAsking = false; // the page chose the current day, and will choose the next
-let jumpedAt = -Infinity; // when the page last chose another day by itself
-let changedAt = -Infinity; // when an answer last changed the suggestions
+let jumpedAt = -Infinity; // when the page last chose another day by itself, or refused an answer
+let changedAt = -Infinity; // when the suggestions last changed
 let isSaving = false;
 let failure = ""; // why the user's last command failed
 const history = [];
@@ -61,14 +61,20 @@ function showView() {
 }
 
 async function refresh() {
+  const suggestions = () => view.days.map((day) => day.suggestion).join();
+  const before = suggestions();
   view = await get(`cameras/${camera}`);
+  if (suggestions() !== before) changedAt = performance.now();
   showView();
   examine();
 }
 
 function run(command) {
   enqueue(command, async (reason) => {
-    if (isSaving) failure = `Your last answer was not saved. ${reason}`;
+    if (isSaving) {
+      failure = `Your last answer was not saved. ${reason}`;
+      jumpedAt = performance.now();
+    }
     isSaving = false;
     panels.showAlerts(failure || reason, "");
     if (failure) await refresh().catch(() => {});
@@ -192,7 +198,6 @@ async function change(address, body) {
   const result = await post(address, body);
   isSaving = false;
   await refresh();
-  changedAt = performance.now();
   return result;
 }
 
@@ -287,8 +292,10 @@ const MOVES = {
 function runForUser(command) {
   const time = performance.now();
   run(() => {
-    if (failure) panels.showAlerts(view.problem, view.overwritten);
-    failure = "";
+    if (failure && time >= jumpedAt + TIME_TO_LOOK) {
+      failure = "";
+      showView();
+    }
     return command(time);
   });
 }
