@@ -17,6 +17,7 @@ from xxhash import xxh3_128
 
 from snowmap.errors import InputError
 
+SUGGESTED = ".suggested.csv"  # ends the name of a table of suggestions that nobody has checked
 TERRA_SIDECAR = ".aux.json"  # after a stack's name: where R's terra keeps its dates
 # After a raster's name. The first two hold some of its content. The others give its place, nodata
 # or band names, and a GIS also rewrites them whenever it works out statistics.

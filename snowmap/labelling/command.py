@@ -13,7 +13,7 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import NoReturn
 
-from snowmap.common.files import write_rows
+from snowmap.common.files import SUGGESTED, write_rows
 from snowmap.common.progress import Progress
 from snowmap.common.summary import Summary, log
 from snowmap.errors import BusyError, ConfigError, InputError, OutputError, count, some
@@ -97,7 +97,7 @@ def suggest(settings: Settings) -> Summary:
             for camera in cameras:
                 rows += _suggested_rows(study, camera)
                 advance(1)
-        path = settings.out.with_name(f"{settings.out.stem}.suggested.csv")
+        path = settings.out.with_name(settings.out.stem + SUGGESTED)
         write_rows(text := io.StringIO(), ["camera", "date", "snow", "confidence", "photo"], rows)
         replace_file(path, text.getvalue().encode())
     suggested = sum(row[2] != "" for row in rows)

@@ -188,11 +188,12 @@ def _announce(summary: Summary, config: Config, result: Calibrated) -> None:
 
 def _pairs_table(frame: pd.DataFrame, cameras: Cameras | None, kept: list[str]) -> pd.DataFrame:
     table = frame[PAIRS_COLUMNS].astype({"snow": int, "ndsi": int}).reset_index(drop=True)
-    if frame["accepted"].any():  # so that a calibration from this table still counts them
-        table["source"] = np.where(frame["accepted"], "accepted", "")
     for name in kept:
         if name.casefold() not in table.columns.str.casefold():
             table[name] = users_column(name, frame, cameras).to_numpy(object)
+    # So that a calibration from this table still counts the accepted suggestions.
+    if frame["accepted"].any() and "source" not in table.columns.str.casefold():
+        table["source"] = np.where(frame["accepted"], "accepted", "")
     return table
 
 

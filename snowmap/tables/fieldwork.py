@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from snowmap.common.files import expand, fingerprint, sha256, stamp
+from snowmap.common.files import SUGGESTED, expand, fingerprint, sha256, stamp
 from snowmap.common.products import Product
 from snowmap.common.summary import Summary
 from snowmap.config import CameraSettings, LabelSettings
@@ -54,7 +54,7 @@ class Fieldwork:
         labels, cameras, rasters = self.config.labels, self.config.cameras, self.config.rasters
         entries = [*(labels.path if labels else []), *(rasters.tables if rasters else [])]
         entries += [cameras.path] if cameras else []
-        return [path for entry in entries for path in _without_lock_files(entry)]
+        return [path for entry in entries for path in _named_by(entry)]
 
     @cached_property
     def package_files(self) -> list[Path]:
@@ -190,16 +190,17 @@ class Fieldwork:
         return readings.assign(camera=match_names(readings["camera"], known))
 
 
-def _without_lock_files(entry: Path) -> list[Path]:
-    """What a path or glob names. Excel keeps a lock file beside an open workbook."""
-    return [path for path in expand(entry) if not path.name.startswith("~$")]
+def _named_by(entry: Path) -> list[Path]:
+    """What a path or glob names, less Excel's lock files. Suggestions must be named outright."""
+    paths = [path for path in expand(entry) if not path.name.startswith("~$")]
+    return [path for path in paths if path == entry or not path.name.endswith(SUGGESTED)]
 
 
 def _tables_in(entries: list[Path]) -> list[Path]:
     """The files that paths and globs name."""
     files = []
     for entry in entries:
-        if not (matches := _without_lock_files(entry)):
+        if not (matches := _named_by(entry)):
             raise InputError(
                 f"{entry}: no such file.\n"
                 "Check the path. In a config, paths start at the config's folder."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from snowmap.common.arrays import BoolArray
+from snowmap.common.files import SUGGESTED
 from snowmap.common.products import Product, instrument_in, product_in, rank_of
 from snowmap.config import LabelSettings
 from snowmap.errors import InputError, some
@@ -124,7 +125,6 @@ def _rows(
         )
     rows["camera"] = match_names(pd.Series("", cells.index) if ids is None else ids, known)
     rows["excluded"] = _excluded(columns, cells, settings)
-    rows["accepted"] = _accepted(cells)
 
     time = columns.find("date") if ndsi else columns.need("date")
     if time:
@@ -158,6 +158,7 @@ def _rows(
     if settings.classes and least is not None:
         values = rows["amount"].to_numpy()
         rows["amount"] = with_numbers_classed(table, snow, values, least, settings.classes)
+    rows["accepted"] = _accepted(table) & rows["amount"].notna()
     rows["raw_label"] = raw_labels(cells[snow], rows["amount"].to_numpy(), settings.classes)
     if unit := _DEPTH_UNIT.search(snow.casefold()):
         labels.units[unit[1]] = table.source
@@ -207,11 +208,11 @@ def _without_snowfall(table: Table, columns: Columns) -> Columns:
     )
 
 
-def _accepted(cells: pd.DataFrame) -> BoolArray:
+def _accepted(table: Table) -> BoolArray:
     """The rows that `snowmap label` suggested, and that the user accepted."""
-    sources = [column for name, column in cells.items() if name.casefold() == "source"]
+    sources = [column for name, column in table.cells.items() if name.casefold() == "source"]
     if not sources:
-        return np.zeros(len(cells), bool)
+        return np.full(len(table.cells), table.source.endswith(SUGGESTED))
     # The user's own text may follow a semicolon.
     return each(sources[0], lambda texts: [folded(t.split(";")[0]) == "accepted" for t in texts])
 

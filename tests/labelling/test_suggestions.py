@@ -143,3 +143,18 @@ def test_the_report_counts_accepted_suggestions_even_from_pairs_csv(tmp_path):
     labels.drop(columns="source").to_csv(tmp_path / "labels.csv", index=False)
     cli("calibrate", tmp_path / "labels.csv", "--out", tmp_path / "first")
     assert "suggestion" not in (tmp_path / "first/report.html").read_text()
+
+
+def test_a_file_of_suggestions_is_used_only_if_it_is_named_and_is_then_counted(region):
+    sections = region.add(*range(6)).ground(range(6))
+    labels = table(region.folder / "labels.csv")
+    labels[:50].to_csv(region.folder / "labels.csv", index=False)
+    suggested = labels[50:].assign(snow=labels["snow"].where(labels.index < 70), confidence=0.9)
+    suggested.to_csv(region.folder / "labels.suggested.csv", index=False)
+    for path, counts in (
+        ("'labels*.csv'", (50, 0)),
+        ("['labels.csv', 'labels.suggested.csv']", (72, 20)),
+    ):
+        cli("calibrate", region.settings(sections.replace("'labels.csv'", path), threshold=None))
+        found = json.loads((region.out / "calibration.json").read_text())["labels"]
+        assert (found["rows"], found["accepted"]) == counts
