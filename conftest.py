@@ -56,15 +56,12 @@ def data():
 
 @pytest.fixture
 def browser():
-    names = "chromium", "chromium-browser", "google-chrome"
-    chromium = next(filter(None, map(shutil.which, names)), None)
-    if not chromium and not SHARED.exists():
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
+    from tests import chromium
 
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+    if not chromium.PATH and not SHARED.exists():
+        pytest.skip("Chromium is not installed")
+    with chromium.launched() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """`snowmap label`: how right its suggestions are, and how quick it is."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -15,12 +14,13 @@ import numpy as np
 import pandas as pd
 import psutil
 from PIL import ExifTags, Image
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
-from benchmarks.measure import ROOT, SHARED, Run, memory, ratio, require, show
+from benchmarks.measure import ENVIRONMENT, ROOT, SHARED, Run, memory, ratio, require, show
 from snowmap.common.progress import logged
 from snowmap.demo.photos import simulated_photos
 from snowmap.labelling.command import Settings, suggest
+from tests import chromium
 
 FIRST_DAY = date(2021, 10, 1)
 STAMP = b"2000:00:00 00:00:00"  # in a template's EXIF, where each photo's time goes
@@ -29,7 +29,8 @@ STAMP = b"2000:00:00 00:00:00"  # in a template's EXIF, where each photo's time 
 def suggestions(work: Path) -> None:
     """A simulated user answers four evenly spread days, then twice the three least certain."""
     if not SHARED.exists():
-        return print("Suggestions: skipped, because ../shared/data is absent.")
+        show("Suggestions", "needs the real photos")
+        return
     truth = pd.read_csv(SHARED / "photos/seasons.csv")[["camera", "date", "snow"]]
     truth = truth.sort_values(["camera", "date"]).set_index(["camera", "date"])["snow"]
     labels = work / "suggestions/labels.csv"
@@ -56,7 +57,6 @@ def suggestions(work: Path) -> None:
     show("Suggestions right after ten answers, in ten trials", text, "98%", np.mean(shares) >= 0.98)
     for camera, share in pd.concat(right).groupby("camera").mean().items():
         show(f"  {camera}", f"{share:.1%}")
-    return None
 
 
 def photo_index(work: Path) -> None:
@@ -175,10 +175,9 @@ def _write_card(folder: Path, photos: list[tuple[datetime, bytes]]) -> None:
 def _started(photos: Path, labels: Path) -> Iterator[tuple[Run, str, psutil.Process]]:
     """The time until the address is printed, that address, and the process."""
     command = ["-m", "snowmap", "label", photos, "--out", labels, "--no-browser", "--quiet"]
-    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     started = time.perf_counter()
     with psutil.Popen(
-        [sys.executable, *command], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
+        [sys.executable, *command], cwd=ROOT, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True
     ) as process:
         try:
             address = process.stdout.readline().split()[-1]
@@ -189,10 +188,7 @@ def _started(photos: Path, labels: Path) -> Iterator[tuple[Run, str, psutil.Proc
 
 @contextmanager
 def _browser() -> Iterator[Page]:
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=quiet)
+    with chromium.launched() as browser:
         yield browser.new_page(viewport={"width": 1440, "height": 800})
 
 

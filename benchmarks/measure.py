@@ -19,6 +19,8 @@ from snowmap.rasters.grid import Grid
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
+# Installed programs start from cached bytecode, so these must too.
+ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 
 
 class Run(NamedTuple):
@@ -28,10 +30,8 @@ class Run(NamedTuple):
 
 def python(*arguments: object, watch: bool = False) -> Run:
     """Watching memory takes time from a process that uses every core, so it is optional."""
-    # Installed programs start from cached bytecode, so these must too.
-    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     started, peak = time.perf_counter(), 0
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=ROOT, env=environment)
+    child = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=ROOT, env=ENVIRONMENT)
     process = psutil.Process(child.pid)
     while True:
         with suppress(psutil.Error):

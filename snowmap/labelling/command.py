@@ -120,7 +120,7 @@ def _suggested_rows(study: Study, camera: str) -> Iterator[list[object]]:
     if not unlabelled:
         return
     study.examine(study.to_examine(camera))
-    probabilities = study.probabilities(camera)
+    probabilities = study.suggestions(camera).probabilities
     for date in unlabelled:
         if photo := study.photo(camera, date):
             p = probabilities.get(date)

@@ -12,8 +12,7 @@ from snowmap.errors import InputError, some
 from snowmap.labelling.labels import SNOW_OF, Cells, Key, Label, as_cell
 from snowmap.tables.columns import Columns, those_in
 from snowmap.tables.dates import read_times
-from snowmap.tables.headers import find_delimiter
-from snowmap.tables.read import Table, table_in
+from snowmap.tables.read import Table, delimiter_and_header, table_in
 from snowmap.tables.values import amounts, each, folded
 
 _HEADER = ["camera", "date", *Cells._fields]
@@ -27,7 +26,7 @@ class LabelTable:
         """`given` are the user's names for columns. An empty text is a new table."""
         text = text or ",".join(_HEADER)
         named = {name.casefold() for name in given.values()}
-        self._delimiter, header = find_delimiter(text.split("\n")[:2000], named, "snow")
+        self._delimiter, header = delimiter_and_header(text, named)
         rows = list(csv.reader(io.StringIO(text), delimiter=self._delimiter, skipinitialspace=True))
         self._head, self._body = rows[: header.row + 1], rows[header.row + 1 :]
         table = table_in(path, text, named) if any(map(any, self._body)) else None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from snowmap.common.files import as_text
+from snowmap.tables.values import split_source
 
 SNOW_OF = {"bare": "0", "patchy": "0", "snow": "1", "unusable": ""}  # by cover
 Key = tuple[str, str]  # a camera's folded id, and an ISO date
@@ -32,7 +33,7 @@ class Label(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def is_accepted(self) -> bool:
-        return bool(self.cover) and _split(self.rows[0].source)[0] == "accepted"
+        return bool(self.cover) and split_source(self.rows[0].source)[0] == "accepted"
 
     def changed_to(
         self, cover: str, photo: str, source: str, of_the_day: Collection[str]
@@ -49,22 +50,11 @@ class Label(Struct, frozen=True, array_like=True, gc=False):
                 SNOW_OF.get(cover, ""),
                 cover,
                 row.photo if row.photo and not may_replace_photo else as_cell(photo),
-                "; ".join(filter(None, [source, _split(row.source)[1]])),
+                "; ".join(filter(None, [source, split_source(row.source)[1]])),
             )
             for row in self.rows or [Cells()]
         ]
         return Label(cover, tuple(rows) if any(map(any, rows)) else ())
-
-
-def _split(source: str) -> tuple[str, str]:
-    """Our word in a cell of the source column, and the user's own text.
-
-    >>> _split("accepted; checked twice"), _split("field visit")
-    (('accepted', 'checked twice'), ('', 'field visit'))
-    """
-    first, _, rest = source.partition(";")
-    word = first.strip().casefold()
-    return (word, rest.strip()) if word in ("answered", "accepted") else ("", source)
 
 
 def as_cell(name: str) -> str:

@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from snowmap.incremental.state import write_durably
+
 
 def state_folder(labels: Path) -> Path:
     """The hidden folder beside the labels. It holds no pictures."""
@@ -14,10 +16,7 @@ def replace_file(path: Path, content: bytes) -> None:
     """Replace a file whole. After a kill or on a full disk, the old one is still there."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        with temporary.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+        write_durably(temporary, content)
         if path.exists():
             shutil.copymode(path, temporary)
         temporary.replace(path)

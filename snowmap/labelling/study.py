@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,11 @@ _MOST_OWN_ANSWERS, _MOST_OTHER_ANSWERS = 500, 200
 _THUMBNAILS_IN_MEMORY = 2000  # of about 15 kB each
 _MOST_THREADS = 4  # each holds a whole photo
 _MEASURES = np.float16
+
+
+class Suggestions(NamedTuple):
+    probabilities: dict[str, float]  # of snow, on each unlabelled date that has a colour photo
+    days_to_examine: int  # there are no probabilities until these have been examined
 
 
 class Study:
@@ -86,7 +91,10 @@ class Study:
 
     def to_examine(self, camera: str) -> list[Day]:
         """The days whose photos must still be read before this camera can have suggestions."""
-        days = [(camera, date) for date in self.cameras[camera]] + self._answered_elsewhere(camera)
+        return self._to_examine(camera, self._answered_elsewhere(camera))
+
+    def _to_examine(self, camera: str, elsewhere: list[Day]) -> list[Day]:
+        days = [(camera, date) for date in self.cameras[camera]] + elsewhere
         return [day for day in days if self._unexamined(day)]
 
     def examine(self, days: Sequence[Day]) -> None:
@@ -101,8 +109,13 @@ class Study:
         photo = self.photo(*day)
         return photo if photo and photo.measures is None else None
 
-    def probabilities(self, camera: str) -> dict[str, float]:
-        """The probability of snow on each of a camera's days that can have a suggestion."""
+    def suggestions(self, camera: str) -> Suggestions:
+        elsewhere = self._answered_elsewhere(camera)
+        if days := self._to_examine(camera, elsewhere):
+            return Suggestions({}, len(days))
+        return Suggestions(self._probabilities(camera, elsewhere), 0)
+
+    def _probabilities(self, camera: str, answered_elsewhere: list[Day]) -> dict[str, float]:
         days, measures = self._in_colour([(camera, date) for date in self.cameras[camera]])
         if not days:
             return {}
@@ -110,7 +123,7 @@ class Study:
         answered = _thinned(
             [n for n, label in enumerate(labels) if _teaches(label)], _MOST_OWN_ANSWERS
         )
-        elsewhere, their_measures = self._in_colour(self._answered_elsewhere(camera))
+        elsewhere, their_measures = self._in_colour(answered_elsewhere)
         others = Examples(
             their_measures.reshape(len(elsewhere), measures.shape[1]),
             np.array([name for name, _ in elsewhere]),
@@ -118,7 +131,7 @@ class Study:
         )
         dates = [date for _, date in days]
         found = probability_of_snow(
-            measures.reshape(len(days), -1),
+            measures,
             np.array(dates, "datetime64[D]").astype(int),
             np.array(answered, int),
             np.array([labels[n].cover == "snow" for n in answered], bool),

@@ -29,8 +29,7 @@ class Views:
     def camera(self, name: str) -> Json:
         """One camera's calendar, and all else that the page shows."""
         study, dates = self._study, list(self._study.cameras[name])
-        to_examine = len(study.to_examine(name))
-        probabilities = {} if to_examine else study.probabilities(name)
+        probabilities, to_examine = study.suggestions(name)
         days = [self._day(name, date, probabilities.get(date)) for date in dates]
         unlabelled = {day["date"] for day in days if day["photo"] and not day["cover"]}
         answers = sum(bool(day["cover"]) and not day["accepted"] for day in days)
@@ -41,7 +40,7 @@ class Views:
             "asks": bool(unlabelled) and is_worth_asking(answers, probabilities),
             "cameras": [self._progress(name) for name in study.cameras],
             "file": self._answers.file.path.name,
-            "problem": not_saved(self._answers),
+            "problem": _not_saved(self._answers),
             "overwritten": self._overwritten(),
             "notes": self._answers.file.notes(study.cameras) + notes_on_photos(study.index),
         }
@@ -90,7 +89,7 @@ class Views:
         )
 
 
-def not_saved(answers: Answers) -> str:
+def _not_saved(answers: Answers) -> str:
     """Why the labels' file is not up to date, and what becomes of the answers. Empty if it is."""
     if not answers.problem or not answers.waiting:
         return answers.problem

@@ -24,10 +24,10 @@ from snowmap.tables.values import (
     amounts,
     depth_codes,
     each,
-    folded,
     matches,
     ndsi_values,
     raw_labels,
+    split_source,
     with_numbers_classed,
 )
 
@@ -213,8 +213,7 @@ def _accepted(table: Table) -> BoolArray:
     sources = [column for name, column in table.cells.items() if name.casefold() == "source"]
     if not sources:
         return np.full(len(table.cells), table.source.endswith(SUGGESTED))
-    # The user's own text may follow a semicolon.
-    return each(sources[0], lambda texts: [folded(t.split(";")[0]) == "accepted" for t in texts])
+    return each(sources[0], lambda texts: [split_source(t)[0] == "accepted" for t in texts])
 
 
 def _excluded(columns: Columns, cells: pd.DataFrame, settings: LabelSettings) -> pd.Series:

@@ -71,11 +71,14 @@ def table_in(path: Path, text: str, names: set[str], role: str = "snow") -> Tabl
         raise _too_large(path, f"{MAX_ROWS:,} rows")
     if "\0" in text:
         raise InputError(f"{path}: the file holds NUL bytes, so it is damaged.\nSave it again.")
-    lines = list(islice(io.StringIO(text), _HEADER_WITHIN))
-    delimiter, header = find_delimiter(lines, names, role)
+    delimiter, header = delimiter_and_header(text, names, role)
     body = _read_body(path, text, delimiter, header.row, len(header.names))
     table = _tidy(path, header.names, body)
     return replace(table, decimal_comma=delimiter == ";")
+
+
+def delimiter_and_header(text: str, names: set[str], role: str = "snow") -> tuple[str, Header]:
+    return find_delimiter(list(islice(io.StringIO(text), _HEADER_WITHIN)), names, role)
 
 
 def _too_large(path: Path, limit: str) -> InputError:

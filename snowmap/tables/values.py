@@ -52,6 +52,17 @@ def folded(text: object) -> str:
     return " ".join(normalize("NFKC", str(text)).casefold().replace("\u2212", "-").split())
 
 
+def split_source(cell: str) -> tuple[str, str]:
+    """The word that `snowmap label` put in a cell of the source column, and the user's own text.
+
+    >>> split_source("accepted; checked twice"), split_source("field visit")
+    (('accepted', 'checked twice'), ('', 'field visit'))
+    """
+    first, _, rest = cell.partition(";")
+    word = folded(first)
+    return (word, rest.strip()) if word in ("answered", "accepted") else ("", cell)
+
+
 def matches(column: pd.Series, values: Iterable[object]) -> Array:
     """Which rows hold one of the values, in any letter case or spelling of a number."""
 
