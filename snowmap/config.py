@@ -308,7 +308,20 @@ class GapSettings(Section):
 
 class CovariateSettings(Section):
     occasion_days: Annotated[int, Field(ge=1, le=366, strict=True)] = 7
+    count_from: Literal["study", "camera"] = "study"
     start: Annotated[date, Field(ge=date(1970, 1, 2))] | None = None
+    end: Annotated[date, Field(le=date(2199, 12, 31))] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.start and self.count_from == "camera":
+            raise ValueError(
+                'start and count_from = "camera" both set the first day of occasion 1.\n'
+                "Remove one of them."
+            )
+        if self.start and self.end and self.end < self.start:
+            raise ValueError("end is before start.")
+        return self
 
 
 class SummarySettings(Section):

@@ -38,6 +38,7 @@ from snowmap.steps.season_by_zone import write_season_by_zone
 from snowmap.steps.seasons import find_seasons
 from snowmap.steps.snow_area import write_snow_area
 from snowmap.steps.snow_frequency import find_snow_frequency
+from snowmap.steps.snow_vs_normal import write_snow_vs_normal
 from snowmap.tables.fieldwork import Fieldwork
 
 if TYPE_CHECKING:
@@ -86,7 +87,9 @@ def map_region(run: Run, fieldwork: Fieldwork) -> Mapped | None:
         two_sided = fill_for_seasons(run, plan, fillings)
         seasons = find_seasons(run, plan, maps, two_sided)
         if wanted.summaries:
-            find_snow_frequency(run, plan, filled if fillings.published else two_sided)
+            every_day = filled if fillings.published else two_sided
+            find_snow_frequency(run, plan, every_day)
+            write_snow_vs_normal(run, plan, maps, every_day)
             write_season_by_zone(run, plan, seasons, find_normals(run, plan, seasons))
 
     write_report(run, calibration, MapInputs(plan, fillings, pairing))

@@ -23,9 +23,11 @@ class Covariates:
     """
 
     days: pd.DataFrame
-    """Every camera on every day: ndsi, snow, snow_probability and age_days."""
+    """Every camera on every day: ndsi, snow, snow_probability, age_days and label."""
     occasions: pd.DataFrame
     """Every camera on every occasion: its dates, snow_fraction and the days behind that."""
+    occasions_wide: pd.DataFrame
+    """The snow_fraction of each occasion, with one row for each camera, in their table's order."""
     seasons: pd.DataFrame
     """Every camera in every snow year: snow_on, snow_off, snow_days and how well they are known."""
     summary: Summary

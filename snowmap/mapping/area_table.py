@@ -1,8 +1,12 @@
-"""The columns of snow_area.csv. Arrays may have any shape, with NaN for an empty cell."""
+"""The columns of the tables by day and zone. In their arrays, NaN is an empty cell."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
 
 import numpy as np
 
 from snowmap.common.arrays import Array, FloatArray
+from snowmap.common.files import as_text
 from snowmap.mapping.areas import LEAST_SEEN, ClassAreas
 
 Columns = dict[str, Array]
@@ -53,6 +57,32 @@ def median_of(counts: Array) -> Array:
     """
     total = counts.sum(-1, keepdims=True)
     return np.where(total[..., 0], (counts.cumsum(-1) < total / 2).sum(-1), np.nan)
+
+
+def cells_of(days: Sequence[date], zones: Sequence[str], numbers: Columns) -> Columns:
+    """A table's text, with each column as (day, zone)."""
+    cells = {
+        "date": np.array([[str(day)] for day in days], object),
+        "zone": np.array([as_text(zone) for zone in zones], object),
+        **{name: _texts(name, values) for name, values in numbers.items()},
+    }
+    return dict(zip(cells, np.broadcast_arrays(*cells.values()), strict=True))
+
+
+def rows_of(cells: Columns) -> Iterator[tuple[object, ...]]:
+    return zip(*(column.ravel().tolist() for column in cells.values()), strict=True)
+
+
+def _texts(column: str, values: Array) -> Array:
+    """Format a column of numbers as text. Each distinct number is formatted only once."""
+    distinct, index = np.unique(values, return_inverse=True)
+    known = distinct[~np.isnan(distinct)].tolist()
+    if column in ("threshold", "median_age_days") or values.dtype.kind == "i":
+        texts = [f"{number:g}" for number in known]
+    else:
+        digits = 4 if column.endswith("_km2") else 6
+        texts = [str(round(number, digits) + 0.0) for number in known]
+    return np.array([*texts, ""], object)[index.ravel()].reshape(values.shape)  # NaN sorts last
 
 
 def _km2(**areas: Array) -> Columns:

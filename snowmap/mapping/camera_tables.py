@@ -1,7 +1,7 @@
 """Filled series at cameras, as tables. Arrays are (day of the calendar, camera)."""
 
 from collections.abc import Sequence
-from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,16 @@ from snowmap.common.years import SnowYear, extents_of
 from snowmap.mapping.seasons import FilledDay, SeasonRule, season_layers
 
 
-def days_table(
-    names: pd.Index, calendar: DateArray, ndsi: Array, snow: Classes, age: ByteArray, percent: Array
-) -> pd.DataFrame:
+class DailySnow(NamedTuple):
+    snow: Classes
+    age: ByteArray
+    percent: ByteArray
+    label: Classes | None  # None if the labels could not be read
+
+
+def days_table(names: pd.Index, calendar: DateArray, ndsi: Array, daily: DailySnow) -> pd.DataFrame:
     """cameras/days.csv, with rows by camera and then by date."""
+    snow, age, percent, label = daily
     columns = {
         "camera": names.repeat(len(calendar)),
         "date": np.tile(calendar, len(names)),
@@ -24,6 +30,7 @@ def days_table(
         "snow": _column(snow.T, UNKNOWN),
         "snow_probability": np.where(percent == UNKNOWN, np.nan, percent / 100).T.ravel(),
         "age_days": _column(age.T, UNKNOWN),
+        "label": _column(np.full_like(snow, UNKNOWN) if label is None else label.T, UNKNOWN),
     }
     return pd.DataFrame(columns)
 
@@ -31,32 +38,44 @@ def days_table(
 def occasions_table(
     names: pd.Index,
     calendar: DateArray,
-    snow: Classes,
-    age: ByteArray,
+    daily: DailySnow,
     is_deployed: BoolArray,
-    start: date,
-    length: int,
+    starts: DateArray,
+    ends: DateArray,
 ) -> pd.DataFrame:
-    """cameras/occasions.csv. Occasions of `length` days follow each other from `start`."""
-    starts = np.arange(np.datetime64(start), calendar[-1] + 1, length)
-    bounds = np.searchsorted(calendar, [*starts, starts[-1] + length])
+    """cameras/occasions.csv. `starts` and `ends` are (occasion, camera), and may hold NaT."""
+    first, after = np.searchsorted(calendar, starts), np.searchsorted(calendar, ends, "right")
+    cameras = np.arange(len(names))
 
     def deployed_days(chosen: BoolArray) -> Array:
         running = np.pad((chosen & is_deployed).cumsum(0, np.int32), ((1, 0), (0, 0)))
-        return np.diff(running[bounds], axis=0).T.ravel()
+        return np.ravel((running[after, cameras] - running[first, cameras]).T)
 
-    snowy, known = deployed_days(snow == SNOW), deployed_days(snow != UNKNOWN)
+    def fraction(snow: Classes) -> Array:
+        snowy, known = deployed_days(snow == SNOW), deployed_days(snow != UNKNOWN)
+        return np.round(snowy / np.where(known, known, np.nan), 6)
+
+    snow, age, _, label = daily
+    with_labels = np.nan if label is None else fraction(np.where(label == UNKNOWN, snow, label))
     columns = {
         "camera": names.repeat(len(starts)),
         "occasion": np.tile(np.arange(len(starts)) + 1, len(names)),
-        "start": np.tile(starts, len(names)),
-        "end": np.tile(starts + (length - 1), len(names)),
+        "start": starts.T.ravel(),
+        "end": ends.T.ravel(),
         "days": deployed_days(is_deployed),
         "days_seen": deployed_days(age == 0),
-        "snow_fraction": (snowy / np.where(known, known, np.nan)).round(6),
-        "days_known": known,
+        "snow_fraction": fraction(snow),
+        "days_known": deployed_days(snow != UNKNOWN),
+        "snow_fraction_with_labels": with_labels,
     }
     return pd.DataFrame(columns)
+
+
+def wide_table(occasions: pd.DataFrame, listed: Sequence[str], prefix: str) -> pd.DataFrame:
+    """cameras/occasions_wide.csv. Every listed camera has a row, as in a detection history."""
+    wide = occasions.pivot(index="camera", columns="occasion", values="snow_fraction")
+    wide = wide.reindex(list(dict.fromkeys([*listed, *occasions["camera"].unique()])))
+    return wide.add_prefix(prefix).rename_axis(columns=None).reset_index()
 
 
 def seasons_table(

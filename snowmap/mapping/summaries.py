@@ -1,6 +1,9 @@
 """Months, normals and anomalies. docs/methods.md gives the rules."""
 
-from collections.abc import Iterable
+from calendar import isleap
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -58,3 +61,27 @@ def totals_by_zone(years: Array, normals: Array, surface: Surface) -> Array:
         layers = values * has_value, has_value, (values - normals) * has_normal, has_normal
         sums[:, number] = surface.sums(layers)
     return sums
+
+
+def against_other_years(days: Sequence[date], fractions: Array) -> dict[str, Array]:
+    """Compare snow fractions by (day, zone) with those of the same calendar day in other years.
+
+    NaN is left out. For 29 February, a year without that day gives its 28 February.
+
+    >>> days = [date(year, 1, 1) for year in (2020, 2021, 2022)]
+    >>> against_other_years(days, np.array([[0.25], [np.nan], [0.75]]))["normal"].ravel().tolist()
+    [0.75, 0.5, 0.25]
+    """
+    normal, lowest, highest = np.full((3, *fractions.shape), np.nan)
+    years, same_day = np.zeros(fractions.shape, int), defaultdict(list)
+    for number, day in enumerate(days):
+        same_day[day.month, day.day].append(number)
+        if (day.month, day.day) == (2, 28) and not isleap(day.year):
+            same_day[2, 29].append(number)
+    for number, day in enumerate(days):
+        others = fractions[[n for n in same_day[day.month, day.day] if n != number]]
+        years[number] = known = (~np.isnan(others)).sum(0)
+        normal[number] = np.nansum(others, 0) / np.where(known, known, np.nan)
+        lowest[number] = np.fmin.reduce(others, initial=np.nan)
+        highest[number] = np.fmax.reduce(others, initial=np.nan)
+    return {"normal": normal, "lowest": lowest, "highest": highest, "years": years}

@@ -9,6 +9,7 @@ from snowmap.mapping.thresholds import Thresholds
 from snowmap.report.overview import Overview
 from snowmap.steps.camera_tables import CameraOverview
 from snowmap.steps.season_by_zone import Anomalies
+from snowmap.steps.snow_vs_normal import LatestDay
 
 _A_YEAR = 365  # days, with which a measurement has seen every season
 
@@ -28,6 +29,7 @@ class Page:
     anomalies: list[Anomalies] | None = None  # None without summaries
     measurement: Measurement | None = None  # of full-snow NDSI
     land: list[int] = field(default_factory=list)  # pixels, by their full-snow NDSI
+    latest: LatestDay | None = None  # None without summaries
 
     @property
     def thresholds(self) -> Thresholds | None:

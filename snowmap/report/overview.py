@@ -72,6 +72,7 @@ class Overview:
     pixel_metres: float | None = None
     has_more_zones: bool = False  # than the figure has curves for
     days: int = 0  # that have a map
+    unzoned: float = 0  # the share of the land that lies in no zone
 
 
 OVERVIEW = Kind("overview", Overview, disposable=True)
@@ -125,6 +126,7 @@ def describe_maps(run: Run, inputs: MapInputs, shown: Shown, areas: AreaFacts) -
         pixel_metres=1000 * geometric_mean(pixel_sides_km(grid)),
         has_more_zones=areas.zones >= len(areas.curves),
         days=len(mapped),
+        unzoned=areas.unzoned,
     )
     target = Target(Key(), fingerprint(repr(overview)))
     run.update(OVERVIEW, [target], make=lambda _: Made(overview))

@@ -26,6 +26,7 @@ from snowmap.report.days import DayViewer, as_url
 from snowmap.report.methods import Methods
 from snowmap.report.overview import Overview
 from snowmap.report.season_dates import DatePair
+from snowmap.steps.snow_area import unzoned_in_words
 from snowmap.version import __version__
 
 
@@ -55,6 +56,7 @@ def _environment() -> Environment:
         "wording": wording,
         "pixel_wording": pixel_wording,
         "weights_in_words": weights_in_words,
+        "unzoned_in_words": unzoned_in_words,
         "citations": citations,
         "full_snow": full_snow,
         "RAMP": RAMP,

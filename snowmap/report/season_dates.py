@@ -73,14 +73,15 @@ def compare_season_dates(run: Run, plan: Plan, pairing: Pairing) -> dict[str, li
 def _compare(
     run: Run, plan: Plan, pairing: Pairing, season: Output[YearExtent]
 ) -> Made[SeasonDates]:
-    extent, rows = season.facts, pairing.daily_labels
+    extent, rows, cameras = season.facts, pairing.daily_labels, pairing.fieldwork.cameras
+    rows = rows[~rows["site"].isin([-1, *cameras.imprecise(pairing.pixel_metres)])]
     day = (rows["date"].to_numpy("datetime64[D]") - np.datetime64(extent.first)).astype(int)
     within = (day >= 0) & (day < extent.length)
     sites, column = np.unique(rows["site"].to_numpy()[within], return_inverse=True)
     labels = np.full((extent.length, len(sites)), UNKNOWN, np.uint8)
     labels[day[within], column] = rows["snow"].to_numpy()[within]
     at_cameras = camera_dates(labels, season_rule(run.config), extent.first_day)
-    places = pairing.fieldwork.cameras.sites.iloc[sites]
+    places = cameras.sites.iloc[sites]
     located = plan.domain(season.key).grid.locate(places["lon"], places["lat"])
     bands = [SEASON[name] for name in at_cameras]
     on_maps = values_at([Lookup(season, *located)], bands, len(sites), run.runner)

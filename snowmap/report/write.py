@@ -26,6 +26,7 @@ from snowmap.steps.calibrate import CALIBRATION
 from snowmap.steps.camera_tables import CAMERA_TABLES
 from snowmap.steps.season_by_zone import SEASON_BY_ZONE
 from snowmap.steps.snow_area import SNOW_AREA
+from snowmap.steps.snow_vs_normal import SNOW_VS_NORMAL
 from snowmap.version import __version__
 
 _CURRENT_DAYS = 14  # the age of a newest map that is still news, unless the schedule says
@@ -47,7 +48,7 @@ def write_report(
     draw_thresholds(run, page.thresholds if page.varies_by_pixel else None)
     kinds: list[Kind[Any]] = [
         CALIBRATION, OVERVIEW, CAMERA_TABLES, SEASON_BY_ZONE, SNOW_AREA, BASEMAP, DAY_PICTURES,
-        MAP_FIGURES, ACCURACY_FIGURES, THRESHOLD_FIGURES, MEASUREMENT, FULL_SNOW,
+        MAP_FIGURES, ACCURACY_FIGURES, THRESHOLD_FIGURES, MEASUREMENT, FULL_SNOW, SNOW_VS_NORMAL,
     ]  # fmt: skip
     settings = page.name, page.fill, page.max_days, page.version, __version__
     state = page.stale, page.failed, page.is_current
@@ -93,6 +94,7 @@ def _page(run: Run, calibration: CalibrationRecord | None) -> Page:
         anomalies=by_zone.winters if by_zone else None,
         measurement=run.outputs(MEASUREMENT).single,
         land=land_by_full_snow(run.builder),
+        latest=run.outputs(SNOW_VS_NORMAL).single,
     )
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snowmap.archive import Plan
-from snowmap.common.arrays import Array, BoolArray, ByteArray, Codes, DateArray
+from snowmap.common.arrays import Array, BoolArray, ByteArray, Classes, Codes, DateArray
 from snowmap.common.codes import FILL, SNOW, UNKNOWN, is_water
 from snowmap.common.files import fingerprint, stamp
 from snowmap.common.products import Product
 from snowmap.common.summary import Summary
 from snowmap.common.years import SnowYear
 from snowmap.config import Config, CovariateSettings
-from snowmap.errors import ConfigError, some
+from snowmap.errors import ConfigError, InputError, some
 from snowmap.incremental import Outputs
 from snowmap.mapping.fill import Filling, fill_places
 from snowmap.mapping.observations import evidence
@@ -25,10 +25,13 @@ from snowmap.steps.fill import Fillings
 from snowmap.steps.fill_at_cameras import AtCameras, Pixels
 from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.join import Pairing
+from snowmap.steps.occasions import occasion_dates
 from snowmap.steps.seasons import season_rule
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from snowmap.mapping.camera_tables import DailySnow
 
 
 @dataclass
@@ -139,15 +142,29 @@ class CameraSnow:
         return np.isin(pairing.places.first_site, [*imprecise, *pairing.masked_sites])
 
     @cached_property
+    def _labels(self) -> Classes | None:
+        """What each camera saw, as (day, camera)."""
+        places = self.pairing.places
+        if not self.config.labels:
+            return np.full(self._place.shape, UNKNOWN, np.uint8)
+        try:
+            rows = self.pairing.daily_labels
+        except (InputError, ConfigError) as error:  # the estimates do not depend on them
+            self.summary.note(f"The columns that need labels are empty in cameras/. {error}")
+            return None
+        rows = rows[rows["camera"].isin(places.names)]
+        return self._by_camera(places.series(rows, "snow", self.calendar, UNKNOWN))
+
+    @cached_property
     def tables(self) -> dict[str, "pd.DataFrame"]:
-        from snowmap.mapping.camera_tables import days_table
+        from snowmap.mapping.camera_tables import DailySnow, days_table, wide_table
 
         names, codes = self.pairing.places.names, self._by_camera(self._codes)
         filled = self._two_sided if self.filling.two_sided else self._filled(self.filling)
-        snow, age, _ = self._two_sided
+        daily, (snow, age, _) = DailySnow._make([*filled, self._labels]), self._two_sided
         tables = {
-            "days": days_table(names, self.calendar, codes, *filled),
-            "occasions": self._occasions(*filled[:2]),
+            "days": days_table(names, self.calendar, codes, daily),
+            "occasions": self._occasions(daily),
             "seasons": self._seasons(codes, snow, age),
         }
         if len(blank := names[(snow == UNKNOWN).all(0)]):
@@ -155,25 +172,24 @@ class CameraSnow:
                 f"No day has an estimate at {some(blank)}. Check that the NDSI has those ids or "
                 "positions, and that they are not masked or on water."
             )
-        is_simulated = self.plan.simulated if self.plan else self.config.simulated
-        return {n: t.assign(simulated=1) for n, t in tables.items()} if is_simulated else tables
+        prefix, cameras = "o", self.pairing.cameras
+        if self.plan.simulated if self.plan else self.config.simulated:
+            tables = {name: table.assign(simulated=1) for name, table in tables.items()}
+            prefix = "simulated_o"  # a column of its own would be taken for an occasion
+        wide = wide_table(tables["occasions"], cameras.listed if cameras else (), prefix)
+        return tables | {"occasions_wide": wide}
 
-    def _occasions(self, snow: Array, age: ByteArray) -> "pd.DataFrame":
+    def _occasions(self, daily: "DailySnow") -> "pd.DataFrame":
         from snowmap.mapping.camera_tables import occasions_table
 
-        places, calendar, settings = self.pairing.places, self.calendar, self.occasion_settings
-        start, last = settings.start or calendar[0].item(), calendar[-1].item()
-        if start > last:
-            raise ConfigError(
-                f"start under [covariates] is {start}, and the NDSI ends on {last}.\n"
-                "Give the first day of occasion 1."
-            )
+        places, calendar = self.pairing.places, self.calendar
+        dates = occasion_dates(self.occasion_settings, places.names, self.pairing.cameras, calendar)
         is_deployed = places.is_deployed(np.arange(len(places.names)), calendar[:, None])
-        if len(idle := places.names[~is_deployed[calendar >= np.datetime64(start)].any(0)]):
+        table = occasions_table(places.names, calendar, daily, is_deployed, *dates)
+        days = table.groupby("camera")["days"].sum()
+        if len(idle := days.index[days == 0]):
             self.summary.note(f"Not deployed in any occasion: {some(idle)}. Check their dates.")
-        return occasions_table(
-            places.names, calendar, snow, age, is_deployed, start, settings.occasion_days
-        )
+        return table
 
     def _seasons(self, codes: Codes, snow: Array, age: ByteArray) -> "pd.DataFrame":
         from snowmap.mapping.camera_tables import seasons_table

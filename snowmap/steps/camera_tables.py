@@ -1,4 +1,4 @@
-"""cameras/days.csv, occasions.csv and seasons.csv."""
+"""The tables under cameras/: snow at each camera by day, by occasion and by winter."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -28,7 +28,9 @@ from snowmap.steps.full_snow_at_cameras import FullSnow
 from snowmap.steps.join import Pairing
 from snowmap.steps.seasons import SEASON_METHOD, season_rule
 
-_FILES = {name: f"cameras/{name}.csv" for name in ("days", "occasions", "seasons")}
+_FILES = {
+    name: f"cameras/{name}.csv" for name in ("days", "occasions", "occasions_wide", "seasons")
+}
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,13 @@ class CameraOverview:
     has_deployments: bool = False  # whether any camera has a start or an end
     ground: Ground | None = None  # where learned weights apply
     days_with_ndsi: int = 0
+    count_from: str = "study"
 
 
 CAMERA_TABLES = Kind(
     "camera tables",
     CameraOverview,
-    SEASON_METHOD,
+    SEASON_METHOD + 1,
     noun="set of camera tables",
     patterns=tuple(_FILES.values()),
 )
@@ -137,6 +140,7 @@ def _overview(snow: CameraSnow) -> CameraOverview:
         has_deployments=bool(snow.pairing.cameras and snow.pairing.cameras.has_deployments),
         ground=snow.filling.ground,
         days_with_ndsi=snow.pairing.readings["date"].nunique(),
+        count_from=snow.occasion_settings.count_from,
     )
 
 

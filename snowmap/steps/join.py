@@ -104,11 +104,11 @@ class Pairing:
 
     @cached_property
     def daily_labels(self) -> "pd.DataFrame":
-        """One label for each camera and day, cloudy or not, with the camera's position."""
+        """One label for each camera and day, cloudy or not. Its `site` is -1 if unknown."""
         from snowmap.tables import join
 
         fieldwork, least = self.fieldwork, self.fieldwork.settings.least_snow
-        return join.daily(fieldwork.labels, fieldwork.cameras, least, self.pixel_metres)
+        return join.daily(fieldwork.labels, self.cameras, least)
 
     @cached_property
     def reading_products(self) -> dict[Product, str]:

@@ -10,6 +10,7 @@ from snowmap.steps.normals import NORMALS
 from snowmap.steps.season_by_zone import SEASON_BY_ZONE
 from snowmap.steps.seasons import SEASONS
 from snowmap.steps.snow_frequency import SNOW_FREQUENCY
+from snowmap.steps.snow_vs_normal import SNOW_VS_NORMAL
 
 
 class Wanted(NamedTuple):
@@ -43,7 +44,7 @@ def withdraw_others(run: Run, wanted: Wanted) -> None:
     sections: list[tuple[str, bool, list[Kind[Any]]]] = [
         ("season", wanted.seasons, [SEASONS, TWO_SIDED]),
         ("covariates", wanted.covariates, [CAMERA_TABLES]),
-        ("summaries", wanted.summaries, [NORMALS, SNOW_FREQUENCY, SEASON_BY_ZONE]),
+        ("summaries", wanted.summaries, [NORMALS, SNOW_FREQUENCY, SNOW_VS_NORMAL, SEASON_BY_ZONE]),
     ]
     for section, is_wanted, kinds in sections:
         if is_wanted:

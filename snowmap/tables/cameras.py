@@ -34,19 +34,25 @@ class Cameras:
     # camera, lon, lat, start, end, error_metres, bad_clock; by camera, then start
     sites: pd.DataFrame
     columns: pd.DataFrame  # the user's own, row for row
-    unplaced: Sequence[str] = ()  # listed, but without a position
+    listed: Sequence[str] = ()  # the ids in the user's own order, with or without a position
 
     @cached_property
     def names(self) -> list[str]:
         return list(self.sites["camera"].unique())
 
     @property
+    def unplaced(self) -> list[str]:
+        return sorted(set(self.listed) - set(self.names))
+
+    @cached_property
+    def deployments(self) -> pd.DataFrame:
+        """Each camera's first `start` and last `end`, or NaT where it states none."""
+        dates = self.sites.groupby("camera").agg({"start": "min", "end": "max"})
+        return dates.where((dates > DAWN) & (dates < DUSK))
+
+    @property
     def has_deployments(self) -> bool:
-        """Whether some camera was first set out, or last taken in, on a stated day."""
-        by_camera = self.sites.groupby("camera")
-        return bool(
-            (by_camera["start"].min() > DAWN).any() or (by_camera["end"].max() < DUSK).any()
-        )
+        return bool(self.deployments.notna().any(axis=None))
 
     def imprecise(self, pixel_metres: float) -> Array:
         """The sites whose position may well be in another pixel."""
@@ -145,14 +151,14 @@ def cameras_in(table: Table, settings: CameraSettings, timezone: str | None) -> 
         raise table.error(columns.need("end"), backwards, "is before the start", "Fix that row.")
     sites["error_metres"] = position_errors(table, columns, lat)
     sites["bad_clock"] = bad_clocks(table, columns)
-    unplaced = sorted(set(camera) - set(camera[~np.isnan(lon)]) - {""})
+    listed = [name for name in dict.fromkeys(camera) if name]
     sites = sites[(sites["camera"] != "") & sites["lon"].notna()]
     if sites.empty:
         raise InputError(f"{table.source}: no row has both a camera and a position.\nFill them in.")
     sites = _without_overlaps(sites.sort_values(["camera", "start"], kind="stable"), table.source)
     coordinates = [columns.need("x"), columns.need("y")]
     user_columns = table.cells.loc[sites.index].drop(columns=coordinates).reset_index(drop=True)
-    return Cameras(table.source, sites.reset_index(drop=True), user_columns, unplaced)
+    return Cameras(table.source, sites.reset_index(drop=True), user_columns, listed)
 
 
 def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -115,12 +115,13 @@ def join(
     return Joined(days[days["ndsi"] <= 100], rows.assign(reason=reasons.column), snow_from, days)
 
 
-def daily(labels: Labels, cameras: Cameras, snow_from: float, pixel_metres: float) -> pd.DataFrame:
+def daily(labels: Labels, cameras: Cameras | None, snow_from: float) -> pd.DataFrame:
     """The label of each camera and day that has one, whatever the satellite saw."""
     rows = _with_sites(labels.rows, cameras)
-    reasons = _screen(labels, Span(), cameras.names)
-    _screen_sites(reasons, rows["site"], cameras, pixel_metres)
-    usable = reasons.usable & (rows["site"] >= 0)
+    usable = _screen(labels, Span()).usable
+    if cameras:
+        with_good_clock = np.flatnonzero(~cameras.sites["bad_clock"])
+        usable &= rows["site"].isin(with_good_clock) | ~rows["camera"].isin(cameras.names)
     return _by_day(rows[usable], snow_from).dropna(subset="snow")
 
 

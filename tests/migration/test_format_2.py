@@ -2,6 +2,7 @@
 
 import json
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from tests.helpers import (
     scene,
     snapshot,
     spawn,
+    table,
     unpack,
 )
 
@@ -30,8 +32,10 @@ def old(tmp_path):
 def stored(region):
     """All that must come through unchanged. Seasons have had a new method since."""
     names = "maps/*", "filled/*", "snow_area.csv", "extracted.csv", "calibration.json", "pairs.csv"
-    paths = [path for name in (*names, "cameras/days.csv") for path in region.out.glob(name)]
-    return {path.relative_to(region.out): path.read_bytes() for path in paths}
+    paths = [path for name in names for path in region.out.glob(name)]
+    days = table(region.out / "cameras/days.csv", dtype=str).drop(columns="label", errors="ignore")
+    found = {path.relative_to(region.out): path.read_bytes() for path in paths}
+    return found | {Path("days.csv"): days.to_csv()}
 
 
 def assert_opens_whole(region, before):

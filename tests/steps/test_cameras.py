@@ -42,7 +42,7 @@ def study(region):
 def test_the_tables_equal_the_maps_whether_or_not_those_are_made(study, gaps):
     cli("covariates", study.settings(CAMERAS + gaps))
     days, seasons = days_of(study), table(study.out / "cameras/seasons.csv")
-    assert list(days) == ["camera", "date", "ndsi", "snow", "snow_probability", "age_days"]
+    assert " ".join(days) == "camera date ndsi snow snow_probability age_days label"
     assert not list(study.out.glob("filled/probability*")) and not (study.out / "seasons").exists()
     cli("run", study.settings(f"{CAMERAS}[season]\n{gaps or '[gaps]'}\nprobability = true"))
     assert np.array_equal(layers_in(days), layers_on_maps(study, range(9)))
@@ -305,7 +305,7 @@ def plain_occasions(days, deployments, start, length):
     starts = pd.Timestamp(start) + pd.to_timedelta((found["occasion"] - 1) * length, "D")
     found.insert(2, "start", starts.astype(str))
     found.insert(3, "end", (starts + pd.Timedelta(days=length - 1)).astype(str))
-    return found
+    return found.assign(snow_fraction_with_labels=found["snow_fraction"])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,98 @@
+"""snow_vs_normal.csv: how much snow there is on each day, for the time of year."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+import numpy as np
+
+from snowmap.archive import MapFacts, Plan
+from snowmap.calibration.wording import long_date, percent
+from snowmap.common.arrays import Array
+from snowmap.common.files import fingerprint, write_csv
+from snowmap.errors import count
+from snowmap.incremental import Key, Kind, Made, Outputs, Target
+from snowmap.mapping.area_table import cells_of, filled_columns, rows_of
+from snowmap.mapping.areas import LEAST_SEEN
+from snowmap.mapping.summaries import against_other_years
+from snowmap.run_context import Run
+from snowmap.steps.area_tally import RegionAreas
+from snowmap.steps.fill import FilledFacts
+
+_NAME = "snow_vs_normal.csv"
+
+
+@dataclass(frozen=True)
+class LatestDay:
+    """The table's last row for the whole region. A fraction is NaN where the table has none."""
+
+    date: date
+    snow_fraction: float
+    normal: float
+    lowest: float
+    highest: float
+    years: int
+
+    @property
+    def sentence(self) -> str:
+        today = (
+            f"On {long_date(self.date)}, snow covered {percent(self.snow_fraction)} of the land."
+        )
+        if np.isnan(self.snow_fraction):
+            today = (
+                f"On {long_date(self.date)}, under {LEAST_SEEN:.0%} of the land is known even with "
+                "gaps filled, which is too little to give its snow cover."
+            )
+        if not self.years:
+            return f"{today} No other year has enough known land on that date to give a normal."
+        if self.years == 1:
+            return (
+                f"{today} Only 1 other year has enough known land on that date, and it had "
+                f"{percent(self.normal)}."
+            )
+        return (
+            f"{today} The normal for that date is {percent(self.normal)}. That is the mean of the "
+            f"{count(self.years, 'other year')} with enough known land, which ranged from "
+            f"{percent(self.lowest)} to {percent(self.highest)}."
+        )
+
+
+SNOW_VS_NORMAL = Kind(
+    "snow vs normal", LatestDay, noun="table of snow against normal", patterns=(_NAME,)
+)
+
+
+def write_snow_vs_normal(
+    run: Run, plan: Plan, maps: Outputs[MapFacts], filled: Outputs[FilledFacts]
+) -> None:
+    made_from = fingerprint(maps.digests(), filled.digests(), run.config.region.is_bounded)
+    targets = [Target(Key(), made_from, {"table": _NAME})] if maps else []
+    make = partial(_make, RegionAreas(run, plan, maps, filled))
+    if latest := run.update(SNOW_VS_NORMAL, targets, make=make).single:
+        run.say("vs normal", latest.sentence)
+
+
+def _make(areas: RegionAreas, _: Target) -> Made[LatestDay]:
+    days, zones = areas.days, list(areas.land)
+    fractions = np.concatenate([_fractions(areas, days[period], zones) for period in areas.periods])
+    columns = {"snow_fraction": fractions, **against_other_years(days, fractions)}
+    latest = LatestDay(days[-1], *(column[-1, 0].item() for column in columns.values()))
+    if areas.plan.simulated:
+        columns["simulated"] = np.ones(fractions.shape, int)
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for period in areas.periods:
+            part = {name: column[period] for name, column in columns.items()}
+            yield from rows_of(cells_of(days[period], zones, part))
+
+    table = areas.run.scratch.stage(
+        partial(write_csv, header=["date", "zone", *columns], rows=rows())
+    )
+    return Made(latest, {"table": table})
+
+
+def _fractions(areas: RegionAreas, days: Sequence[date], zones: Sequence[str]) -> Array:
+    """The filled snow fractions of snow_area.csv, which are NaN where too little is known."""
+    tally = areas.tally(days, zones)
+    return filled_columns(tally.areas, tally.filled, tally.ages)["filled_snow_fraction"]
