@@ -17,12 +17,14 @@ from snowmap.errors import (
 from snowmap.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from snowmap.api.arrays import classify
     from snowmap.api.calibration import Calibration, calibrate
+    from snowmap.api.classify import classify
     from snowmap.api.commands import extract, make_maps, run, sample
     from snowmap.api.covariates import Covariates, covariates
     from snowmap.api.cubes import open_maps, open_ndsi, open_seasons
+    from snowmap.api.export import export
     from snowmap.api.fill_gaps import fill_gaps
+    from snowmap.api.plot import plot
     from snowmap.api.seasons import seasons
     from snowmap.api.summaries import Summaries, summaries
     from snowmap.common.summary import Summary
@@ -45,12 +47,14 @@ __all__ = [
     "calibrate",
     "classify",
     "covariates",
+    "export",
     "extract",
     "fill_gaps",
     "make_maps",
     "open_maps",
     "open_ndsi",
     "open_seasons",
+    "plot",
     "run",
     "sample",
     "seasons",
@@ -60,12 +64,14 @@ __all__ = [
 
 # Imported on first use, so that `snowmap --help` loads no geospatial library.
 _HOMES = {
-    "api.arrays": ("classify",),
+    "api.classify": ("classify",),
     "api.calibration": ("Calibration", "calibrate"),
     "api.covariates": ("Covariates", "covariates"),
     "api.cubes": ("open_maps", "open_ndsi", "open_seasons"),
+    "api.export": ("export",),
     "api.fill_gaps": ("fill_gaps",),
     "api.commands": ("extract", "make_maps", "run", "sample"),
+    "api.plot": ("plot",),
     "api.seasons": ("seasons",),
     "api.summaries": ("Summaries", "summaries"),
     "demo.files": ("write_demo",),

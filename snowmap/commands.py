@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from snowmap import pipeline
 from snowmap.common.summary import Summary
-from snowmap.errors import OutputError, SnowmapError, VanishedError, count
+from snowmap.errors import OutputError, SnowmapError, UnreadableError, VanishedError, count
 from snowmap.incremental import Builder, Runner
 from snowmap.incremental.store import open_store
 from snowmap.migration import finish_migration, load_state
@@ -88,6 +88,12 @@ class Done(Generic[T]):
     summary: Summary
     result: T | None  # None if the rasters were out of reach
 
+    def get(self, *, despite_failures: bool = False) -> T:
+        """Return the result. A file that failed is an error, since most results cannot say so."""
+        if self.result is None or (self.summary.failed and not despite_failures):
+            raise UnreadableError(*list(self.summary.failed.items())[-1])
+        return self.result
+
 
 def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
     """Lock the output folder, do some work, and commit what its steps have not yet committed.
@@ -98,7 +104,10 @@ def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
     summary, interrupted = Summary(request.command, str(root)), True
     runner = Runner(request.workers, request.scheduler, request.progress)
     try:
-        with open_store(root, load_state, read_only=read_only, force=request.force) as store:
+        with (
+            explaining_errors(request, root),
+            open_store(root, load_state, read_only=read_only, force=request.force) as store,
+        ):
             run = Run(request, Builder(store, runner, summary))
             finish_migration(run)
             _download_labels(request)
@@ -108,6 +117,21 @@ def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
     except VanishedError as error:
         summary.fail(error.path, error.reason)
         return Done(summary, None)
+    finally:
+        runner.close(interrupted=interrupted)
+    if store.moved_aside:
+        moved = count(store.moved_aside, "outdated or edited file")
+        summary.note(f"{moved} moved to {root / store.superseded}.")
+    if request.config.simulated or summary.facts.get("simulated"):
+        summary.say_simulated()
+    return Done(summary, result)
+
+
+@contextmanager
+def explaining_errors(request: Request, destination: Path) -> Iterator[None]:
+    """Give a lack of memory, disk space or permission a message with a remedy."""
+    try:
+        yield
     except MemoryError:
         raise SnowmapError(
             f"{request.source}: there is not enough memory.\n"
@@ -115,17 +139,9 @@ def carry_out(request: Request, work: Work[T], **tables: Any) -> Done[T]:
         ) from None
     except OSError as error:
         raise OutputError(
-            f"{error.filename or root}: {error.strerror or error}.\n"
+            f"{error.filename or destination}: {error.strerror or error}.\n"
             "Check its drive, free space and permissions. Earlier outputs are whole."
         ) from None
-    finally:
-        runner.close(interrupted=interrupted)
-    if store.moved_aside:
-        moved = count(store.moved_aside, "outdated or edited file")
-        summary.note(f"{moved} moved to {root / store.superseded}.")
-    if request.config.simulated or summary.facts.get("simulated"):
-        summary.say("simulated", "All of this is from simulated data.", simulated=True)
-    return Done(summary, result)
 
 
 def _without_failed_inputs(work: Work[T], run: Run, fieldwork: Fieldwork) -> T:

@@ -28,6 +28,7 @@ from snowmap.errors import ConfigError
 FORMAT_VERSION = 1
 POINT_TABLES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 STALE_AFTER_DAYS = 10
+UNNAMED_SOURCE = "the settings"  # in messages, for a config that is not a file
 CRITERION_LIMITS = ("cost_ratio", "prevalence", "max_fpr", "min_sensitivity")
 
 
@@ -416,27 +417,36 @@ class Config(Section):
         return self.season.start if self.season else None
 
 
-def read_config(path: Path, changes: Mapping[str, Mapping[str, Any]] | None = None) -> Config:
-    """Read a config file. `changes` replace keys of its sections."""
+def read_config(
+    source: Path | Mapping[str, Any], changes: Mapping[str, Mapping[str, Any]] | None = None
+) -> Config:
+    """Read a config file, or a dict with the same keys. `changes` replace keys of its sections."""
+    raw = _read_toml(source) if isinstance(source, Path) else dict(source)
+    for section, keys in (changes or {}).items():
+        if keys and isinstance(written := raw.get(section) or {}, Mapping):
+            if keys.get("criterion", written.get("criterion")) != written.get("criterion"):
+                # Any limit belonged to the criterion that is replaced.
+                written = {key: written[key] for key in written if key not in CRITERION_LIMITS}
+            raw[section] = {**written, **keys}
+    if isinstance(source, Path):
+        return make_config({"name": source.stem, **raw}, source.parent, str(source))
+    config = make_config(raw)
+    return config.model_copy(update={"name": config.name or config.output.name})
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
     if require(path).is_dir():
         raise ConfigError(f"{path}: this is a folder.\nGive the region's .toml file.")
     try:
-        raw = tomllib.loads(read_text(path))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
             f"{path}: not valid TOML: {error}.\nUse straight quotes, plain spaces, and / in paths."
         ) from None
-    for section, keys in (changes or {}).items():
-        if keys and isinstance(written := raw.setdefault(section, {}), dict):
-            if keys.get("criterion", written.get("criterion")) != written.get("criterion"):
-                for limit in CRITERION_LIMITS:
-                    written.pop(limit, None)  # it belonged to the criterion that is replaced
-            written.update(keys)
-    return make_config({"name": path.stem, **raw}, path.parent, str(path))
 
 
 def make_config(
-    raw: Mapping[str, Any], base: Path = Path(), source: str = "the settings"
+    raw: Mapping[str, Any], base: Path = Path(), source: str = UNNAMED_SOURCE
 ) -> Config:
     try:
         return Config.model_validate(raw, context={"base": base})

@@ -1,16 +1,25 @@
 """What a command was asked to do."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from snowmap.common.progress import Progress, logged
 from snowmap.common.years import Span
-from snowmap.config import Config, make_config, read_config
+from snowmap.config import UNNAMED_SOURCE, Config, make_config, read_config
 from snowmap.errors import ConfigError, some
 
 Changes = Mapping[str, Mapping[str, Any]]  # keys that options set, by section
+ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def is_config(source: object) -> bool:
+    """Whether this is a .toml file or a dict, and not an input or an output folder."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).suffix.lower() == ".toml"
+    return isinstance(source, Mapping)
 
 
 @dataclass(frozen=True)
@@ -19,7 +28,7 @@ class Request:
 
     command: str
     config: Config
-    source: str = "the settings"  # the config file or the inputs, for messages
+    source: str = UNNAMED_SOURCE  # the config file or the inputs, for messages
     as_written: Config | None = None  # the config file, without the options
     span: Span = field(default_factory=Span)
     workers: int | None = None
@@ -36,11 +45,20 @@ class Request:
 
     @classmethod
     def with_config(
-        cls, command: str, path: Path, changes: Changes | None = None, **options: Any
+        cls, command: str, source: ConfigSource, changes: Changes | None = None, **options: Any
     ) -> "Request":
-        config = read_config(path, changes)
-        as_written = read_config(path) if changes and any(changes.values()) else config
-        return cls(command, config, str(path), as_written, **options)
+        given = source if isinstance(source, Mapping) else Path(source)
+        config = read_config(given, changes)
+        as_written = read_config(given) if changes and any(changes.values()) else config
+        name = str(given) if isinstance(given, Path) else UNNAMED_SOURCE
+        return cls(command, config, name, as_written, **options)
+
+    @classmethod
+    def to_open(cls, source: ConfigSource, **options: Any) -> "Request":
+        """To read the outputs of a config, or of an output folder."""
+        if is_config(source):
+            return cls.with_config("open", source, dry_run=True, **options)
+        return cls("open", make_config({"output": source}), str(source), dry_run=True, **options)
 
     @classmethod
     def without_config(
@@ -53,7 +71,7 @@ class Request:
 
     @property
     def has_config(self) -> bool:
-        """Whether there is a config file. Without one, each command adds to the folder."""
+        """Whether there is a config. Without one, each command adds to the folder."""
         return self.as_written is not None
 
     def missing(self, section: str, purpose: str) -> ConfigError:

@@ -6,14 +6,12 @@ import uuid
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, TypeVar
+from typing import Any, TypeAlias, TypedDict
 
-from snowmap.commands import Done
 from snowmap.common.years import Span
-from snowmap.errors import ConfigError, UnreadableError
-from snowmap.request import Changes, Request
+from snowmap.errors import ConfigError
+from snowmap.request import Changes, ConfigSource, Request, is_config
 
-T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
@@ -26,10 +24,6 @@ class RunOptions(TypedDict, total=False):
     workers: int | None
     scheduler: str | None
     force: bool
-
-
-def is_config(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"
 
 
 def nowhere() -> Path:
@@ -48,22 +42,26 @@ def request_for(
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise ConfigError(f"There is no option {', '.join(sorted(unknown))}.\nSee docs/python.md.")
     given: dict[str, Any] = {k: v for k, v in options.items() if k not in ("start", "end")}
-    given["span"] = Span(_day(options.get("start")), _day(options.get("end")))
+    given["span"] = span_of(options.get("start"), options.get("end"))
     changes = {n: {k: v for k, v in keys.items() if v is not None} for n, keys in sections.items()}
     if is_config(source):
         if out:
-            raise ConfigError(f"{source}: a config names its own output.\nLeave out `out`.")
-        return Request.with_config(command, Path(source), changes, **given)
+            raise ConfigError("A config names its own output.\nLeave out `out`.")
+        return Request.with_config(command, source, changes, **given)
     paths = [Path(p) for p in ([source] if isinstance(source, str | os.PathLike) else source)]
     return Request.without_config(
         command, paths, Path(out or nowhere()), changes, read_only=not out, **given
     )
 
 
-def config_request(command: str, config: PathLike, options: RunOptions) -> Request:
+def config_request(command: str, config: ConfigSource, options: RunOptions) -> Request:
     if not is_config(config):
-        raise ConfigError(f"{config}: this is not a .toml config.\nGive the region's config file.")
+        raise ConfigError(f"{config}: this is not a .toml config.\nGive a config file, or a dict.")
     return request_for(command, config, None, {}, options)
+
+
+def span_of(start: date | str | None, end: date | str | None) -> Span:
+    return Span(_day(start), _day(end))
 
 
 def _day(value: date | str | None) -> date | None:
@@ -71,10 +69,3 @@ def _day(value: date | str | None) -> date | None:
         return date.fromisoformat(str(value)[:10]) if value else None
     except ValueError:
         raise ConfigError(f'"{value}" is not a date.\nWrite it like 2020-03-01.') from None
-
-
-def result_of(done: Done[T], *, despite_failures: bool = False) -> T:
-    """Return the result, or raise an error if a file failed, since most results cannot say so."""
-    if done.result is None or (done.summary.failed and not despite_failures):
-        raise UnreadableError(*list(done.summary.failed.items())[-1])
-    return done.result

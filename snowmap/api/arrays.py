@@ -1,9 +1,8 @@
-"""Classes of NumPy, Dask and xarray arrays, and what all the functions on arrays share."""
+"""What all the functions on NumPy, Dask and xarray arrays share."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -13,21 +12,11 @@ import xarray as xr
 from affine import Affine
 
 from snowmap.common.arrays import Array, BoolArray, Codes
-from snowmap.common.bands import MAP, Band
+from snowmap.common.bands import Band
 from snowmap.common.codes import FILL, count_scales, decode
-from snowmap.config import check_threshold
-from snowmap.errors import ConfigError, InputError
-from snowmap.mapping.classify import classify_codes
+from snowmap.errors import InputError
 from snowmap.rasters.grid import Grid
 from snowmap.rasters.values import DECISIVE_VALUES
-
-Data = TypeVar("Data", Array, xr.DataArray)
-
-
-def one_threshold(threshold: Any) -> float:
-    if not isinstance(threshold, int | float | np.number):
-        raise ConfigError("The threshold is one number, such as a calibration's .threshold.")
-    return check_threshold(threshold.item() if isinstance(threshold, np.number) else threshold)
 
 
 def as_codes(ndsi: Any, nodata: float | None) -> Codes:
@@ -89,16 +78,18 @@ def check_ndsi(ndsi: xr.DataArray) -> None:
         )
 
 
-def band_attributes(band: Band) -> dict[str, Any]:
-    units = {"units": band.units} if band.units else {}
-    return {"_FillValue": band.nodata, "long_name": band.description, **units}
+def with_nan(layer: xr.DataArray) -> xr.DataArray:
+    """As rioxarray's `masked=True` gives it: float32, with NaN for nodata."""
+    nodata, dtype = layer.attrs["_FillValue"], layer.dtype.name
+    floats = layer.copy(data=np.where(layer.data == nodata, np.float32("nan"), layer.data))
+    floats.encoding |= {"dtype": dtype, "rasterio_dtype": dtype}
+    floats.encoding["_FillValue"] = floats.attrs.pop("_FillValue")
+    return floats
 
 
 def like(source: xr.DataArray, data: Any, band: Band, **attrs: Any) -> xr.DataArray:
     """New values on a source's coordinates, with its CRS and none of its other attributes."""
-    result = xr.DataArray(
-        data, source.coords, source.dims, band.name, band_attributes(band) | attrs
-    )
+    result = xr.DataArray(data, source.coords, source.dims, band.name, band.attributes | attrs)
     if mapping := source.encoding.get("grid_mapping", source.attrs.get("grid_mapping")):
         result.encoding["grid_mapping"] = mapping
     return result
@@ -112,49 +103,18 @@ def grid_of(cube: xr.DataArray) -> Grid:
     return Grid.of(cube.rio.crs, Affine(dx, 0, west, 0, -dy, north), cube.rio.shape)
 
 
-def classify(ndsi: Data, threshold: float) -> Data:
-    """Tell snow from bare ground, just as the maps do.
-
-    Parameters
-    ----------
-    ndsi
-        From 0 to 100, in NumPy, Dask or xarray. Fractions are rounded down. Give cloud as a flag
-        or NaN, never as 0.
-    threshold
-        The least NDSI that is snow, from 1 to 100.
-
-    Returns
-    -------
-    The same kind of array
-        1 for snow, 0 for bare ground, and 255 for any value outside 0 to 100.
-
-    Examples
-    --------
-    >>> classify(np.array([0, 40.7, 41, 100, 250, -20, np.nan]), 41).tolist()
-    [0, 0, 1, 1, 255, 255, 255]
-    """
-    threshold = one_threshold(threshold)
-    if isinstance(ndsi, xr.Dataset):
-        raise InputError("This is a Dataset.\nPass its NDSI variable.")
-    data: Any = ndsi.data if isinstance(ndsi, xr.DataArray) else ndsi
-    if isinstance(data, pd.Series | pd.DataFrame):
-        data = data.to_numpy(float, na_value=np.nan)
-    data = data if isinstance(data, da.Array) else np.asanyarray(data)
-    snow = map_codes(partial(classify_codes, threshold=threshold), data, nodata_of(ndsi))
-    if isinstance(ndsi, xr.DataArray):
-        check_ndsi(ndsi)
-        return like(ndsi, snow, MAP, ndsi_threshold=threshold)
-    return snow  # type: ignore[no-any-return]
+def days_of(time: Iterable[object]) -> pd.DatetimeIndex:
+    try:  # as text, so that a "julian" calendar keeps its dates as they are written
+        return pd.to_datetime([str(t)[:10] for t in time], format="%Y-%m-%d")
+    except ValueError:
+        raise InputError("The time axis does not hold dates.\nGive it datetime64 values.") from None
 
 
 def daily_cube(cube: xr.DataArray) -> xr.DataArray:
     """Check a cube, and return it as (time, y, x) in order of date."""
     if not isinstance(cube, xr.DataArray) or set(cube.dims) != {"time", "y", "x"} or not cube.size:
         raise InputError("A DataArray with the dimensions time, y and x is needed.\nSee open_ndsi.")
-    try:  # as text, so that a "julian" calendar keeps its dates as they are written
-        days = pd.to_datetime([str(t)[:10] for t in cube.get_index("time")], format="%Y-%m-%d")
-    except ValueError:
-        raise InputError("The time axis does not hold dates.\nGive it datetime64 values.") from None
+    days = days_of(cube.get_index("time"))
     if days.has_duplicates:
         raise InputError(
             f"{days[days.duplicated()][0]:%Y-%m-%d} is there twice.\nMerge each day first."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import pandas as pd
 
-from snowmap.api.arguments import PathLike, Paths, RunOptions, is_config, request_for, result_of
+from snowmap.api.arguments import PathLike, Paths, RunOptions, request_for
 from snowmap.calibration import wording
 from snowmap.calibration.record import CalibrationRecord
 from snowmap.commands import carry_out
@@ -18,6 +18,7 @@ from snowmap.errors import ConfigError
 from snowmap.mapping.thresholds import Thresholds
 from snowmap.pipeline import calibrate_region
 from snowmap.rasters.grid import Grid
+from snowmap.request import ConfigSource, is_config
 from snowmap.run_context import Run
 from snowmap.steps.choose_threshold import Calibrated, choose_threshold
 from snowmap.steps.full_snow_at_cameras import FullSnow
@@ -28,7 +29,26 @@ from snowmap.tables.positions import flatten
 from snowmap.tables.read import Table
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+
+class Fields(dict[str, Any]):
+    """A part of calibration.json. It is a dict whose keys are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        raise AttributeError(f"there is no {name!r}, only {', '.join(self)}")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self]
+
+
+def _with_attributes(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Fields({key: _with_attributes(part) for key, part in value.items()})
+    return list(map(_with_attributes, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,7 +58,7 @@ class Calibration:
     Examples
     --------
     >>> result = snowmap.calibrate("demo/out/pairs.csv")
-    >>> result.held_out["by"], list(result.breakdown("month").index[:2])
+    >>> result.held_out.by, list(result.breakdown("month").index[:2])
     ('camera', ['September', 'October'])
     """
 
@@ -55,13 +75,16 @@ class Calibration:
     summary: Summary
     """Notes, and any rasters that failed."""
     full_snow: Mapping[Grid, Codes]
-    """The full-snow NDSI of a config's rasters, by grid, for `fill_gaps`."""
+    """The full-snow NDSI of a config's rasters, by grid, for `classify` and `fill_gaps`."""
 
     def __getattr__(self, name: str) -> Any:
         """Any other key of calibration.json, such as `kappa` or `h_measure`."""
         if name in vars(self).get("document", {}):
-            return self.document[name]
+            return _with_attributes(self.document[name])
         raise AttributeError(f"a calibration has no {name!r}")
+
+    def __dir__(self) -> list[str]:
+        return list({*super().__dir__(), *self.document})
 
     @property
     def threshold(self) -> float:
@@ -83,12 +106,17 @@ class Calibration:
             raise ConfigError(f'There is no breakdown by "{by}".\nThere are: {", ".join(groups)}.')
         return pd.DataFrame(groups[by]).set_index("group").rename_axis(by)
 
-    def plot(self, figure: str = "roc") -> "Figure":
-        """A figure of the report, such as "roc", "confusion", "months" or "reliability"."""
-        from snowmap.report.drawing import draw
+    def plot(self, figure: str = "roc", *, ax: "Axes | None" = None) -> "Figure":
+        """A figure of the report, such as "roc", "confusion", "months" or "reliability".
+
+        With `ax`, it is drawn on those matplotlib axes, and their figure is returned.
+        """
+        from snowmap.report.drawing import draw, draw_on
 
         if figure not in (names := wording.figures_of(self.record)):
             raise ConfigError(f'There is no figure "{figure}".\nThere are: {", ".join(names)}.')
+        if ax:
+            return draw_on(ax, figure, self.record)
         return draw(figure, self.record, simulated=self.record.simulated)
 
     def __repr__(self) -> str:
@@ -102,7 +130,7 @@ class Calibration:
 
 
 def calibrate(
-    source: Paths | pd.DataFrame,
+    source: ConfigSource | Paths | pd.DataFrame,
     *,
     ndsi: pd.DataFrame | None = None,
     out: PathLike | None = None,
@@ -175,7 +203,7 @@ def calibrate(
     if is_config(source) or out:
         request = replace(request, read_only=is_config(source) and ndsi is not None)
         done = carry_out(request, _calibrate_region, labels=labels, points=points)
-        (result, full_snow), summary = result_of(done, despite_failures=True), done.summary
+        (result, full_snow), summary = done.get(despite_failures=True), done.summary
     else:
         summary, full_snow = Summary("calibrate", ""), {}
         pairing = join(Fieldwork(request, summary, labels=labels, points=points), None)

@@ -10,21 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from snowmap import commands, pipeline
-from snowmap.api.arguments import (
-    PathLike,
-    Paths,
-    RunOptions,
-    config_request,
-    is_config,
-    request_for,
-    result_of,
-)
+from snowmap.api.arguments import PathLike, Paths, RunOptions, config_request, request_for
 from snowmap.api.arrays import as_codes, check_ndsi, daily_cube, grid_of, nodata_of
 from snowmap.api.screening import screen, screened_codes
 from snowmap.common.summary import Summary, log
 from snowmap.config import CameraSettings
 from snowmap.errors import ConfigError, InputError
 from snowmap.rasters.zero_padding import without_padding
+from snowmap.request import ConfigSource, is_config
 from snowmap.run_context import Run
 from snowmap.steps.extract import COLUMNS
 from snowmap.steps.readings import check_coverage
@@ -35,7 +28,7 @@ from snowmap.tables.gps_fixes import PointSettings, points_of
 
 
 def extract(
-    rasters: Paths | xr.DataArray,
+    rasters: ConfigSource | Paths | xr.DataArray,
     cameras: PathLike | pd.DataFrame | None = None,
     *,
     crs: str | None = None,
@@ -77,7 +70,7 @@ def extract(
     else:
         settings = {"cloud_masked": cloud_masked, "check_values": check_values}
         request = request_for("extract", rasters, None, {"rasters": settings}, options)
-        readings = result_of(commands.carry_out(request, _from_files, cameras=sites))
+        readings = commands.carry_out(request, _from_files, cameras=sites).get()
     wanted = [day for day in readings["date"].unique() if day.date() in request.span]
     readings = readings.loc[readings["date"].isin(wanted), COLUMNS]
     return readings.astype({"camera": str}).reset_index(drop=True)
@@ -116,7 +109,7 @@ def _from_cube(cube: xr.DataArray, cameras: Cameras, *, check_values: bool) -> p
 
 
 def make_maps(
-    source: Paths,
+    source: ConfigSource | Paths,
     *,
     threshold: float | None = None,
     out: PathLike | None = None,
@@ -158,13 +151,13 @@ def make_maps(
     return commands.update(request_for("map", source, out, sections, options))
 
 
-def run(config: PathLike, **options: Unpack[RunOptions]) -> Summary:
+def run(config: ConfigSource, **options: Unpack[RunOptions]) -> Summary:
     """Bring all that a config asks for up to date, as `snowmap run` does.
 
     Parameters
     ----------
     config
-        The region's .toml file.
+        The region's .toml file, or a dict with the same keys.
     **options
         `start`, `end`, `workers`, `scheduler` and `force`, as on the command line.
 
@@ -182,7 +175,7 @@ def run(config: PathLike, **options: Unpack[RunOptions]) -> Summary:
 
 
 def sample(
-    config: PathLike,
+    config: ConfigSource,
     points: pd.DataFrame,
     *,
     columns: Mapping[str, str] | None = None,
@@ -197,7 +190,7 @@ def sample(
     Parameters
     ----------
     config
-        The region's .toml file.
+        The region's .toml file, or a dict with the same keys.
     points
         A DataFrame or GeoDataFrame, with a position and a date on each row.
     columns
@@ -233,6 +226,6 @@ def sample(
     settings = PointSettings(columns or {}, crs, date_format, timezone, utc)
     request = config_request("sample", config, options)
     fixes = points_in(*points_of(points, settings, "the DataFrame"), request.config)
-    added = result_of(commands.carry_out(request, partial(pipeline.sample_points, fixes)))
+    added = commands.carry_out(request, partial(pipeline.sample_points, fixes)).get()
     whole = {name: pd.array(added[name], "Int16") for name in WHOLE_COLUMNS}
     return points.assign(**(added | whole))

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from snowmap.api.arguments import PathLike, RunOptions, config_request, result_of
+from snowmap.api.arguments import RunOptions, config_request
+from snowmap.calibration.wording import period
 from snowmap.commands import carry_out
 from snowmap.common.summary import Summary
+from snowmap.errors import count
 from snowmap.pipeline import snow_at_cameras
+from snowmap.request import ConfigSource
 from snowmap.run_context import Run
 from snowmap.tables.fieldwork import Fieldwork
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Covariates:
     """The tables under `cameras/`, as docs/outputs.md describes them.
 
@@ -33,9 +36,22 @@ class Covariates:
     summary: Summary
     """Notes, and any rasters that failed."""
 
+    def __repr__(self) -> str:
+        days, occasions = self.days, count(self.occasions["occasion"].max(), "occasion")
+        dates = period(days["date"].min().date(), days["date"].max().date())
+        simulated = " Simulated data." if "simulated" in days else ""
+        lines = [
+            f"Snow at {count(days['camera'].nunique(), 'camera')}, {dates}.{simulated}",
+            f"  .days            {count(len(days), 'row')}, by camera and day",
+            f"  .occasions       {count(len(self.occasions), 'row')}, by camera and occasion",
+            f"  .occasions_wide  one row for each camera, with {occasions}",
+            f"  .seasons         {count(len(self.seasons), 'row')}, by camera and snow year",
+        ]
+        return "\n".join([*lines, *self.summary.warnings])
+
 
 def covariates(
-    config: PathLike,
+    config: ConfigSource,
     *,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -46,7 +62,7 @@ def covariates(
     Parameters
     ----------
     config
-        The region's .toml file. Its NDSI may be rasters, or a point table alone.
+        The region's .toml file, or a dict with the same keys. A point table of NDSI is enough.
     workers, scheduler, force
         As on the command line.
 
@@ -67,4 +83,4 @@ def covariates(
 
     options: RunOptions = {"workers": workers, "scheduler": scheduler, "force": force}
     done = carry_out(config_request("covariates", config, options), read_tables)
-    return Covariates(**result_of(done, despite_failures=True), summary=done.summary)
+    return Covariates(**done.get(despite_failures=True), summary=done.summary)

@@ -11,30 +11,28 @@ from typing import Any, Literal, NamedTuple, Unpack
 import dask.array as da
 import numpy as np
 import pandas as pd
-import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 
-from snowmap.api.arguments import PathLike, Paths, RunOptions, request_for, result_of
-from snowmap.api.arrays import band_attributes
-from snowmap.api.opening import Opened, open_outputs
-from snowmap.archive import MAPS, find_scenes
+from snowmap.api.arguments import Paths, RunOptions, request_for
+from snowmap.api.arrays import with_nan
+from snowmap.archive import find_scenes
 from snowmap.archive.plan import plan_ndsi
 from snowmap.commands import carry_out
 from snowmap.common.arrays import Array, Codes
-from snowmap.common.bands import DAILY, MAP, NDSI, SEASON, Band
+from snowmap.common.bands import DAILY, NDSI, SEASON, Band
 from snowmap.common.codes import FILL
-from snowmap.common.files import Stamp, sha256, stamp
-from snowmap.config import check_threshold
-from snowmap.errors import ConfigError, InputError, OutputError
+from snowmap.common.files import Stamp, stamp
+from snowmap.errors import InputError
 from snowmap.incremental import File
-from snowmap.rasters.cog_reader import read_window
+from snowmap.opening import Opened, joined_grid, open_daily, open_outputs, read_output
+from snowmap.rasters.data_array import data_array
 from snowmap.rasters.formats.slabs import days_together
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.mosaic import Piece, mosaic
 from snowmap.rasters.read import Reader
 from snowmap.rasters.scenes import Scene
+from snowmap.request import ConfigSource, Request
 from snowmap.run_context import Run
-from snowmap.steps.fill import FILLED_MAPS
 from snowmap.steps.seasons import SEASONS
 from snowmap.tables.fieldwork import Fieldwork
 
@@ -49,7 +47,7 @@ class _Tile(NamedTuple):
 
 
 def open_ndsi(
-    source: Paths,
+    source: ConfigSource | Paths,
     *,
     tile: str | None = None,
     cloud_masked: bool | None = None,
@@ -105,11 +103,11 @@ def open_ndsi(
         cube = _cube(steps, "time", NDSI, rows, max(scene.depth for scene in scenes))
         return cube.assign_attrs(simulated=1) if plan.simulated else cube
 
-    return result_of(carry_out(replace(request, read_only=True), lazy_cube))
+    return carry_out(replace(request, read_only=True), lazy_cube).get()
 
 
 def open_maps(
-    source: PathLike,
+    source: ConfigSource,
     layer: Literal["snow", "filled", "age", "probability"] = "snow",
     *,
     tile: str | None = None,
@@ -142,20 +140,13 @@ def open_maps(
     >>> np.unique(filled.sel(time="2022-04-15")).tolist()
     [0, 1, 255]
     """
-    if layer not in DAILY:
-        names = ", ".join(f'"{name}"' for name in DAILY)
-        raise ConfigError(f'There is no layer "{layer}".\nAsk for one of {names}.')
-    opened = open_outputs(source, MAPS if layer == MAP.name else FILLED_MAPS, tile)
-    if any(layer not in output.record.files for output in opened.outputs):
-        raise OutputError(
-            f"{source}: there are no rasters of {layer} here.\n"
-            "Set probability = true under [gaps], and run snowmap map."
-        )
-    cube = stored_cube(opened, "time", DAILY[layer], masked=masked)
-    return cube.assign_attrs(attributes_of(opened))
+    opened = open_daily(Request.to_open(source), layer, tile)
+    return stored_cube(opened, "time", DAILY[layer], masked=masked).assign_attrs(opened.attributes)
 
 
-def open_seasons(source: PathLike, *, tile: str | None = None, masked: bool = False) -> xr.Dataset:
+def open_seasons(
+    source: ConfigSource, *, tile: str | None = None, masked: bool = False
+) -> xr.Dataset:
     """Open a region's season rasters, lazily.
 
     Parameters
@@ -177,20 +168,14 @@ def open_seasons(source: PathLike, *, tile: str | None = None, masked: bool = Fa
     >>> snowmap.open_seasons("demo/demo.toml")["snow_year"].values.tolist()
     [2021]
     """
-    opened = open_outputs(source, SEASONS, tile)
+    opened = open_outputs(Request.to_open(source), SEASONS, tile)
     layers = {
         name: stored_cube(opened, "snow_year", band, masked=masked) for name, band in SEASON.items()
     }
     start = f"{opened.outputs[0].facts.start:%m-%d}"
-    result = xr.Dataset(layers, attrs=attributes_of(opened) | {"snow_year_start": start})
+    result = xr.Dataset(layers, attrs=opened.attributes | {"snow_year_start": start})
     unfinished = [output.key.period for output in opened.outputs if output.facts.is_partial]
     return result.assign_coords(partial=result["snow_year"].isin(unfinished))
-
-
-def attributes_of(opened: Opened) -> dict[str, Any]:
-    number = opened.a_map.threshold
-    attributes = {"ndsi_threshold": check_threshold(number) if number else opened.a_map.rule}
-    return attributes | {"simulated": 1} if opened.simulated else attributes
 
 
 def stored_cube(opened: Opened, dim: str, band: Band, *, masked: bool) -> xr.DataArray:
@@ -199,25 +184,11 @@ def stored_cube(opened: Opened, dim: str, band: Band, *, masked: bool) -> xr.Dat
         read = partial(_read_output, output.path(band.name), output.record.files[band.name])
         steps[output.key.period].append(_Tile(opened.grids[output.key.part], read))
     cube = _cube(steps, dim, band)
-    if not masked:
-        return cube
-    floats = cube.copy(data=da.where(cube.data == band.nodata, np.float32("nan"), cube.data))
-    floats.encoding |= {"dtype": band.dtype, "rasterio_dtype": band.dtype}
-    return floats.rio.write_nodata(band.nodata, encoded=True)  # type: ignore[no-any-return]
+    return with_nan(cube) if masked else cube
 
 
 def _read_output(path: str, file: File, _: Reader, window: Window) -> Array:
-    def check() -> None:
-        same = Path(path).exists() and (
-            stamp(path) == file.stamp or sha256(Path(path)) == file.sha256
-        )
-        if not same:
-            raise OutputError(f"{path}: it has changed since it was opened.\nOpen the maps again.")
-
-    check()
-    values = read_window(path, window)
-    check()  # a run may have replaced it in between
-    return values
+    return read_output(path, file, window)
 
 
 def _read_scenes(
@@ -257,13 +228,7 @@ def _cube(
     depth: int = 1,
 ) -> xr.DataArray:
     """One mosaic of the tiles at each step. Strips let a long series be filled in little memory."""
-    grids = list(dict.fromkeys(tile.grid for tiles in steps.values() for tile in tiles))
-    windows = list(filter(None, map(grids[0].place, grids)))
-    if len(windows) < len(grids):
-        raise InputError(
-            'The tiles\' grids do not line up.\nOpen one at a time, such as tile="h18v02".'
-        )
-    grid, labels = grids[0].around(windows), sorted(steps)
+    grid, labels = joined_grid(t.grid for tiles in steps.values() for t in tiles), sorted(steps)
     nodata = np.dtype(band.dtype).type(band.nodata)
     sizes = max(1, _CHUNK_PIXELS // grid.size, days_together(grid, depth)), rows, _CHUNK_SIDE
     data = da.map_blocks(  # type: ignore[no-untyped-call]
@@ -272,9 +237,6 @@ def _cube(
         meta=np.empty((0, 0, 0), band.dtype),
         name=f"{band.name}-{uuid.uuid4().hex}",
     )
-    y, x = grid.centres()
-    coords = {dim: pd.to_datetime(labels) if dim == "time" else labels, "y": y, "x": x}
-    cube = xr.DataArray(data, coords, (dim, "y", "x"), band.name, band_attributes(band))
-    cube.rio.write_crs(grid.crs, inplace=True).rio.write_transform(grid.transform, inplace=True)
-    cube.rio.write_nodata(nodata, inplace=True)
-    return cube
+    return data_array(
+        data, grid, band, **{dim: pd.to_datetime(labels) if dim == "time" else labels}
+    )

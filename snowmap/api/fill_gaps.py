@@ -1,42 +1,29 @@
 """Fill the gaps in a cube of NDSI. What is lazy stays lazy."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
-from snowmap.api.arrays import check_ndsi, daily_cube, every_day, like, on_block, one_threshold
+from snowmap.api.arrays import check_ndsi, daily_cube, every_day, like, on_block, with_nan
 from snowmap.api.full_snow import Part, full_snow_of
 from snowmap.api.screening import screened_codes
-from snowmap.calibration.record import CalibrationRecord
+from snowmap.api.thresholds import AnyThreshold, read_threshold
 from snowmap.common.arrays import Array, Codes
 from snowmap.common.bands import AGE, MAP, PROBABILITY, WATER
 from snowmap.common.codes import FILL
 from snowmap.config import make_config
-from snowmap.errors import ConfigError
 from snowmap.mapping.blocks import Block, blocks
 from snowmap.mapping.fill import MAX_DAYS, Filling, fill_maps
-from snowmap.mapping.full_snow import Ground
 from snowmap.mapping.observations import evidence
 from snowmap.mapping.predictors import HALO
 from snowmap.mapping.probability import Weights
-from snowmap.mapping.thresholds import STANDARD, PixelRule, Thresholds
-from snowmap.rasters.grid import Grid
-
-if TYPE_CHECKING:
-    from snowmap.api.calibration import Calibration
+from snowmap.mapping.thresholds import Thresholds
 
 _DAYS, _ROWS, _COLS = 64, 256, 560  # of a lazy block
-
-
-class _Method(NamedTuple):
-    thresholds: Thresholds
-    weights: Weights = Weights()
-    ground: Ground | None = None  # where the weights apply
-    region: Mapping[Grid, Codes] = {}  # the full-snow NDSI that the calibration measured
 
 
 def _fill_block(
@@ -63,29 +50,14 @@ def _fill_block(
     return result
 
 
-def _method(threshold: Any, fill: str) -> _Method:
-    if isinstance(threshold, str) and threshold == "pixel":
-        return _Method(Thresholds(STANDARD, by_pixel=PixelRule()))
-    record = getattr(threshold, "record", None)
-    if not isinstance(record, CalibrationRecord):
-        return _Method(Thresholds(one_threshold(threshold)))
-    if record.thresholds.by_class:
-        raise ConfigError(
-            "These thresholds vary by class, which an array does not show.\n"
-            'Make the maps from the config, and use open_maps(config, "filled").'
-        )
-    return _Method(
-        record.thresholds, record.weights(fill), record.ground(fill), threshold.full_snow
-    )
-
-
 def fill_gaps(
     ndsi: xr.DataArray,
-    threshold: "float | Calibration | Literal['pixel']",
+    threshold: AnyThreshold,
     *,
     fill: Literal["both", "past"] = "both",
     max_days: int = MAX_DAYS,
     probability: bool = False,
+    masked: bool = False,
     check_values: bool = True,
 ) -> xr.Dataset:
     """Estimate snow where the ground was not seen. Pixels that were seen keep their class.
@@ -104,6 +76,8 @@ def fill_gaps(
         The furthest observation that may be used.
     probability
         Whether to give the probability of snow too.
+    masked
+        As in rioxarray: float32, with NaN for unknown. Use it for any mean or sum.
     check_values
         Whether to look for cloud and padding that are stored as 0, as `snowmap map` does.
 
@@ -111,8 +85,8 @@ def fill_gaps(
     -------
     xarray.Dataset
         `snow`, its `age` in days and, if asked for, its `probability` in percent, for every day
-        from the cube's first to its last. Each is 255 where there is no estimate. `water` is 1
-        where that is because of open water, which `seasons` needs to know.
+        from the cube's first to its last. Each is 255 where there is no estimate, unless `masked`.
+        `water` is 1 where that is because of open water, which `seasons` needs to know.
 
     Examples
     --------
@@ -123,9 +97,11 @@ def fill_gaps(
     """
     settings = {"fill": fill, "max_days": max_days, "probability": probability}
     make_config({"output": "", "gaps": settings}, source="fill_gaps")
-    cube, (thresholds, weights, ground, region) = daily_cube(ndsi), _method(threshold, fill)
+    cube, (thresholds, calibration, region) = daily_cube(ndsi), read_threshold(threshold)
     check_ndsi(ndsi)
     cube = every_day(screened_codes(cube, check_values=check_values))
+    weights = calibration.weights(fill) if calibration else Weights()
+    ground = calibration.ground(fill) if calibration else None
     filling = Filling(fill == "both", max_days, weights, bool(probability), ground)
     full_snow = full_snow_of(cube, region) if ground or thresholds.by_pixel else None
     bands = [MAP, AGE, WATER, PROBABILITY] if probability else [MAP, AGE, WATER]
@@ -155,4 +131,6 @@ def fill_gaps(
     layers = zip(bands, np.block(nested), strict=True)
     filled = xr.Dataset({band.name: like(cube, data, band) for band, data in layers})
     filled["snow"].attrs["ndsi_threshold"] = thresholds.single or str(thresholds)
+    if masked:
+        filled = filled.assign({name: with_nan(layer) for name, layer in filled.items()})
     return filled.assign_attrs(fill=fill, max_days=max_days, weights=weights.origin)

@@ -20,7 +20,7 @@ Part = tuple[slice, slice]  # some rows and columns of a cube
 
 def full_snow_of(codes: xr.DataArray, region: Mapping[Grid, Codes]) -> Callable[[Part], Codes]:
     """A function that gives any part of it. A lazy cube is not read until that is called."""
-    stored = _of_the_region(codes, region)
+    stored = of_the_region(codes, region)
     if (stored != OUTSIDE).all():
         return partial(_cut, stored)
     if isinstance(codes.data, da.Array) and not is_on_a_cluster(codes.data):
@@ -36,9 +36,9 @@ def _stored_or_measured(stored: Codes, measured: Codes) -> Codes:
     return np.where(stored == OUTSIDE, measured, stored)
 
 
-def _of_the_region(cube: xr.DataArray, region: Mapping[Grid, Codes]) -> Codes:
+def of_the_region(cube: xr.DataArray, region: Mapping[Grid, Codes]) -> Codes:
     """The region's value at each of the cube's pixels, or OUTSIDE where it has none."""
-    found = np.full(cube.shape[1:], OUTSIDE, np.uint8)
+    found = np.full((cube.sizes["y"], cube.sizes["x"]), OUTSIDE, np.uint8)
     if cube.rio.crs is None or not {"x", "y"} <= cube.coords.keys():
         return found
     for grid, codes in region.items():

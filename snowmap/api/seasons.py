@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from snowmap.api.arrays import every_day, grid_of, like, on_block
+from snowmap.api.arrays import every_day, grid_of, like, on_block, with_nan
 from snowmap.common.arrays import Array
 from snowmap.common.bands import SEASON
 from snowmap.common.codes import BARE, SNOW, UNKNOWN
@@ -38,6 +38,7 @@ def seasons(
     rule: Literal["first-last", "longest"] = "first-last",
     max_break: int = 2,
     min_run: int = 5,
+    masked: bool = False,
 ) -> xr.Dataset:
     """Find snow-on, snow-off and snow days for each snow year.
 
@@ -53,6 +54,8 @@ def seasons(
         The longest bare break, in days, that does not end a run.
     min_run
         The shortest run that counts.
+    masked
+        As in rioxarray: float32, with NaN in place of -1. Use it for any mean or sum.
 
     Returns
     -------
@@ -95,8 +98,9 @@ def seasons(
     frame = frame.assign_coords(partial=("snow_year", [extent.is_partial for extent in extents]))
     frame.encoding = filled["snow"].encoding
     layers = zip(SEASON.values(), np.concatenate(results, axis=1), strict=True)
+    found = [like(frame, data, band) for band, data in layers]
     return xr.Dataset(
-        {band.name: like(frame, data, band) for band, data in layers},
+        {layer.name: with_nan(layer) if masked else layer for layer in found},
         attrs={"snow_year_start": f"{years.month:02}-{years.day:02}"},
     )
 

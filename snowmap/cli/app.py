@@ -34,6 +34,10 @@ def _snowmap(
     """Binary snow maps from MODIS and VIIRS NDSI, calibrated on camera traps."""
 
 
+def _span(start: datetime | None, end: datetime | None) -> Span:
+    return Span(start.date() if start else None, end.date() if end else None)
+
+
 def _request(
     command: str,
     inputs: list[Path],
@@ -44,10 +48,10 @@ def _request(
     **options: Any,
 ) -> "Request":
     """From a config or, for the commands that take `changes`, from files and an output folder."""
-    from snowmap.request import Request
+    from snowmap.request import Request, is_config
 
-    options["span"] = Span(start.date() if start else None, end.date() if end else None)
-    if changes is None or inputs[0].suffix.lower() == ".toml":
+    options["span"] = _span(start, end)
+    if changes is None or is_config(inputs[0]):
         if out or len(inputs) > 1:
             raise ConfigError(
                 f"{inputs[0]}: a config names its own files and output.\nGive it alone."
@@ -274,5 +278,31 @@ def sample(
         )
         settings = PointSettings(names, crs, date_format, timezone, utc)
         summary = commands.sample(request, points, out, settings)
+    show(summary, json, quiet)
+
+
+@app.command()
+def export(
+    config: Annotated[Path, Argument(help="The region's .toml file, or its output folder.")],
+    out: Annotated[Path, Argument(
+        help="A .nc file for NetCDF, a .gif file for an animation, or else a folder for GeoTIFFs."
+    )],
+    layer: Annotated[str, Option(help="snow, filled, age or probability.")] = "snow",
+    crs: Annotated[o.Text, Option(help="Such as EPSG:32632. Default: the maps' own.")] = None,
+    resolution: Annotated[o.Number, Option(
+        help="The pixel size, in the CRS's units. With --crs, the default is a round size."
+    )] = None,
+    tile: Annotated[o.Text, Option(help="Only this tile. Default: all, joined.")] = None,
+    start: o.Start = None, end: o.End = None,
+    force: Annotated[bool, Option("--force", help="Overwrite files that are in the way.")] = False,
+    json: o.Json = False, quiet: o.Quiet = False,
+) -> None:
+    """Write the daily maps as GeoTIFFs in any CRS, as one NetCDF file, or as an animation."""
+    with console("export", json, quiet) as progress:
+        from snowmap.exporting.command import export_maps
+        from snowmap.request import Request
+
+        request = Request.to_open(config, span=_span(start, end), progress=progress)
+        summary = export_maps(request, out, layer, tile, crs, resolution, overwrite=force)
     show(summary, json, quiet)
 # fmt: on

@@ -21,6 +21,12 @@ class Band:
     units: str | None = None
     categories: Mapping[int, Category] | None = None
 
+    @property
+    def attributes(self) -> dict[str, object]:
+        """As xarray and NetCDF name them."""
+        units = {"units": self.units} if self.units else {}
+        return {"_FillValue": self.nodata, "long_name": self.description, **units}
+
 
 NDSI = Band("ndsi", "NDSI_Snow_Cover")
 

@@ -4,11 +4,13 @@ import logging
 from dataclasses import dataclass, field
 from typing import Any
 
+from snowmap.errors import some
+
 log = logging.getLogger("snowmap")
 log.addHandler(logging.NullHandler())
 
 
-@dataclass
+@dataclass(repr=False)
 class Summary:
     """What a command found and did.
 
@@ -49,6 +51,9 @@ class Summary:
         self.lines[topic] = line
         self.facts |= facts
 
+    def say_simulated(self) -> None:
+        self.say("simulated", "All of this is from simulated data.", simulated=True)
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
@@ -57,6 +62,15 @@ class Summary:
         if path not in self.failed:
             log.warning("%s: %s", path, cause)
         self.failed[path] = cause
+
+    @property
+    def warnings(self) -> list[str]:
+        """The notes and the failures, a line for each."""
+        failed = [f"Failed, and left out: {some(self.failed, 3)}."] if self.failed else []
+        return [*(f"Note: {note}" for note in self.notes), *failed]
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.lines.values(), *self.warnings]) or f"Summary of {self.command}"
 
     def to_dict(self) -> dict[str, Any]:
         failed = [{"file": file, "cause": cause} for file, cause in self.failed.items()]

@@ -146,7 +146,10 @@ class CogWriter:
             items.append(
                 f'<Item name="DESCRIPTION" sample="0" role="description">{band.description}</Item>'
             )
-            tags[42112] = _ASCII, f"<GDALMetadata>{''.join(items)}</GDALMetadata>\0".encode()
+            tags[Tag.GDAL_METADATA] = (
+                _ASCII,
+                f"<GDALMetadata>{''.join(items)}</GDALMetadata>\0".encode(),
+            )
             tags |= _geo_tags(self.grid)
         return tags
 

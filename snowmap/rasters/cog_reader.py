@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
+from xml.etree import ElementTree
+from xml.sax.saxutils import unescape
 
 import deflate
 import numpy as np
@@ -65,6 +67,16 @@ def _open(path: str, *, coarsest: bool = False) -> Iterator[StoredRaster]:
 def read_window(path: str, window: Window) -> Array:
     with _open(path) as level:
         return level.read(OWN_LAYER, 1, window)
+
+
+def read_metadata(path: str) -> dict[str, str]:
+    """The metadata that `CogWriter` was given, as text."""
+    with reading(path), Path(path).open("rb") as file:
+        read = partial(read_at, file)
+        _, offset, length = next(directories(read)).entries[Tag.GDAL_METADATA]
+        items = ElementTree.fromstring(read(offset, length).rstrip(b"\0"))
+    # GDAL escapes each value twice. An item with a sample describes a band.
+    return {i.attrib["name"]: unescape(i.text or "") for i in items if "sample" not in i.attrib}
 
 
 def read_coarsest(path: str) -> Array:

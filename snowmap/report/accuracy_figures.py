@@ -1,7 +1,8 @@
-"""Figures of a calibration."""
+"""Figures of a calibration. Each plot draws on the axes that it is given."""
 
 import textwrap
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,11 +15,6 @@ from snowmap.calibration.roc import curve
 from snowmap.calibration.wording import label_name
 from snowmap.common.arrays import Array
 from snowmap.report.colours import BARE, FAINT, INK, SNOW
-
-
-def _axes(width: float = 5, height: float = 3.8) -> tuple[Figure, Axes]:
-    figure = Figure((width, height))
-    return figure, figure.add_subplot()
 
 
 def _binned(calibration: CalibrationRecord, step: int) -> tuple[Array, Array, Array]:
@@ -37,8 +33,7 @@ def _mark_threshold(axes: Axes, calibration: CalibrationRecord) -> None:
         axes.axvspan(*interval, color=FAINT, alpha=0.2, lw=0, label="Its 95% interval")
 
 
-def roc(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes()
+def roc(axes: Axes, calibration: CalibrationRecord) -> None:
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":", label="Chance")
     table = np.c_[calibration.counts.bare, calibration.counts.snow]
     axes.plot(*curve(table), color=SNOW, lw=2, label=f"AUC {calibration.auc:.3f}")
@@ -51,11 +46,9 @@ def roc(calibration: CalibrationRecord) -> Figure:
         aspect=1,
     )
     axes.legend(loc="lower right")
-    return figure
 
 
-def confusion(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes()
+def confusion(axes: Axes, calibration: CalibrationRecord) -> None:
     counts = calibration.confusion
     cells = np.array([[counts.tp, counts.fn], [counts.fp, counts.tn]])
     shares = cells / cells.sum(1, keepdims=True)
@@ -70,11 +63,9 @@ def confusion(calibration: CalibrationRecord) -> Figure:
     axes.set(xlabel=f"Mapped at threshold {threshold:g}", ylabel="Labelled", aspect=1)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
-    return figure
 
 
-def distributions(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes()
+def distributions(axes: Axes, calibration: CalibrationRecord) -> None:
     edges, bare, snow = _binned(calibration, 2)
     axes.stairs(bare, edges, color=BARE, fill=True, alpha=0.7, label="Labelled bare")
     axes.stairs(snow, edges, color=SNOW, lw=1.8, label="Labelled snow")
@@ -82,12 +73,9 @@ def distributions(calibration: CalibrationRecord) -> Figure:
     axes.set_yscale("symlog", linthresh=1)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xlabel="NDSI", ylabel="Pairs (log scale)", xlim=(-1, 101))
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure
 
 
-def logistic(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes()
+def logistic(axes: Axes, calibration: CalibrationRecord) -> None:
     edges, bare, snow = _binned(calibration, 5)
     total = bare + snow
     seen = total > 0
@@ -104,12 +92,9 @@ def logistic(calibration: CalibrationRecord) -> Figure:
     axes.plot(mean_ndsi, snow[seen] / total[seen], ".", color=INK, label="Share labelled snow")
     _mark_threshold(axes, calibration)
     axes.set(xlabel="NDSI", ylabel="Label, and probability of snow", ylim=(-0.1, 1.1))
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure
 
 
-def months(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes(8, 2.8)
+def months(axes: Axes, calibration: CalibrationRecord) -> None:
     rows = calibration.breakdowns["month"]
     names = [f"{row.group[:3]}\n{row.n:,}" for row in rows]
     bars = axes.bar(names, [row.accuracy for row in rows], 0.6, color=SNOW)
@@ -117,22 +102,16 @@ def months(calibration: CalibrationRecord) -> Figure:
     axes.axhline(0.8, color=BARE, lw=1.5, ls="--", zorder=0, label="80%, a rule\nof thumb")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(ylabel="Accuracy", xlabel="Month, and its pairs", ylim=(0, 1.1))
-    figure.legend(loc="outside right center")
-    return figure
 
 
-def by_day(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes(8, 2.8)
+def by_day(axes: Axes, calibration: CalibrationRecord) -> None:
     axes.plot(calibration.thresholds.by_day, color=SNOW, lw=2, label="By day")
     axes.axhline(calibration.threshold, color=INK, lw=1, ls="--", label="Single")
     axes.set_xticks(np.arange(12) * 30.5 + 15, list("JFMAMJJASOND"))
     axes.set(ylabel="Threshold", xlabel="Month", ylim=(0, 100), xlim=(0, 366))
-    figure.legend(loc="outside right center")
-    return figure
 
 
-def camera_pixels(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes()
+def camera_pixels(axes: Axes, calibration: CalibrationRecord) -> None:
     pixels = [p for p in calibration.camera_pixels if p.full_snow_ndsi and p.own_threshold]
     full_snow, own = np.array([(p.full_snow_ndsi, p.own_threshold) for p in pixels]).T
     codes = np.arange(min(30, full_snow.min()), 101, dtype=np.uint8)
@@ -142,11 +121,9 @@ def camera_pixels(calibration: CalibrationRecord) -> Figure:
     axes.axhline(calibration.threshold, color=INK, lw=1, ls="--", zorder=1, label="Single")
     axes.set(xlabel="Full-snow NDSI (low in forest, high in the open)", ylabel="Threshold")
     axes.set(xlim=(codes[0], 100), ylim=(0, None))
-    figure.legend(loc="outside lower center", ncols=3)
-    return figure
 
 
-def label_classes(calibration: CalibrationRecord) -> Figure:
+def _label_classes(calibration: CalibrationRecord) -> Figure:
     classes = calibration.label_classes.each if calibration.label_classes else []
     columns = len(classes) if len(classes) <= 5 else 4
     rows = -(-len(classes) // columns)
@@ -197,8 +174,7 @@ def _class_curves(axes: Axes, row: LabelClass) -> None:
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.3), fontsize=9, handlelength=1.2)
 
 
-def reliability(calibration: CalibrationRecord) -> Figure:
-    figure, axes = _axes()
+def reliability(axes: Axes, calibration: CalibrationRecord) -> None:
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls=":")
     for fill, colour, marker in (("past", BARE, "s"), ("both", SNOW, "o")):
         rows = calibration.filling.of(fill).reliability if calibration.filling else []
@@ -215,14 +191,40 @@ def reliability(calibration: CalibrationRecord) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Probability of snow that was given", ylabel="Days labelled snow", aspect=1)
-    figure.legend(loc="outside lower center", ncols=2, markerscale=3)
+
+
+class _Plot(NamedTuple):
+    draw: Callable[[Axes, CalibrationRecord], None]
+    legend: dict[str, Any] | None = None  # its settings, if it lies outside the axes
+    size: tuple[float, float] = 5, 3.8  # inches
+
+
+_BELOW, _BESIDE = {"loc": "outside lower center", "ncols": 2}, {"loc": "outside right center"}
+_PLOTS = {
+    "roc": _Plot(roc),
+    "confusion": _Plot(confusion),
+    "distributions": _Plot(distributions, _BELOW),
+    "logistic": _Plot(logistic, _BELOW),
+    "months": _Plot(months, _BESIDE, (8, 2.8)),
+    "by_day": _Plot(by_day, _BESIDE, (8, 2.8)),
+    "camera_pixels": _Plot(camera_pixels, _BELOW | {"ncols": 3}),
+    "label_classes": _Plot(_ndsi_by_class),  # the first panel of its figure
+    "reliability": _Plot(reliability, _BELOW | {"markerscale": 3}),
+}
+
+
+def figure_of(name: str, calibration: CalibrationRecord) -> Figure:
+    if name == "label_classes":
+        return _label_classes(calibration)
+    figure = Figure((plot := _PLOTS[name]).size)
+    plot.draw(figure.add_subplot(), calibration)
+    if plot.legend:
+        figure.legend(**plot.legend)
     return figure
 
 
-FIGURES: dict[str, Callable[..., Figure]] = {
-    figure.__name__: figure
-    for figure in (
-        roc, confusion, distributions, logistic, months, by_day, camera_pixels, label_classes,
-        reliability,
-    )
-}  # fmt: skip
+def plot_on(axes: Axes, name: str, calibration: CalibrationRecord) -> None:
+    """The rest of the figure is the caller's, so any legend goes inside the axes."""
+    _PLOTS[name].draw(axes, calibration)
+    if _PLOTS[name].legend:
+        axes.legend(fontsize="small", frameon=True)

@@ -1,10 +1,13 @@
 """Draw a figure by name, in one style, and save it."""
 
+from functools import partial
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from snowmap.calibration.record import CalibrationRecord
 from snowmap.report import curve_figures, map_figures
 from snowmap.version import __version__
 
@@ -20,17 +23,33 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "snowmap",
 }
+_SIMULATED: dict[str, Any] = {"fontsize": 8, "color": "#a04000"}
 
 
 def draw(name: str, *arguments: Any, simulated: bool) -> Figure:
-    figures = map_figures.FIGURES | curve_figures.FIGURES
-    if name not in figures:  # these need SciPy, which is slow to import
-        from snowmap.report.accuracy_figures import FIGURES as figures
+    make = (map_figures.FIGURES | curve_figures.FIGURES).get(name)
+    if not make:  # these need SciPy, which is slow to import
+        from snowmap.report.accuracy_figures import figure_of
+
+        make = partial(figure_of, name)
     with matplotlib.rc_context(_STYLE):
-        figure = figures[name](*arguments)
+        figure = make(*arguments)
         if simulated:
-            figure.suptitle("Simulated data", x=0.995, ha="right", fontsize=8, color="#a04000")
+            figure.suptitle("Simulated data", x=0.995, ha="right", **_SIMULATED)
     return figure
+
+
+def draw_on(axes: Axes, name: str, calibration: CalibrationRecord) -> Figure:
+    """Draw on a caller's axes, in the caller's style."""
+    from snowmap.report.accuracy_figures import plot_on
+
+    with matplotlib.rc_context({"text.parse_math": False}):
+        plot_on(axes, name, calibration)
+    if calibration.simulated:
+        axes.annotate(
+            "Simulated data", (0.02, 0.98), xycoords="axes fraction", va="top", **_SIMULATED
+        )
+    return axes.figure.figure  # the whole figure, if these are in a subfigure
 
 
 def save(figure: Figure, kind: str, path: Any) -> None:

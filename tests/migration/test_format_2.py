@@ -87,11 +87,7 @@ def test_rasters_that_come_back_replace_all_that_was_made_from_their_maps(old, r
     bring_back(old)
     assert cli("run", old.config)["maps_frozen"] == 0
     scratch = old.folder / "scratch.toml"
-    text = (
-        old.config.read_text()
-        .replace("'out'", "'scratch'")
-        .replace("[labels]\npath = 'labels.csv'", "")
-    )
+    text = old.config.read_text().replace("'out'", "'scratch'")
     scratch.write_text(f"{text}[calibration]\nthreshold = {threshold}")
     cli("run", scratch)
     assert outputs(old.out) == outputs(old.folder / "scratch")

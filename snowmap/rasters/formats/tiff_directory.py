@@ -25,6 +25,7 @@ class Tag(IntEnum):
     TILE_OFFSETS = 324
     TILE_LENGTHS = 325
     SAMPLE_FORMAT = 339
+    GDAL_METADATA = 42112
 
 
 class Entry(NamedTuple):

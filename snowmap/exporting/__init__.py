@@ -1,0 +1,1 @@
+"""`snowmap export`: the daily maps in other tools' formats. Start at command.py."""
