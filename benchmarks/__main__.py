@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import (
     by_pixel,
+    exporting,
     fetching,
     filling,
     granules,
@@ -31,6 +32,7 @@ ALL = [
     growth.containers,
     growth.years,
     growth.fixes,
+    exporting.export,
     fetching.fetch,
     statistics.bootstrap,
     statistics.million,

@@ -169,6 +169,52 @@ def windows(source: Path, out: Path) -> None:
         list(pool.map(one, (item["assets"]["NDSI_Snow_Cover"]["href"] for item in items)))
 
 
+def geotiffs(source: Path, out: Path) -> None:
+    """rioxarray in a loop, onto the grid of the files in "utm" beside the maps. With no colours."""
+    import rioxarray
+    from rasterio.enums import Resampling
+
+    like = rioxarray.open_rasterio(min((source.parent / "utm").glob("*.tif")))
+    for path in sorted(source.rglob("snow_*.tif")):
+        with rioxarray.open_rasterio(path) as day:
+            moved = day.rio.reproject_match(like, resampling=Resampling.nearest)
+            moved.rio.to_raster(out / path.name, compress="DEFLATE", tiled=True)
+
+
+def netcdf(source: Path, out: Path) -> None:
+    """rioxarray's lazy rasters, joined by xarray, and compressed at its default level."""
+    import pandas as pd
+    import rioxarray
+    import xarray as xr
+
+    paths = sorted(source.rglob("snow_*.tif"))
+    days = [rioxarray.open_rasterio(path, chunks=-1).squeeze(drop=True) for path in paths]
+    time = pd.DatetimeIndex([path.stem[5:] for path in paths], name="time")
+    cube = xr.concat(days, time).rename("snow")
+    cube.encoding |= {"zlib": True, "chunksizes": (1, *cube.shape[1:])}
+    cube.to_netcdf(out / "snow.nc")
+
+
+def animation(source: Path, out: Path) -> None:
+    """rioxarray, and matplotlib's `PillowWriter`, with a date and a legend."""
+    import matplotlib.pyplot as plt
+    import rioxarray
+    from matplotlib.animation import PillowWriter
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+
+    key = {"Bare": "tan", "Snow": "lightblue", "Unknown": "grey"}
+    (figure, axes), writer = plt.subplots(figsize=(10, 7.6)), PillowWriter(fps=7)
+    image = axes.imshow([[0]], ListedColormap(key.values()), vmin=0, vmax=2, interpolation="none")
+    figure.legend(handles=[Patch(color=colour, label=name) for name, colour in key.items()])
+    with writer.saving(figure, out / "snow.gif", dpi=100):
+        for path in sorted(source.rglob("snow_*.tif")):
+            with rioxarray.open_rasterio(path) as day:
+                image.set_data(day[0].clip(max=2))
+            axes.set_title(path.stem[5:])
+            writer.grab_frame()
+
+
 if __name__ == "__main__":
     name, source, out = sys.argv[1:]
     Path(out).mkdir(parents=True, exist_ok=True)

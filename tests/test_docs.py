@@ -73,7 +73,9 @@ def test_the_readmes_commands_and_examples_run(clone, demo, monkeypatch):
     monkeypatch.chdir(clone)
     for block in blocks(README, "python") + blocks((ROOT / "docs/python.md").read_text(), "python"):
         exec(block, {})
-    assert set(read(clone / "snow_utm.tif").flat) == {0, 1, 255}
+    assert set(read(clone / "utm/snow_2022-04-15.tif").flat) == {0, 1, 255}
+    for command in blocks((ROOT / "docs/exporting.md").read_text(), "sh")[0].splitlines():
+        assert cli(*command.split()[1:])["days"] >= 30
 
 
 def test_an_unknown_region_lists_the_known_ones(clone):

@@ -88,7 +88,8 @@ def with_nan(layer: xr.DataArray) -> xr.DataArray:
 
 
 def like(source: xr.DataArray, data: Any, band: Band, **attrs: Any) -> xr.DataArray:
-    """New values on a source's coordinates, with its CRS and none of its other attributes."""
+    """New values on a source's coordinates, with its CRS and any mark of simulated data."""
+    attrs |= {"simulated": 1} if source.attrs.get("simulated") else {}
     result = xr.DataArray(data, source.coords, source.dims, band.name, band.attributes | attrs)
     if mapping := source.encoding.get("grid_mapping", source.attrs.get("grid_mapping")):
         result.encoding["grid_mapping"] = mapping

@@ -111,12 +111,15 @@ class Calibration:
 
         With `ax`, it is drawn on those matplotlib axes, and their figure is returned.
         """
+        from matplotlib import pyplot
+
         from snowmap.report.drawing import draw, draw_on
 
         if figure not in (names := wording.figures_of(self.record)):
             raise ConfigError(f'There is no figure "{figure}".\nThere are: {", ".join(names)}.')
         if ax:
             return draw_on(ax, figure, self.record)
+        pyplot.install_repl_displayhook()  # or a new notebook would show only the figure's name
         return draw(figure, self.record, simulated=self.record.simulated)
 
     def __repr__(self) -> str:

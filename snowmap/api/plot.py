@@ -55,7 +55,7 @@ def plot(snow: xr.DataArray | xr.Dataset | Array, *, ax: Axes | None = None) -> 
     date = f"{days_of([day['time'].to_numpy()])[0]:%Y-%m-%d}" if "time" in day.coords else ""
     simulated = " (simulated data)" if day.attrs.get("simulated") else ""
     ax.set(title=f"{date}{simulated}".strip(), **_axis_settings(day))
-    ax.locator_params(nbins=4)
+    ax.tick_params("x", labelrotation=30)
     ax.ticklabel_format(style="plain", useOffset=False)
     return ax
 

@@ -36,7 +36,9 @@ _LEGENDS = {
 def write_animation(maps: DailyMaps, path: Path) -> None:
     """Write frame by frame, since Pillow's `save` would hold them all in memory."""
     cover, grid = _cover(maps), maps.resampling.grid
-    shown = Window.of_mask(maps.resampling(cover, Cover.OUTSIDE) != Cover.OUTSIDE) or grid.whole
+    is_inside = maps.resampling(cover, Cover.OUTSIDE) != Cover.OUTSIDE
+    rows, cols = np.flatnonzero(is_inside.any(1)), np.flatnonzero(is_inside.any(0))
+    shown = Window.around(rows, cols) if len(rows) else grid.whole
     aspect = aspect_of(grid.crop(shown))
     width = min(_MOST_WIDTH, _MOST_HEIGHT * aspect)
     scaled = maps.resampling.scaled(shown, max(1, round(width / aspect)), max(1, round(width)))

@@ -47,7 +47,7 @@ def _dataset(maps: DailyMaps) -> xr.Dataset:
         cube.attrs["flag_meanings"] = " ".join(one.name for one in band.categories.values())
     simulated = ", from simulated data" if maps.opened.simulated else ""
     dataset: xr.Dataset = cube.to_dataset().assign_attrs(
-        Conventions="CF-1.11",
+        Conventions="CF-1.10",
         title=f"Daily snow maps, {first} to {max(maps.days)}{simulated}",
         source="NDSI from satellites, classified by a threshold",
         history=f"{date.today()}: exported by snowmap {__version__}",

@@ -1,25 +1,24 @@
 """Move maps to another grid, by nearest neighbour.
 
-rioxarray reprojects a raster of pixel numbers once. Each day is then only a look-up.
+GDAL reprojects a raster of pixel numbers once, and each day is then only a look-up. It is called
+through rasterio, as rioxarray calls it, since importing xarray would double a short export's time.
 """
 
 import math
 from dataclasses import dataclass, replace
-from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
+from rasterio.warp import reproject
 
 from snowmap.common.arrays import Array
-from snowmap.common.bands import Band
 from snowmap.common.codes import UNKNOWN
 from snowmap.errors import ConfigError
 from snowmap.rasters.grid import RADIUS, SINUSOIDAL, Grid, Window
 from snowmap.rasters.ground_area import pixel_sides_km
 
-_NUMBERS = Band("pixel", "the number of a pixel of the maps", "int32", nodata=-1)
 _MOST_PIXELS = 200_000_000  # each takes four bytes for its number
 _IN_CACHE = 100_000  # pixels
 
@@ -54,17 +53,16 @@ def choose_resampling(source: Grid, crs: Any, resolution: float | None) -> Resam
     """With neither a CRS nor a resolution, the maps stay on their own grid."""
     if crs is None and resolution is None:
         return Resampling(source, source)
-    from snowmap.rasters.data_array import data_array  # xarray is slow to import
-
     target = _parse(source.crs if crs is None else crs)
-    grid = _grid_around(
-        source, target, _round_size(source, target) if resolution is None else resolution
-    )
-    own = data_array(np.arange(source.size, dtype=np.int32).reshape(source.shape), source, _NUMBERS)
-    numbers = own.rio.reproject(grid.crs, shape=grid.shape, transform=grid.transform).to_numpy()
-    if not (window := Window.of_mask(numbers >= 0)):
-        raise _too_coarse(target, grid.dx)
-    return Resampling(source, grid.crop(window), numbers[window.slices])
+    size = _round_size(source, target) if resolution is None else resolution
+    grid = _grid_around(source, target, size)
+    numbers = np.empty(grid.shape, np.int32)
+    reproject(
+        np.arange(source.size, dtype=np.int32).reshape(source.shape), numbers,
+        src_crs=source.crs, src_transform=source.transform,
+        dst_crs=grid.crs, dst_transform=grid.transform, dst_nodata=-1,
+    )  # fmt: skip
+    return Resampling(source, grid, numbers)
 
 
 def pixels_in_words(grid: Grid) -> str:
@@ -84,8 +82,8 @@ def _parse(crs: Any) -> CRS:
 
 
 def _round_size(source: Grid, target: CRS) -> float:
-    """The maps' pixel size in the target's units, to one significant figure: 463 m gives 500."""
-    metres = 1000 * geometric_mean(pixel_sides_km(source))
+    """A pixel's height in the target's units, to one significant figure: 463 m gives 500."""
+    metres = 1000 * pixel_sides_km(source)[1]
     unit = target.axis_info[0].unit_conversion_factor * (RADIUS if target.is_geographic else 1)
     return float(f"{metres / unit:.1g}")
 
@@ -96,7 +94,10 @@ def _grid_around(source: Grid, target: CRS, size: float) -> Grid:
         raise ConfigError(f"The resolution is {size:g}.\nGive a pixel size above 0.")
     west, south, east, north = _bounds(source, target)
     if size > max(east - west, north - south):
-        raise _too_coarse(target, size)
+        raise ConfigError(
+            f"At a resolution of {size:g}, one pixel would be larger than the maps.\n"
+            f"Give a smaller resolution. Its unit is the {_unit(target)}."
+        )
     left, top = math.floor(west / size), math.ceil(north / size)
     height, width = top - math.floor(south / size), math.ceil(east / size) - left
     if height * width > _MOST_PIXELS:
@@ -113,23 +114,22 @@ def _bounds(source: Grid, target: CRS) -> tuple[float, float, float, float]:
     west, south, east, north = source.bounds
     y = np.linspace(south, north, 101)[:, None]
     # Some MODIS tiles reach off the globe, where PROJ would wrap them round to its other side.
-    edge = np.pi * RADIUS * np.cos(y / RADIUS) - 1 if source.crs == SINUSOIDAL else np.inf
+    edge = (
+        (np.pi - 1e-9) * RADIUS * np.cos(y / RADIUS).clip(0) if source.crs == SINUSOIDAL else np.inf
+    )
     x, y = np.broadcast_arrays(np.linspace(west, east, 101).clip(-edge, edge), y)
     try:
         x, y = Transformer.from_crs(source.crs, target, always_xy=True).transform(x, y)
     except ProjError:
         x = y = np.array(np.nan)
-    if not np.isfinite([x, y]).all():
-        raise ConfigError(f"{target.name} cannot show all of these maps.\nChoose another CRS.")
+    # Neighbours that land far apart have the CRS's edge between them, unless they are at a pole.
+    if not np.isfinite([x, y]).all() or abs(np.diff(x[1:-1])).max() > np.ptp(x) / 2:
+        raise ConfigError(
+            f"The maps reach beyond the edge of {target.name}.\n"
+            "Choose a CRS that is meant for their part of the world."
+        )
     return x.min(), y.min(), x.max(), y.max()
 
 
 def _unit(crs: CRS) -> str:
     return str(crs.axis_info[0].unit_name)
-
-
-def _too_coarse(crs: CRS, size: float) -> ConfigError:
-    return ConfigError(
-        f"At a resolution of {size:g}, one pixel would be larger than the maps.\n"
-        f"Give a smaller resolution. Its unit is the {_unit(crs)}."
-    )

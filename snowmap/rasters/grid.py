@@ -44,12 +44,6 @@ class Window(NamedTuple):
         return cls(int(rows.min()), int(cols.min()), int(np.ptp(rows)) + 1, int(np.ptp(cols)) + 1)
 
     @classmethod
-    def of_mask(cls, mask: BoolArray) -> "Window | None":
-        """The smallest that holds all the true pixels, if there are any."""
-        rows, cols = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
-        return cls.around(rows, cols) if len(rows) else None
-
-    @classmethod
     def enclosing(cls, windows: Sequence["Window"]) -> "Window":
         row, col = min(w.row for w in windows), min(w.col for w in windows)
         bottom = max(w.row + w.height for w in windows)
