@@ -149,7 +149,7 @@ def outputs(folder):
                 file.tags()["NDSI_THRESHOLD"],
             )
     for path in [
-        *folder.glob("snow_area.csv"),
+        *folder.glob("snow_*.csv"),
         *folder.glob("season_by_zone.csv"),
         *folder.glob("extracted.csv"),
         *folder.glob("cameras/*.csv"),
@@ -194,7 +194,7 @@ class Region:
         return self.config
 
     def ground(self, numbers, cut=40):
-        """Twelve cameras, labelled by NDSI of `cut` or more. Returns their config sections."""
+        """Twelve cameras, labelled by one cut or each day's. Returns their config sections."""
         places = [(row, col) for row in (3, 9, 15, 21) for col in (4, 14, 26)]
         cameras = [
             (f"c{n}", 10.005 + 0.01 * c, 60.995 - 0.01 * r) for n, (r, c) in enumerate(places)
@@ -203,8 +203,8 @@ class Region:
             self.folder / "cameras.csv", index=False
         )
         labels = [
-            (f"c{n}", day(d), int(scene(d)[place] >= cut))
-            for d in numbers
+            (f"c{n}", day(d), int(scene(d)[place] >= least))
+            for d, least in zip(numbers, np.broadcast_to(cut, len(numbers)), strict=True)
             for n, place in enumerate(places)
         ]
         pd.DataFrame(labels, columns=["camera", "date", "snow"]).to_csv(

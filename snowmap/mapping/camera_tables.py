@@ -17,7 +17,7 @@ class DailySnow(NamedTuple):
     snow: Classes
     age: ByteArray
     percent: ByteArray
-    label: Classes | None  # None if the labels could not be read
+    label: Classes
 
 
 def days_table(names: pd.Index, calendar: DateArray, ndsi: Array, daily: DailySnow) -> pd.DataFrame:
@@ -30,7 +30,7 @@ def days_table(names: pd.Index, calendar: DateArray, ndsi: Array, daily: DailySn
         "snow": _column(snow.T, UNKNOWN),
         "snow_probability": np.where(percent == UNKNOWN, np.nan, percent / 100).T.ravel(),
         "age_days": _column(age.T, UNKNOWN),
-        "label": _column(np.full_like(snow, UNKNOWN) if label is None else label.T, UNKNOWN),
+        "label": _column(label.T, UNKNOWN),
     }
     return pd.DataFrame(columns)
 
@@ -56,7 +56,6 @@ def occasions_table(
         return np.round(snowy / np.where(known, known, np.nan), 6)
 
     snow, age, _, label = daily
-    with_labels = np.nan if label is None else fraction(np.where(label == UNKNOWN, snow, label))
     columns = {
         "camera": names.repeat(len(starts)),
         "occasion": np.tile(np.arange(len(starts)) + 1, len(names)),
@@ -66,7 +65,7 @@ def occasions_table(
         "days_seen": deployed_days(age == 0),
         "snow_fraction": fraction(snow),
         "days_known": deployed_days(snow != UNKNOWN),
-        "snow_fraction_with_labels": with_labels,
+        "snow_fraction_with_labels": fraction(np.where(label == UNKNOWN, snow, label)),
     }
     return pd.DataFrame(columns)
 

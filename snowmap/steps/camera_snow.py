@@ -15,7 +15,7 @@ from snowmap.common.products import Product
 from snowmap.common.summary import Summary
 from snowmap.common.years import SnowYear
 from snowmap.config import Config, CovariateSettings
-from snowmap.errors import ConfigError, InputError, some
+from snowmap.errors import some
 from snowmap.incremental import Outputs
 from snowmap.mapping.fill import Filling, fill_places
 from snowmap.mapping.observations import evidence
@@ -142,16 +142,12 @@ class CameraSnow:
         return np.isin(pairing.places.first_site, [*imprecise, *pairing.masked_sites])
 
     @cached_property
-    def _labels(self) -> Classes | None:
+    def _labels(self) -> Classes:
         """What each camera saw, as (day, camera)."""
         places = self.pairing.places
         if not self.config.labels:
             return np.full(self._place.shape, UNKNOWN, np.uint8)
-        try:
-            rows = self.pairing.daily_labels
-        except (InputError, ConfigError) as error:  # the estimates do not depend on them
-            self.summary.note(f"The columns that need labels are empty in cameras/. {error}")
-            return None
+        rows = self.pairing.daily_labels
         rows = rows[rows["camera"].isin(places.names)]
         return self._by_camera(places.series(rows, "snow", self.calendar, UNKNOWN))
 

@@ -133,13 +133,15 @@ def test_nothing_is_learned_without_labels_on_unseen_days_or_without_a_series(tm
 def test_the_weights_move_only_with_a_calibration_and_hold_only_at_its_threshold(tmp_path):
     config, out = point_study(tmp_path, forest(), "[covariates]"), tmp_path / "out"
     assert cli("run", config)["weights"] == "learned"
-    first = (out / "calibration.json").read_text(), (out / "cameras/days.csv").read_text()
+    calibration, days = (out / "calibration.json").read_text(), out / "cameras/days.csv"
+    estimates = table(days).drop(columns="label")
     forest(seed=1).drop(columns="ndsi").to_csv(tmp_path / "labels.csv", index=False)
     cli("run", config, "--force")
-    assert first == ((out / "calibration.json").read_text(), (out / "cameras/days.csv").read_text())
+    assert (out / "calibration.json").read_text() == calibration
+    assert table(days).drop(columns="label").equals(estimates)
     assert "cameras/ are of an earlier calibration" in " ".join(cli("calibrate", config)["notes"])
     cli("run", config)
-    assert (out / "cameras/days.csv").read_text() != first[1]
+    assert not table(days).drop(columns="label").equals(estimates)
     assert not any("cameras/" in note for note in cli("calibrate", config)["notes"])
 
 
@@ -156,7 +158,10 @@ def test_the_forest_towers_are_filled_as_well_as_the_manual_says(data, tmp_path)
         unseen = filling[fill]["unseen"]
         assert 1 - unseen["accuracy"] <= most_wrong and filling[fill]["all_days"]["brier"] <= 0.055
         assert 1 - unseen["nearest_clear_day"]["accuracy"] == approx(usual, abs=0.0015)
-    assert len(table(tmp_path / "out/cameras/days.csv")) == 10 * 4748
+    days = table(tmp_path / "out/cameras/days.csv").set_index(["camera", "date"])
+    labels = pd.concat(map(pd.read_csv, towers.glob("labels_*.csv"))).dropna()
+    seen = labels.set_index(["camera", "date"])["snow"] >= 3
+    assert len(days) == 10 * 4748 and days["label"].dropna().to_dict() == seen.to_dict()
 
 
 def test_scores_for_another_reach_say_so(tmp_path):

@@ -129,7 +129,7 @@ def test_any_history_ends_like_a_run_from_scratch(tmp_path, seed, monkeypatch):
     status = int(region.raster(30_000).exists())
     cli("run", region.config, status=status)
     chosen = json.loads((region.out / "calibration.json").read_text())["threshold"]
-    scratch = region.settings(f"[cameras]\npath = 'cameras.csv'\n{more}", chosen, output="scratch")
+    scratch = region.settings(ground + more, chosen, output="scratch")
     cli("run", scratch, status=status)
     assert outputs(region.out) == outputs(region.folder / "scratch")
 

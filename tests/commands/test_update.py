@@ -174,7 +174,7 @@ def test_the_andes_fed_in_pieces_equals_one_run(data, tmp_path):
     text = (
         f"[rasters]\npaths = ['ndsi']\n[region]\nzone_raster = '{basin}/elevation_bands.tif'\n"
         "zone_nodata = 0\n"
-        "[calibration]\nthreshold = 41\n[gaps]\n[season]"
+        "[calibration]\nthreshold = 41\n[gaps]\n[season]\n[summaries]"
     )
     for name in ("pieces", "whole"):
         (tmp_path / f"{name}.toml").write_text(f"output = '{name}'\n{text}")
@@ -184,12 +184,9 @@ def test_the_andes_fed_in_pieces_equals_one_run(data, tmp_path):
         for path in piece:
             shutil.copy(path, tmp_path / "ndsi")
         cli("run", tmp_path / "pieces.toml")
-    assert cli("run", tmp_path / "whole.toml")["seasons"] == [
-        "2020-partial",
-        "2021",
-        "2022",
-        "2023-partial",
-    ]
+    summary = cli("run", tmp_path / "whole.toml")
+    assert summary["seasons"] == ["2020-partial", "2021", "2022", "2023-partial"]
+    assert summary["no_zone"] == approx(0.07, abs=0.005)
     assert outputs(tmp_path / "pieces") == outputs(tmp_path / "whole")
 
     areas = table(tmp_path / "whole/snow_area.csv")

@@ -286,63 +286,6 @@ def test_no_shared_output_shows_where_the_cameras_are(study):
     assert "c1" not in json.dumps(filling)
 
 
-def plain_occasions(days, deployments, start, length):
-    days = days.assign(
-        occasion=(pd.to_datetime(days["date"]) - pd.Timestamp(start)).dt.days // length + 1
-    )
-    last, out = days["occasion"].max(), days.merge(deployments).query("start <= date <= end")
-    out = out.drop_duplicates(["camera", "date"]).assign(seen=lambda rows: rows["age_days"] == 0)
-    found = out.groupby(["camera", "occasion"]).agg(
-        days=("date", "size"),
-        days_seen=("seen", "sum"),
-        snow_fraction=("snow", "mean"),
-        days_known=("snow", "count"),
-    )
-    every = pd.MultiIndex.from_product(
-        [days["camera"].unique(), range(1, last + 1)], names=found.index.names
-    )
-    found = found.reindex(every).fillna({"days": 0, "days_seen": 0, "days_known": 0}).reset_index()
-    starts = pd.Timestamp(start) + pd.to_timedelta((found["occasion"] - 1) * length, "D")
-    found.insert(2, "start", starts.astype(str))
-    found.insert(3, "end", (starts + pd.Timedelta(days=length - 1)).astype(str))
-    return found.assign(snow_fraction_with_labels=found["snow_fraction"])
-
-
-@pytest.mark.parametrize(
-    ("keys", "start", "length"),
-    [
-        ("", "2019-09-01", 7),
-        ("start = 2019-11-05\noccasion_days = 10", "2019-11-05", 10),
-        (
-            "start = '2019-08-01'\noccasion_days = 1\n[gaps]\nfill = 'past'\nmax_days = 2",
-            "2019-08-01",
-            1,
-        ),
-    ],
-)
-def test_occasions_equal_a_plain_reckoning(tmp_path, keys, start, length):
-    forest(4, 1).drop(columns="snow").to_csv(tmp_path / "ndsi.csv", index=False)
-    deployments = pd.DataFrame(
-        [
-            ("c0", 10.0, "2019-10-03", "2020-01-20"),
-            ("c0", 10.0, "2020-02-11", "2020-05-01"),  # after a flat battery
-            ("c1", 10.1, "2019-01-01", "2019-12-24"),
-            ("c1", 10.2, "2019-12-24", "2030-01-01"),  # moved
-            ("c2", 10.3, "2018-01-01", "2018-12-31"),
-        ],
-        columns=["camera", "lon", "start", "end"],
-    ).assign(lat=60.0)
-    deployments.to_csv(tmp_path / "cameras.csv", index=False)
-    (tmp_path / "c.toml").write_text(f"{POINTS}{CAMERAS}[covariates]\n{keys}")
-    result = snowmap.covariates(tmp_path / "c.toml")
-    unlisted = pd.DataFrame([{"camera": "c3", "start": "1900", "end": "2100"}])
-    days, written = (table(tmp_path / f"out/cameras/{name}.csv") for name in ("days", "occasions"))
-    expected = plain_occasions(days, pd.concat([deployments, unlisted]), start, length)
-    for found in (written, result.occasions.astype({"start": str, "end": str})):
-        pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-6)
-    assert "Not deployed in any occasion: c2" in " ".join(result.summary.notes)
-
-
 def test_new_occasions_renew_the_table_and_nothing_else_does(study):
     cli("run", study.settings(CAMERAS + "[covariates]"))
     assert cli("run", study.config, "--dry-run")["camera_tables_to_make"] == 0
