@@ -484,4 +484,5 @@ def _explain(problem: Mapping[str, Any]) -> str:
     subject = f"{key}{where}" if key else f"[{section}]"
     if problem["type"] == "value_error":
         return f"{subject}: {problem['ctx']['error']}"
-    return f"{subject} is {problem['input']!r}.\n{problem['msg'].replace('Input', 'It', 1)}."
+    given = problem["input"] if isinstance(problem["input"], date) else repr(problem["input"])
+    return f"{subject} is {given}.\n{problem['msg'].replace('Input', 'It', 1)}."

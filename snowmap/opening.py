@@ -99,10 +99,12 @@ def joined_grid(tiles: Iterable[Grid]) -> Grid:
 def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
     outputs, maps, root = list(run.outputs(kind).values()), run.outputs(MAPS), run.config.output
     if not (outputs and maps):
-        remedy = (
-            f"Give the config a {_SECTIONS[kind]} section, and run" if kind in _SECTIONS else "Run"
-        )
-        raise OutputError(f"{root}: there are no {kind.noun}s here.\n{remedy} snowmap run.")
+        remedy = "Run snowmap run."
+        if kind in _SECTIONS:
+            remedy = f"Give the config a {_SECTIONS[kind]} section, and run snowmap run."
+        if not (maps or run.request.has_config):
+            remedy = "Give the config, or the whole output folder of a run, which holds maps/."
+        raise OutputError(f"{root}: there are no {kind.noun}s here.\n{remedy}")
     chosen = [output for output in outputs if tile in (None, output.key.part)]
     if not chosen:
         tiles = some(sorted({output.key.part for output in outputs} - {""})) or "none"

@@ -46,6 +46,7 @@ _OF_THE_MAPS = (
     "filled",
     "seasons",
     "snow area",
+    "snow vs normal",
     "snow frequency",
     "normals",
     "season by zone",

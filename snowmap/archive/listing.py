@@ -23,7 +23,7 @@ from snowmap.rasters.describe import Description, describe
 from snowmap.rasters.find import find_rasters
 from snowmap.rasters.formats import SUFFIXES, needs_process
 
-_OUTPUT_FOLDERS = (FOLDER, "maps", "filled", "seasons", "summaries", "superseded")
+_OUTPUT_FOLDERS = (FOLDER, "maps", "filled", "seasons", "summaries", "thresholds", "superseded")
 _READER = 2  # raise it when `describe` finds more, so that every file is looked at again
 _SMALL_FILE = 100_000  # bytes
 _CRASHED = "corrupt: reading it crashed the HDF5 or NetCDF library. Download it again."

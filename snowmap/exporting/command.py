@@ -22,6 +22,8 @@ from snowmap.opening import Opened, joined_grid, open_daily
 from snowmap.rasters.cog import write_cog
 from snowmap.request import Request
 
+_FILES = {".nc": "a NetCDF file", ".gif": "an animation"}
+
 
 def export_maps(
     request: Request,
@@ -35,7 +37,7 @@ def export_maps(
 ) -> Summary:
     opened, out = open_daily(request, layer, tile), out.expanduser().absolute()
     days, suffix = _days(request, opened), out.suffix.lower()
-    is_one_file = suffix in (".nc", ".gif")
+    is_one_file = suffix in _FILES
     names = [Path(tiles[0].path(layer)).name for tiles in days.values()]
     targets = [out] if is_one_file else [out / name for name in names]
     with explaining_errors(request, out):
@@ -56,7 +58,8 @@ def export_maps(
                 rename(draft, target)
     summary, first, last = Summary("export", str(out)), min(days), max(days)
     grid = "" if suffix == ".gif" else f", with {pixels_in_words(resampling.grid)}"
-    line = f"Exported {count(len(days), 'day')} {period(first, last)}{grid}: {out}"
+    form = _FILES.get(suffix, "a folder of GeoTIFFs")
+    line = f"Exported {count(len(days), 'day')} {period(first, last)} as {form}{grid}: {out}"
     summary.say("export", line, days=len(days), files=len(targets), layer=layer)
     if overwrite and not is_one_file:
         _note_other_maps(summary, targets)
@@ -100,18 +103,18 @@ def _write_geotiffs(maps: DailyMaps, paths: dict[date, Path]) -> None:
 
 def _refuse_the_region_s_own(request: Request, opened: Opened, out: Path) -> None:
     """Not even --force may replace the maps or the NDSI, or mix an export in with them."""
-    root, rasters, place = request.config.output, request.config.rasters, out.resolve()
-    folders = [*opened.folders, root / FOLDER]
-    if rasters and not place.is_relative_to(root.resolve()):  # inputs are never sought there
-        folders += rasters.paths
-    for folder in folders:
-        if place.is_relative_to(folder.resolve()):
+    inputs = request.config.rasters.paths if request.config.rasters else []
+    for folder in (*opened.folders, request.config.output / FOLDER, *inputs):
+        if out.resolve().is_relative_to(folder.resolve()):
             raise OutputError(
-                f"{folder}: the region's own inputs or outputs are there.\nExport to another place."
+                f"{folder}: the region's own inputs or outputs are there.\n"
+                "Export to a place outside it."
             )
 
 
 def _refuse_what_is_there(targets: Sequence[Path], *, overwrite: bool) -> None:
+    if files := [folder for folder in targets[0].parents if folder.is_file()]:
+        raise OutputError(f"{files[0]}: this is a file, and not a folder.\nGive another name.")
     if folders := [target for target in targets if target.is_dir()]:
         raise OutputError(f"{folders[0]}: this is a folder.\nGive another name.")
     if not overwrite and (taken := [t.name for t in targets if os.path.lexists(t)]):

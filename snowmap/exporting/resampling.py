@@ -62,6 +62,8 @@ def choose_resampling(source: Grid, crs: Any, resolution: float | None) -> Resam
         src_crs=source.crs, src_transform=source.transform,
         dst_crs=grid.crs, dst_transform=grid.transform, dst_nodata=-1,
     )  # fmt: skip
+    if numbers.max() < 0:
+        raise _beyond(target)
     return Resampling(source, grid, numbers)
 
 
@@ -90,8 +92,8 @@ def _round_size(source: Grid, target: CRS) -> float:
 
 def _grid_around(source: Grid, target: CRS, size: float) -> Grid:
     """A grid that holds all of the source, with its edges on multiples of the pixel size."""
-    if not 0 < size < math.inf:
-        raise ConfigError(f"The resolution is {size:g}.\nGive a pixel size above 0.")
+    if not (isinstance(size, int | float | np.number) and 0 < size < math.inf):
+        raise ConfigError(f"The resolution is {size!r}.\nGive the pixel size as a number above 0.")
     west, south, east, north = _bounds(source, target)
     if size > max(east - west, north - south):
         raise ConfigError(
@@ -124,11 +126,15 @@ def _bounds(source: Grid, target: CRS) -> tuple[float, float, float, float]:
         x = y = np.array(np.nan)
     # Neighbours that land far apart have the CRS's edge between them, unless they are at a pole.
     if not np.isfinite([x, y]).all() or abs(np.diff(x[1:-1])).max() > np.ptp(x) / 2:
-        raise ConfigError(
-            f"The maps reach beyond the edge of {target.name}.\n"
-            "Choose a CRS that is meant for their part of the world."
-        )
+        raise _beyond(target)
     return x.min(), y.min(), x.max(), y.max()
+
+
+def _beyond(crs: CRS) -> ConfigError:
+    return ConfigError(
+        f"The maps reach beyond the edge of {crs.name}.\n"
+        "Choose a CRS that is meant for their part of the world."
+    )
 
 
 def _unit(crs: CRS) -> str:

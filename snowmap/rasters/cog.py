@@ -20,11 +20,13 @@ from zlib_ng import zlib_ng
 
 from snowmap.common.arrays import Array
 from snowmap.common.bands import Band
+from snowmap.errors import OutputError
 from snowmap.rasters.formats.tiff_directory import VALUE_BYTES, Tag, Tags, directories, read_at
 from snowmap.rasters.grid import Grid
 
 TILE = 512
 _ASCII, _SHORT, _LONG, _DOUBLE = 2, 3, 4, 12
+_GEO_KEYS = 34735  # the tag that holds the CRS
 # GDAL recognises a COG by this declaration after the TIFF header.
 _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
@@ -221,4 +223,10 @@ def _geo_tags(grid: Grid) -> Tags:
             crs=grid.crs, transform=grid.transform, endianness="little",
         ).close()  # fmt: skip
         read = partial(read_at, BytesIO(memory.read()))
-    return next(directories(read)).geo_tags(read)
+    tags = next(directories(read)).geo_tags(read)
+    if _GEO_KEYS not in tags:  # GDAL would put this CRS in a file beside the GeoTIFF
+        raise OutputError(
+            "A GeoTIFF cannot hold this CRS, so the maps would have no place on the Earth.\n"
+            "Use a CRS that has an EPSG code. An export can also be a NetCDF file."
+        )
+    return tags

@@ -96,6 +96,8 @@ def test_an_export_in_the_output_folder_outlives_later_runs(mapped):
         (("--crs", "UTM 32"), "not the CRS of a map"),
         (("--crs", "EPSG:5703"), "not the CRS of a map"),
         (("--crs", "+proj=ortho +lat_0=-60"), "beyond the edge"),
+        (("--crs", "EPSG:5513"), "beyond the edge"),  # Czech, so no pixel would be filled
+        (("--crs", "+proj=ob_tran +o_proj=longlat +o_lat_p=39 +datum=WGS84"), "cannot hold"),
         (("--crs", 4326, "--resolution", 500), "Its unit is the degree"),
         (("--crs", 32632, "--resolution", 0.005), "too many"),
         (("--resolution", 0), "above 0"),
@@ -106,7 +108,32 @@ def test_an_export_in_the_output_folder_outlives_later_runs(mapped):
 )
 def test_a_wrong_option_is_explained_and_writes_nothing(mapped, options, cause):
     assert cause in refusal("export", mapped.config, mapped.folder / "utm", *options)
-    assert not (mapped.folder / "utm").exists()
+    assert not list(mapped.folder.glob("utm/*"))
+
+
+def test_a_wrong_source_or_place_is_explained(mapped):
+    assert "whole output folder" in refusal("export", mapped.out / "maps", mapped.folder / "utm")
+    assert "not a folder" in refusal("export", mapped.config, mapped.config, "--force")
+
+
+def test_neither_outputs_nor_exports_come_to_lie_among_the_rasters(region):
+    config = {
+        "output": region.add(0, 1).out,
+        "rasters": {"paths": [region.folder]},
+        "calibration": {"vary": "pixel"},
+    }
+    snowmap.run(config)
+    with pytest.raises(snowmap.OutputError, match="own inputs"):
+        snowmap.export(config, region.out / "utm")
+    assert snowmap.run(config).facts["maps"] == 2
+
+
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_an_export_is_never_taken_for_ndsi(region, name):
+    cli("map", config := region.add(*range(6)).settings("[gaps]\nprobability = true"))
+    cli("export", config, out := region.folder / name, "--layer", "probability")
+    again = "--threshold", 40, "--out", region.folder / "again"
+    assert "a map that snowmap made" in refusal("map", out, *again)
 
 
 def test_maps_that_are_out_of_date_are_refused(mapped):

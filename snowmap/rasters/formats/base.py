@@ -1,11 +1,13 @@
 """The interface that the reader of every file format has."""
 
 import threading
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Protocol
 
 from snowmap.common.arrays import Array
+from snowmap.errors import InputError
 from snowmap.rasters.grid import Grid, Window
 from snowmap.rasters.partial import PartialRaster
 
@@ -44,6 +46,14 @@ class Container(Protocol):
     def read(self, layer: str, step: int, window: Window) -> Array: ...
 
     def close(self) -> None: ...
+
+
+def refuse_a_map(path: str, tags: Collection[str]) -> None:
+    if "ndsi_threshold" in tags:
+        raise InputError(
+            f"{path}: this is a map that snowmap made, not NDSI.\n"
+            "Keep output folders and exports out of the rasters' paths."
+        )
 
 
 def is_packed(scale: float, offset: float) -> bool:

@@ -13,7 +13,7 @@ from affine import Affine
 from snowmap.common.arrays import Array
 from snowmap.common.products import product_in
 from snowmap.errors import InputError, missing_extra
-from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, cf_days, is_packed
+from snowmap.rasters.formats.base import HDF_LOCK, Header, Layer, cf_days, is_packed, refuse_a_map
 from snowmap.rasters.formats.slabs import Chunking, Slabs
 from snowmap.rasters.grid import SINUSOIDAL, Grid, Window
 
@@ -43,6 +43,7 @@ class Cube:
         with HDF_LOCK:
             maps = [v for v in self.file.data_vars.values() if {self.x, self.y} <= set(v.dims)]
             attrs = {key.lower(): value for key, value in self.file.attrs.items()}
+            refuse_a_map(self.path, attrs)
             return Header(
                 [layer for variable in maps for layer in self._layers(variable)],
                 self._grid(maps[0]) if maps else None,

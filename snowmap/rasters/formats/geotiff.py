@@ -16,7 +16,7 @@ from snowmap.common.arrays import Array
 from snowmap.common.files import TERRA_SIDECAR
 from snowmap.common.products import product_in
 from snowmap.errors import InputError
-from snowmap.rasters.formats.base import Header, Layer, cf_days, is_packed, iso_date
+from snowmap.rasters.formats.base import Header, Layer, cf_days, is_packed, iso_date, refuse_a_map
 from snowmap.rasters.formats.checksums import DeflatedBlocks, span_of_block
 from snowmap.rasters.formats.slabs import Chunking, Slabs
 from snowmap.rasters.formats.tiff_directory import georeferencing
@@ -59,11 +59,7 @@ class GeoTiff:
     def header(self) -> Header:
         file, file_tags = self.file, self.file.tags()
         tags = {key.lower(): value for key, value in (file_tags | file.tags(1)).items()}
-        if "ndsi_threshold" in tags:
-            raise InputError(
-                f"{self.path}: this is a map that snowmap made, not NDSI.\n"
-                "Keep output folders out of the rasters' paths."
-            )
+        refuse_a_map(self.path, tags)
         names, days = zip(*map(self._from_netcdf, file.indexes), strict=True)
         day, legend = iso_date(tags.get("rangebeginningdate", "")), tags.get("long_name", "")
         if file.count == 1:  # its own name comes first, since tags outlive what they describe
