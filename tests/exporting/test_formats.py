@@ -22,7 +22,7 @@ def mapped(tmp_path_factory):
     """Three days on the MODIS grid, in Norway."""
     region = Region(tmp_path_factory.mktemp("mapped"))
     for number in NUMBERS:
-        write_tif(region.raster(number), scene(number, SHAPE), MODIS, SPHERE)
+        write_tif(region.raster(number), scene(number, SHAPE)[::-1], MODIS, SPHERE)
     cli("run", region.settings("[gaps]\nprobability = true"))
     return region
 
@@ -168,9 +168,10 @@ def test_the_animation_has_each_day_s_map_and_date_and_one_legend(region):
             assert np.array_equal((picture == colour).all(-1), expected == value)
     dates, legends = panels[:, :60], panels[:, 60:]
     assert len(np.unique(dates, axis=0)) == 3 and (legends == legends[0]).all()
-    assert set(map(tuple, maps[0, 15::30, 15::30].reshape(-1, 3))) <= set(
-        map(tuple, legends[0, :, 10])
-    )
+    # The words "Bare ground" reach further beside their colour than "Snow" does.
+    swatches = [legends[0][(legends[0, :, 10] == colour).all(-1)] for colour in colours]
+    bare, snow = (np.flatnonzero((line > 200).all(-1).any(0)).max() for line in swatches)
+    assert bare > snow + 30
 
 
 def test_every_format_says_when_it_is_simulated(demo, tmp_path):

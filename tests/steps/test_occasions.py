@@ -206,13 +206,12 @@ def test_labels_stand_beside_the_estimates_and_change_none(tmp_path):
 def test_a_day_s_label_is_the_majority_of_its_usable_rows(tmp_path):
     more = f"snow_from = 5\nexclude = {{ fog = 1 }}\n{FIXED}{CAMERAS}"
     config = point_study(tmp_path, forest(1, 1), more)
-    (tmp_path / "cameras.csv").write_text("camera,lon,lat,start\nc0,10,60,2019-09-02")
-    depths = {1: [9], 2: [5], 3: [4], 4: [9, 0], 5: [9, 9, 0], 6: [-1], 7: [-1, -1, 0]}
-    lines = [
-        f"c0,2019-09-0{day},{abs(depth) * (9 if depth < 0 else 1)},{int(depth < 0)}\n"
-        for day in depths
-        for depth in depths[day]
-    ]
+    (tmp_path / "cameras.csv").write_text(
+        "camera,lon,lat,start,timestampIssues\nc0,10,60,2019-09-02,false\nc0,10,60,2019-09-08,true"
+    )
+    depths = [[9], [5], [4], [9, 0], [9, 9, 0], [], [0], [9]]  # on each day from 1 September
+    lines = [f"c0,2019-09-0{n},{depth},0\n" for n, day in enumerate(depths, 1) for depth in day]
+    lines += [f"c0,2019-09-0{n},9,1\n" for n in (6, 7, 7)]
     (tmp_path / "labels.csv").write_text("camera,date,snow,fog\n" + "".join(lines))
     labels = snowmap.covariates(config).days["label"][:8]
     assert labels.fillna(-1).tolist() == [-1, 1, 0, -1, 1, -1, 0, -1]

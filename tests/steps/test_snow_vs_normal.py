@@ -65,6 +65,8 @@ def test_land_in_no_zone_is_named_by_the_run_the_report_and_the_library(springs)
     for text in ((springs.out / "report.html").read_text(), repr(result)):
         assert "16.7% of the land lies in no zone" in text
     assert result.vs_normal.equals(table(springs.out / "snow_vs_normal.csv", parse_dates=["date"]))
+    latest = result.vs_normal.query("zone == 'all'").iloc[-1]
+    assert f"covered {latest.snow_fraction:.1%} of the land" in repr(result)
     assert len(repr(result).splitlines()) < 10 and f"{len(result.vs_normal):,} rows" in repr(result)
 
 
