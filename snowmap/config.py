@@ -7,6 +7,7 @@ import tomllib
 import typing
 from collections.abc import Mapping
 from datetime import date
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -48,6 +49,11 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's integers are not Python's."""
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
 
 
 def _number_if_one(value: Any) -> Any:
@@ -308,7 +314,7 @@ class GapSettings(Section):
 
 
 class CovariateSettings(Section):
-    occasion_days: Annotated[int, Field(ge=1, le=366, strict=True)] = 7
+    occasion_days: Annotated[int, Field(ge=1, le=366, strict=True), BeforeValidator(_plain)] = 7
     count_from: Literal["study", "camera"] = "study"
     start: Annotated[date, Field(ge=date(1970, 1, 2))] | None = None
     end: Annotated[date, Field(le=date(2199, 12, 31))] | None = None
@@ -484,5 +490,13 @@ def _explain(problem: Mapping[str, Any]) -> str:
     subject = f"{key}{where}" if key else f"[{section}]"
     if problem["type"] == "value_error":
         return f"{subject}: {problem['ctx']['error']}"
-    given = problem["input"] if isinstance(problem["input"], date) else repr(problem["input"])
-    return f"{subject} is {given}.\n{problem['msg'].replace('Input', 'It', 1)}."
+    if problem["type"] == "model_type":
+        return f"{subject} is a section.\nGive it keys, as configs/template.toml does."
+    return f"{subject} is {_shown(problem['input'])}.\n{problem['msg'].replace('Input', 'It', 1)}."
+
+
+def _shown(value: object) -> str:
+    """A wrong value, in short. In a dict, it may be a whole table of the cameras' positions."""
+    if isinstance(value, str | int | float | list | dict):
+        return repr(value)
+    return str(value) if isinstance(value, date) else f"a {type(value).__name__}"

@@ -107,8 +107,9 @@ def _open(kind: Kind[Any], tile: str | None, run: Run, _: Fieldwork) -> Opened:
         raise OutputError(f"{root}: there are no {kind.noun}s here.\n{remedy}")
     chosen = [output for output in outputs if tile in (None, output.key.part)]
     if not chosen:
-        tiles = some(sorted({output.key.part for output in outputs} - {""})) or "none"
-        raise OutputError(f'{root}: there is no tile "{tile}".\nThere are: {tiles}.')
+        tiles = some(sorted({output.key.part for output in outputs} - {""}))
+        remedy = f"There are: {tiles}." if tiles else "These maps are not in tiles, so name none."
+        raise OutputError(f'{root}: there is no tile "{tile}".\n{remedy}')
     files = [file for output in chosen for file in output.record.files.values()]
     if damaged := [file.name for file in files if not run.store.has_file(file)]:
         raise OutputError(f"{root}: {some(damaged)} changed or went missing.\nRun snowmap run.")

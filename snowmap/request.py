@@ -12,14 +12,14 @@ from snowmap.config import UNNAMED_SOURCE, Config, make_config, read_config
 from snowmap.errors import ConfigError, some
 
 Changes = Mapping[str, Mapping[str, Any]]  # keys that options set, by section
-ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+ConfigSource: TypeAlias = str | os.PathLike[str] | dict[str, Any]
 
 
 def is_config(source: object) -> bool:
     """Whether this is a .toml file or a dict, and not an input or an output folder."""
     if isinstance(source, str | os.PathLike):
         return Path(source).suffix.lower() == ".toml"
-    return isinstance(source, Mapping)
+    return isinstance(source, dict)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Request:
     def with_config(
         cls, command: str, source: ConfigSource, changes: Changes | None = None, **options: Any
     ) -> "Request":
-        given = source if isinstance(source, Mapping) else Path(source)
+        given = source if isinstance(source, dict) else Path(source)
         config = read_config(given, changes)
         as_written = read_config(given) if changes and any(changes.values()) else config
         name = str(given) if isinstance(given, Path) else UNNAMED_SOURCE
@@ -58,6 +58,10 @@ class Request:
         """To read the outputs of a config, or of an output folder."""
         if is_config(source):
             return cls.with_config("open", source, dry_run=True, **options)
+        if not isinstance(source, str | os.PathLike):
+            raise ConfigError(
+                f"This is a {type(source).__name__}.\nGive a config, or the output folder of a run."
+            )
         return cls("open", make_config({"output": source}), str(source), dry_run=True, **options)
 
     @classmethod

@@ -41,7 +41,7 @@ def export(
     start, end
         The first and the last day to export.
     force
-        Whether to overwrite files that are in the way.
+        Whether to overwrite files that already exist.
 
     Returns
     -------

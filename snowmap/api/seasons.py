@@ -77,7 +77,8 @@ def seasons(
     is_filled = isinstance(filled, xr.Dataset) and {"snow", "age"} <= set(filled)
     if not is_filled or filled.attrs.get("fill") == "past":
         raise InputError(
-            'Seasons come from two-sided filling.\nPass what fill_gaps(..., fill="both") returns.'
+            "Seasons need the snow and the age of a two-sided filling.\n"
+            'Pass all that fill_gaps(..., fill="both") returns. For a config, use open_seasons.'
         )
     snow, age = every_day(filled["snow"]), every_day(filled["age"])
     water = every_day(filled["water"]) if "water" in filled else xr.zeros_like(snow)

@@ -294,7 +294,7 @@ def export(
     )] = None,
     tile: Annotated[o.Text, Option(help="Only this tile. Default: all, joined.")] = None,
     start: o.Start = None, end: o.End = None,
-    force: Annotated[bool, Option("--force", help="Overwrite files that are in the way.")] = False,
+    force: Annotated[bool, Option("--force", help="Overwrite files that already exist.")] = False,
     json: o.Json = False, quiet: o.Quiet = False,
 ) -> None:
     """Write the daily maps as GeoTIFFs in any CRS, as one NetCDF file, or as an animation."""

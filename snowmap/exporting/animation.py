@@ -15,8 +15,7 @@ from snowmap.exporting.daily_maps import DailyMaps
 from snowmap.rasters.cog import coarsest_step
 from snowmap.rasters.grid import Window
 from snowmap.rasters.ground_area import aspect_of
-from snowmap.report import colours
-from snowmap.report.pictures import Cover
+from snowmap.report.pictures import COVER_COLOURS, Cover
 
 _MOST_WIDTH, _MOST_HEIGHT = 960, 720  # of the map, in pixels
 _MARGIN, _LINE, _LEGEND_WIDTH, _LEAST_HEIGHT = 20, 32, 280, 480
@@ -70,8 +69,10 @@ def _cover(maps: DailyMaps) -> Array:
     basemap, grid = maps.opened.basemap, maps.resampling.source
     if not (basemap and basemap.grid.agrees(grid)):
         return np.full(grid.shape, Cover.LAND, np.uint8)
+    # Its water is whatever was ever flagged as such, so lakes would seem to grow under cloud.
+    cover = np.where(basemap.cover == Cover.WATER, np.uint8(Cover.LAND), basemap.cover)
     step = coarsest_step(grid)
-    return basemap.cover.repeat(step, 0).repeat(step, 1)[grid.whole.slices]
+    return cover.repeat(step, 0).repeat(step, 1)[grid.whole.slices]
 
 
 def _palette(band: Band) -> bytes:
@@ -81,7 +82,7 @@ def _palette(band: Band) -> bytes:
         ramp = np.linspace((255, 247, 188), (153, 0, 60), 31)
     else:
         ramp = np.linspace(bare, snow, 101 if band is PROBABILITY else 2)
-    covers = [*map(ImageColor.getrgb, (colours.UNSEEN, colours.WATER, colours.MASKED, _PAPER))]
+    covers = [*map(ImageColor.getrgb, (*COVER_COLOURS[: Cover.OUTSIDE], _PAPER))]
     shades = np.linspace(covers[-1], (255, 255, 255), 16)
     values = ramp.take(range(_COVERS), axis=0, mode="clip")
     return np.vstack([values, covers, shades]).round().astype(np.uint8).tobytes()
@@ -89,15 +90,17 @@ def _palette(band: Band) -> bytes:
 
 def _legend(maps: DailyMaps, under: Array) -> Image.Image:
     title, values = _LEGENDS[maps.band.name]
-    covers = {"Unknown": Cover.LAND}
-    covers |= {c.name.capitalize(): c for c in (Cover.WATER, Cover.MASKED) if (under == c).any()}
+    covers = {"Unknown, or water": Cover.LAND}
+    if (under == Cover.MASKED).any():
+        covers["Masked"] = Cover.MASKED
     entries = values | {name: _COVERS + cover for name, cover in covers.items()}
     legend = Image.new("L", (_LEGEND_WIDTH, _LEAST_HEIGHT), _SHADES)
     legend.paste(_text(title, 20), (0, 0))
     for line, (name, index) in enumerate(entries.items(), 1):
         legend.paste(int(index), (0, line * _LINE + 2, 24, line * _LINE + 24))
         legend.paste(_text(name, 20), (36, line * _LINE))
-    notes = [f"NDSI threshold {maps.opened.a_map.rule}"]
+    threshold = maps.opened.a_map.threshold
+    notes = [f"NDSI threshold {threshold:g}" if threshold else "The NDSI threshold varies"]
     notes += ["Simulated data"] if maps.opened.simulated else []
     for line, note in enumerate(notes, len(entries) + 2):
         legend.paste(_text(note, 14), (0, line * _LINE - _LINE // 2))

@@ -12,9 +12,10 @@ from snowmap.calibration.wording import period
 from snowmap.commands import explaining_errors
 from snowmap.common.bands import DAILY
 from snowmap.common.summary import Summary
+from snowmap.common.years import days_from
 from snowmap.errors import InputError, OutputError, count, some
 from snowmap.exporting.daily_maps import DailyMaps
-from snowmap.exporting.resampling import choose_resampling, pixels_in_words
+from snowmap.exporting.resampling import choose_resampling, distortion_in_words, pixels_in_words
 from snowmap.incremental import Output
 from snowmap.incremental.moves import rename
 from snowmap.incremental.state import FOLDER
@@ -52,19 +53,30 @@ def export_maps(
             request.progress("Exporting", len(days)) as advance,
         ):
             drafts = [Path(folder, str(number)) for number in range(len(targets))]
-            _write(DailyMaps(opened, DAILY[layer], days, resampling, advance), suffix, drafts)
+            maps = DailyMaps(opened, DAILY[layer], days, resampling, advance)
+            _write(maps, suffix, drafts)
             _refuse_what_is_there(targets, overwrite=overwrite)  # one may have come meanwhile
             for draft, target in zip(drafts, targets, strict=True):
                 rename(draft, target)
-    summary, first, last = Summary("export", str(out)), min(days), max(days)
-    grid = "" if suffix == ".gif" else f", with {pixels_in_words(resampling.grid)}"
-    form = _FILES.get(suffix, "a folder of GeoTIFFs")
-    line = f"Exported {count(len(days), 'day')} {period(first, last)} as {form}{grid}: {out}"
-    summary.say("export", line, days=len(days), files=len(targets), layer=layer)
+    summary = _summary(request, maps, out, len(targets))
     if overwrite and not is_one_file:
         _note_other_maps(summary, targets)
-    if opened.simulated:
+    return summary
+
+
+def _summary(request: Request, maps: DailyMaps, out: Path, files: int) -> Summary:
+    summary, suffix, days = Summary("export", str(out)), out.suffix.lower(), maps.days
+    form, first, last = _FILES.get(suffix, "a folder of GeoTIFFs"), min(days), max(days)
+    grid = "" if suffix == ".gif" else f", with {pixels_in_words(maps.resampling.grid)}"
+    line = f"Exported {count(len(days), 'day')} {period(first, last)} as {form}{grid}: {out}"
+    summary.say("export", line, days=len(days), files=files, layer=maps.band.name)
+    if maps.opened.simulated:
         summary.say_simulated()
+    if distortion := distortion_in_words(maps.resampling):
+        summary.note(distortion)
+    asked = days_from(request.span.start or first, request.span.end or last)
+    if absent := [str(day) for day in asked if day not in days]:
+        summary.note(f"There is no map for {count(len(absent), 'day')}: {some(absent, 3)}.")
     return summary
 
 

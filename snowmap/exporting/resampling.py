@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from pyproj import CRS, Transformer
+from pyproj import CRS, Proj, Transformer
 from pyproj.exceptions import ProjError
 from rasterio.warp import reproject
 
@@ -53,7 +53,7 @@ def choose_resampling(source: Grid, crs: Any, resolution: float | None) -> Resam
     """With neither a CRS nor a resolution, the maps stay on their own grid."""
     if crs is None and resolution is None:
         return Resampling(source, source)
-    target = _parse(source.crs if crs is None else crs)
+    target = _parse(source.crs if crs is None else crs, source)
     size = _round_size(source, target) if resolution is None else resolution
     grid = _grid_around(source, target, size)
     numbers = np.empty(grid.shape, np.int32)
@@ -73,14 +73,39 @@ def pixels_in_words(grid: Grid) -> str:
     return f"{grid.width:,} by {grid.height:,} pixels of {grid.dx:g} {unit} in {crs.name}"
 
 
-def _parse(crs: Any) -> CRS:
+def distortion_in_words(resampling: Resampling) -> str | None:
+    """A warning, if counting the new pixels would give areas that are over a tenth wrong."""
+    crs, (lon, lat) = CRS.from_wkt(resampling.grid.crs), _centre(resampling.source)
+    if resampling.numbers is None or not crs.is_projected:
+        return None
+    if 0.9 < (scale := Proj(crs).get_factors(lon, lat).areal_scale) < 1.1:
+        return None
+    return (
+        f"{crs.name} draws this region at {scale:.1f} times its true area. If you did not intend "
+        f"that, use the region's own UTM zone, {_utm(resampling.source)}."
+    )
+
+
+def _centre(grid: Grid) -> tuple[float, float]:
+    west, _, east, _ = grid.degrees
+    return math.remainder(west + (east - west) % 360 / 2, 360), grid.latitude
+
+
+def _utm(grid: Grid) -> str:
+    lon, lat = _centre(grid)
+    return f"EPSG:{(32601 if lat >= 0 else 32701) + int(lon + 180) // 6 % 60}"
+
+
+def _parse(crs: Any, source: Grid) -> CRS:
     try:
         parsed = CRS.from_user_input(crs).to_2d()
         if parsed.is_projected or parsed.is_geographic:
             return parsed
     except ProjError:
         pass
-    raise ConfigError(f'"{crs}" is not the CRS of a map.\nGive a code such as EPSG:32632.')
+    raise ConfigError(
+        f'"{crs}" is not the CRS of a map.\nGive a code. This region\'s UTM zone is {_utm(source)}.'
+    )
 
 
 def _round_size(source: Grid, target: CRS) -> float:

@@ -179,7 +179,8 @@ class CameraSnow:
         from snowmap.mapping.camera_tables import occasions_table
 
         places, calendar = self.pairing.places, self.calendar
-        dates = occasion_dates(self.occasion_settings, places.names, self.pairing.cameras, calendar)
+        settings, cameras = self.occasion_settings, self.pairing.cameras
+        dates = occasion_dates(settings, places.names, cameras, calendar, self.summary)
         is_deployed = places.is_deployed(np.arange(len(places.names)), calendar[:, None])
         table = occasions_table(places.names, calendar, daily, is_deployed, *dates)
         days = table.groupby("camera")["days"].sum()

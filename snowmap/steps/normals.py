@@ -76,10 +76,11 @@ def find_normals(run: Run, plan: Plan, seasons: Outputs[YearExtent]) -> Outputs[
 
     normals = run.update(NORMALS, targets, batches=batches)
     years = sorted({year.facts.start.year for of_tile in whole.values() for year in of_tile})
-    run.say("normals", f"Normals: over {count(len(years), 'whole snow year')}.", normal_years=years)
+    line = f"Normal seasons: over {count(len(years), 'whole snow year')}."
+    run.say("normals", line, normal_years=years)
     if len(years) < LEAST_YEARS and not run.dry_run:
         run.summary.note(
-            f"The normals and anomalies are empty. They need {LEAST_YEARS} whole snow years."
+            f"The normal seasons and anomalies are empty. They need {LEAST_YEARS} whole snow years."
         )
     return normals
 

@@ -1,7 +1,7 @@
 """snow_vs_normal.csv: how much snow there is on each day, for the time of year."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from functools import partial
 
@@ -13,7 +13,13 @@ from snowmap.common.arrays import Array
 from snowmap.common.files import fingerprint, write_csv
 from snowmap.errors import count
 from snowmap.incremental import Key, Kind, Made, Outputs, Target
-from snowmap.mapping.area_table import cells_of, filled_columns, rows_of
+from snowmap.mapping.area_table import (
+    cells_of,
+    filled_columns,
+    median_of,
+    observed_columns,
+    rows_of,
+)
 from snowmap.mapping.areas import LEAST_SEEN
 from snowmap.mapping.summaries import against_other_years
 from snowmap.run_context import Run
@@ -25,7 +31,7 @@ _NAME = "snow_vs_normal.csv"
 
 @dataclass(frozen=True)
 class LatestDay:
-    """The table's last row for the whole region. A fraction is NaN where the table has none."""
+    """The whole region's last row here and in snow_area.csv, with NaN for an empty cell."""
 
     date: date
     snow_fraction: float
@@ -33,26 +39,49 @@ class LatestDay:
     lowest: float
     highest: float
     years: int
+    seen_fraction: float
+    median_age_days: float
+
+    def as_json(self) -> dict[str, object]:
+        numbers = {name: value for name, value in asdict(self).items() if name != "date"}
+        return {"date": str(self.date)} | {
+            k: None if np.isnan(n) else n for k, n in numbers.items()
+        }
 
     @property
     def sentence(self) -> str:
-        today = (
-            f"On {long_date(self.date)}, snow covered {percent(self.snow_fraction)} of the land."
-        )
-        if np.isnan(self.snow_fraction):
-            today = (
-                f"On {long_date(self.date)}, under {LEAST_SEEN:.0%} of the land is known even with "
-                "gaps filled, which is too little to give its snow cover."
+        return f"{self._cover} {self._comparison}"
+
+    @property
+    def _cover(self) -> str:
+        day, snow = long_date(self.date), self.snow_fraction
+        if np.isnan(snow):
+            return (
+                f"On {day}, under {LEAST_SEEN:.0%} of the land is known even with gaps filled, "
+                "which is too little to give its snow cover."
             )
+        if self.seen_fraction >= LEAST_SEEN:
+            return f"On {day}, snow covered {percent(snow)} of the land."
+        # Snow falls under cloud, so this is just when the newest days are most often wrong.
+        age = count(int(self.median_age_days), "day")
+        since = f", and half of it was last seen {age} or more before" * (self.median_age_days > 0)
+        return (
+            f"On {day}, the satellite saw only {percent(self.seen_fraction)} of the land{since}. "
+            f"The snow cover is estimated at {percent(snow)}, but it may be very different if "
+            "snow has fallen or melted unseen."
+        )
+
+    @property
+    def _comparison(self) -> str:
         if not self.years:
-            return f"{today} No other year has enough known land on that date to give a normal."
+            return "No other year has enough known land on that date to give a normal."
         if self.years == 1:
             return (
-                f"{today} Only 1 other year has enough known land on that date, and it had "
+                "Only 1 other year has enough known land on that date, and it had "
                 f"{percent(self.normal)}."
             )
         return (
-            f"{today} The normal for that date is {percent(self.normal)}. That is the mean of the "
+            f"The normal for that date is {percent(self.normal)}. That is the mean of the "
             f"{count(self.years, 'other year')} with enough known land, which ranged from "
             f"{percent(self.lowest)} to {percent(self.highest)}."
         )
@@ -70,14 +99,17 @@ def write_snow_vs_normal(
     targets = [Target(Key(), made_from, {"table": _NAME})] if maps else []
     make = partial(_make, RegionAreas(run, plan, maps, filled))
     if latest := run.update(SNOW_VS_NORMAL, targets, make=make).single:
-        run.say("vs normal", latest.sentence)
+        run.say("vs normal", latest.sentence, vs_normal=latest.as_json())
 
 
 def _make(areas: RegionAreas, _: Target) -> Made[LatestDay]:
     days, zones = areas.days, list(areas.land)
     fractions = np.concatenate([_fractions(areas, days[period], zones) for period in areas.periods])
     columns = {"snow_fraction": fractions, **against_other_years(days, fractions)}
-    latest = LatestDay(days[-1], *(column[-1, 0].item() for column in columns.values()))
+    tally = areas.tally(days[-1:], zones[:1])
+    seen = observed_columns(tally.areas, np.array(np.nan))["seen_fraction"], median_of(tally.ages)
+    numbers = (round(column[-1, 0].item(), 6) for column in (*columns.values(), *seen))
+    latest = LatestDay(days[-1], *numbers)
     if areas.plan.simulated:
         columns["simulated"] = np.ones(fractions.shape, int)
 

@@ -35,19 +35,20 @@ class Cameras:
     sites: pd.DataFrame
     columns: pd.DataFrame  # the user's own, row for row
     listed: Sequence[str] = ()  # the ids in the user's own order, with or without a position
+    unplaced: pd.DataFrame | None = None  # the camera, start and end of rows without a position
 
     @cached_property
     def names(self) -> list[str]:
         return list(self.sites["camera"].unique())
 
-    @property
-    def unplaced(self) -> list[str]:
-        return sorted(set(self.listed) - set(self.names))
-
     @cached_property
     def deployments(self) -> pd.DataFrame:
-        """Each camera's first `start` and last `end`, or NaT where it states none."""
-        dates = self.sites.groupby("camera").agg({"start": "min", "end": "max"})
+        """Each camera's first `start` and last `end`, or NaT where it states none.
+
+        A row without a position counts too, since a detection history would count its days.
+        """
+        rows = pd.concat([self.sites, self.unplaced])
+        dates = rows.groupby("camera").agg({"start": "min", "end": "max"}).loc[self.names]
         return dates.where((dates > DAWN) & (dates < DUSK))
 
     @property
@@ -151,14 +152,16 @@ def cameras_in(table: Table, settings: CameraSettings, timezone: str | None) -> 
         raise table.error(columns.need("end"), backwards, "is before the start", "Fix that row.")
     sites["error_metres"] = position_errors(table, columns, lat)
     sites["bad_clock"] = bad_clocks(table, columns)
-    listed = [name for name in dict.fromkeys(camera) if name]
-    sites = sites[(sites["camera"] != "") & sites["lon"].notna()]
+    sites = sites[sites["camera"] != ""]
+    listed, unplaced = list(sites["camera"].unique()), sites[sites["lon"].isna()]
+    unplaced = unplaced[["camera", "start", "end"]].replace([DAWN, DUSK], pd.NaT)
+    sites = sites.dropna(subset="lon")
     if sites.empty:
         raise InputError(f"{table.source}: no row has both a camera and a position.\nFill them in.")
     sites = _without_overlaps(sites.sort_values(["camera", "start"], kind="stable"), table.source)
     coordinates = [columns.need("x"), columns.need("y")]
     user_columns = table.cells.loc[sites.index].drop(columns=coordinates).reset_index(drop=True)
-    return Cameras(table.source, sites.reset_index(drop=True), user_columns, listed)
+    return Cameras(table.source, sites.reset_index(drop=True), user_columns, listed, unplaced)
 
 
 def _without_overlaps(sites: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -102,10 +102,9 @@ class Fieldwork:
         if not settings:
             return self._given_cameras
         cameras = read_cameras(settings, labels.timezone if labels else None)
-        if cameras.unplaced:
-            self._summary.note(
-                f"{cameras.source}: left out for lack of a position: {some(cameras.unplaced)}."
-            )
+        if cameras.unplaced is not None and len(cameras.unplaced):
+            rows = some(f"{name} (row {row})" for row, name in cameras.unplaced["camera"].items())
+            self._summary.note(f"{cameras.source}: left out for lack of a position: {rows}.")
         return cameras
 
     @cached_property

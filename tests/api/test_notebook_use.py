@@ -152,6 +152,12 @@ def test_a_dict_does_all_that_the_same_config_file_does(region, monkeypatch):
     assert snowmap.make_maps(config).facts["maps"] == 8 and json.dumps(config) == before
     with pytest.raises(snowmap.ConfigError, match='Did you mean "paths"'):
         snowmap.run(config | {"rasters": {"path": "ndsi"}})
+    for cameras, cause in (("cameras.csv", "is a section"), ({"path": points}, "is a DataFrame")):
+        with pytest.raises(snowmap.ConfigError, match=cause):
+            snowmap.run(config | {"cameras": cameras})
+    assert (
+        snowmap.run(config | {"covariates": {"occasion_days": np.int64(2)}}).facts["occasions"] == 4
+    )
 
 
 def test_covariates_print_as_a_few_lines_that_count_their_tables(tmp_path):

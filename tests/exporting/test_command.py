@@ -93,7 +93,7 @@ def test_an_export_in_the_output_folder_outlives_later_runs(mapped):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (("--crs", "UTM 32"), "not the CRS of a map"),
+        (("--crs", "UTM 32"), "UTM zone is EPSG:32632"),
         (("--crs", "EPSG:5703"), "not the CRS of a map"),
         (("--crs", "+proj=ortho +lat_0=-60"), "beyond the edge"),
         (("--crs", "EPSG:5513"), "beyond the edge"),  # Czech, so no pixel would be filled
@@ -111,7 +111,20 @@ def test_a_wrong_option_is_explained_and_writes_nothing(mapped, options, cause):
     assert not list(mapped.folder.glob("utm/*"))
 
 
+def test_absent_days_and_a_crs_that_distorts_are_named(mapped):
+    assert not cli("export", mapped.config, mapped.folder / "a", "--crs", 32633)["notes"]
+    area, days = cli("export", mapped.config, mapped.folder / "b", "--crs", 3857, "--end", day(4))[
+        "notes"
+    ]
+    assert "4.2 times its true area" in area and "EPSG:32632" in area  # 1 / cos(60.88)**2
+    assert f"2 days: {day(3)}, {day(4)}" in days
+
+
 def test_a_wrong_source_or_place_is_explained(mapped):
+    with pytest.raises(snowmap.ConfigError, match="This is a Dataset"):
+        snowmap.export(snowmap.open_maps(mapped.config).to_dataset(), mapped.folder / "snow.nc")
+    with pytest.raises(snowmap.ConfigError, match="as a number"):
+        snowmap.export(mapped.config, mapped.folder / "snow.nc", resolution=(500, 500))
     assert "whole output folder" in refusal("export", mapped.out / "maps", mapped.folder / "utm")
     assert "not a folder" in refusal("export", mapped.config, mapped.config, "--force")
 

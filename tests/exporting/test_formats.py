@@ -166,6 +166,7 @@ def test_the_animation_has_each_day_s_map_and_date_and_one_legend(region):
         expected = read(region.map(number))
         for value, colour in enumerate(colours):
             assert np.array_equal((picture == colour).all(-1), expected == value)
+    assert len(np.unique(maps[0].reshape(-1, 3), axis=0)) == 3  # water is drawn as unknown
     dates, legends = panels[:, :60], panels[:, 60:]
     assert len(np.unique(dates, axis=0)) == 3 and (legends == legends[0]).all()
     # The words "Bare ground" reach further beside their colour than "Snow" does.

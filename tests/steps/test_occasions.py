@@ -147,6 +147,35 @@ def test_the_end_cuts_each_camera_s_last_occasion_short(tmp_path):
     ]
 
 
+def test_a_row_without_a_position_moves_no_occasion(tmp_path):
+    config = staggered(tmp_path, {"c0": ("2019-11-01", "2020-01-23")})
+    config.write_text(f"{POINTS}{CAMERAS}[covariates]\ncount_from = 'camera'")
+    whole = snowmap.covariates(config)
+    (tmp_path / "cameras.csv").write_text(
+        "camera,lon,lat,start,end\nc0,,,2019-11-01,2019-11-14\nc0,10,60,2019-11-15,2020-01-16\n"
+        "c0,,,2020-01-17,2020-01-23\nc0,,,,"
+    )
+    result = snowmap.covariates(config)
+    expected = whole.occasions_wide.assign(o1=np.nan, o2=np.nan, o12=np.nan)
+    assert result.occasions_wide.equals(expected) and not whole.summary.notes
+    assert "position: c0 (row 2), c0 (row 4)" in result.summary.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("dates", "words"),
+    [
+        (("2020-01-01", None), "no end date for c0, so the occasions go on"),
+        (("2020-08-01", "2020-10-01"), "to 2020-10-01, and the NDSI from 2019-09-01 to 2020-08-30"),
+        (("2019-08-01", "2019-10-01"), "The occasions run from 2019-08-01"),
+    ],
+)
+def test_occasions_that_may_not_match_the_study_are_named(tmp_path, dates, words):
+    config = staggered(tmp_path, {"c0": dates})
+    config.write_text(f"{POINTS}{CAMERAS}[covariates]\ncount_from = 'camera'")
+    [note] = cli("covariates", config)["notes"]
+    assert words in note
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
@@ -207,7 +236,8 @@ def test_a_day_s_label_is_the_majority_of_its_usable_rows(tmp_path):
     more = f"snow_from = 5\nexclude = {{ fog = 1 }}\n{FIXED}{CAMERAS}"
     config = point_study(tmp_path, forest(1, 1), more)
     (tmp_path / "cameras.csv").write_text(
-        "camera,lon,lat,start,timestampIssues\nc0,10,60,2019-09-02,false\nc0,10,60,2019-09-08,true"
+        "camera,lon,lat,start,end,timestampIssues\n"
+        "c0,10,60,2019-09-02,2019-09-07,false\nc0,10,60,2019-09-08,,true"
     )
     depths = [[9], [5], [4], [9, 0], [9, 9, 0], [], [0], [9]]  # on each day from 1 September
     lines = [f"c0,2019-09-0{n},{depth},0\n" for n, day in enumerate(depths, 1) for depth in day]

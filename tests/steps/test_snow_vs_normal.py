@@ -66,7 +66,7 @@ def test_land_in_no_zone_is_named_by_the_run_the_report_and_the_library(springs)
         assert "16.7% of the land lies in no zone" in text
     assert result.vs_normal.equals(table(springs.out / "snow_vs_normal.csv", parse_dates=["date"]))
     latest = result.vs_normal.query("zone == 'all'").iloc[-1]
-    assert f"covered {latest.snow_fraction:.1%} of the land" in repr(result)
+    assert f" {latest.snow_fraction:.1%}" in repr(result)
     assert len(repr(result).splitlines()) < 10 and f"{len(result.vs_normal):,} rows" in repr(result)
 
 
@@ -93,6 +93,29 @@ def test_the_reports_latest_section_compares_the_newest_day(region, years, words
     assert words in snowmap.run(region.settings(SECTIONS)).lines["vs normal"]
     page = html.unescape((region.out / "report.html").read_text())
     assert words in page.split('id="latest"')[1].split("</section>")[0]
+
+
+@pytest.mark.parametrize(
+    ("cloud", "words"),
+    [
+        (4, "snow covered 25.0% of the land"),
+        (5, "saw only 75.0% of the land. The snow cover is estimated at 25.0%"),
+        (18, "saw only 10.0% of the land, and half of it was last seen 3 days or more before."),
+    ],
+)
+def test_a_day_under_cloud_is_given_as_an_estimate(region, cloud, words):
+    newest = np.where(np.arange(20) < 20 - cloud, row_of_pixels(5), 250)
+    write_days(region, {date(2021, 1, 1): row_of_pixels(5), date(2021, 1, 4): newest})
+    summary = snowmap.run(region.settings("[summaries]"))
+    assert words in summary.lines["vs normal"]
+    assert cli("run", region.config)["vs_normal"] == {
+        "date": "2021-01-04",
+        "snow_fraction": pytest.approx(0.25, abs=1e-4),
+        **dict.fromkeys(["normal", "lowest", "highest"]),
+        "years": 0,
+        "seen_fraction": pytest.approx(1 - cloud / 20, abs=1e-4),
+        "median_age_days": 3 * (cloud > 10),
+    }
 
 
 def test_the_table_needs_no_filled_maps_and_leaves_with_the_summaries(region):
