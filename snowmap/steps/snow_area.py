@@ -45,7 +45,7 @@ class AreaFacts:
     unzoned: float = 0  # the share of the land that lies in no zone
 
 
-SNOW_AREA = Kind("snow area", AreaFacts, noun="area table", patterns=("snow_area.csv",))
+SNOW_AREA = Kind("snow area", AreaFacts, 2, noun="area table", patterns=("snow_area.csv",))
 
 
 def write_snow_area(

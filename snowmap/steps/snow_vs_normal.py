@@ -65,8 +65,9 @@ class LatestDay:
         # Snow falls under cloud, so this is just when the newest days are most often wrong.
         age = count(int(self.median_age_days), "day")
         since = f", and half of it was last seen {age} or more before" * (self.median_age_days > 0)
+        seen = f"only {percent(self.seen_fraction)}" if self.seen_fraction else "none"
         return (
-            f"On {day}, the satellite saw only {percent(self.seen_fraction)} of the land{since}. "
+            f"On {day}, the satellite saw {seen} of the land{since}. "
             f"The snow cover is estimated at {percent(snow)}, but it may be very different if "
             "snow has fallen or melted unseen."
         )
