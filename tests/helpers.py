@@ -213,6 +213,8 @@ class Region:
         return "[cameras]\npath = 'cameras.csv'\n[labels]\npath = 'labels.csv'\n"
 
 
+POINTS = "output = 'out'\n[rasters]\npaths = 'ndsi.csv'\n[calibration]\nthreshold = 40\n"
+CAMERAS = "[cameras]\npath = 'cameras.csv'\n"
 ALL = "[gaps]\nmax_days = 3\n[season]\nmin_run = 2\n"
 
 # A real process that dies by SIGKILL just before its nth step that changes the disk.

@@ -75,10 +75,10 @@ def pixels_in_words(grid: Grid) -> str:
 
 def distortion_in_words(resampling: Resampling) -> str | None:
     """A warning, if counting the new pixels would give areas that are over a tenth wrong."""
-    crs, (lon, lat) = CRS.from_wkt(resampling.grid.crs), _centre(resampling.source)
+    crs = CRS.from_wkt(resampling.grid.crs)
     if resampling.numbers is None or not crs.is_projected:
         return None
-    if 0.9 < (scale := Proj(crs).get_factors(lon, lat).areal_scale) < 1.1:
+    if 0.9 < (scale := Proj(crs).get_factors(*_centre(resampling.source)).areal_scale) < 1.1:
         return None
     return (
         f"{crs.name} draws this region at {scale:.1f} times its true area. If you did not intend "
@@ -87,8 +87,8 @@ def distortion_in_words(resampling: Resampling) -> str | None:
 
 
 def _centre(grid: Grid) -> tuple[float, float]:
-    west, _, east, _ = grid.degrees
-    return math.remainder(west + (east - west) % 360 / 2, 360), grid.latitude
+    west, south, east, north = grid.degrees
+    return math.remainder(west + (east - west) % 360 / 2, 360), (south + north) / 2
 
 
 def _utm(grid: Grid) -> str:

@@ -15,12 +15,16 @@ Columns = dict[str, Array]
 def observed_columns(areas: ClassAreas[Array], threshold: Array) -> Columns:
     return {
         **_km2(snow=areas.snow, bare=areas.bare, unknown=areas.unknown),
-        "seen_fraction": _share(areas.snow + areas.bare, areas.land),
+        "seen_fraction": seen_fraction(areas),
         "snow_fraction": _snow_fraction(areas.snow, areas.bare, areas.land),
         "threshold": threshold,
         **_km2(cloud=areas.cloud, night=areas.night, no_data=areas.fill),
         **_km2(other_unknown=areas.other, water=areas.water, masked=areas.masked),
     }
+
+
+def seen_fraction(areas: ClassAreas[Array]) -> Array:
+    return _share(areas.snow + areas.bare, areas.land)
 
 
 def filled_columns(observed: ClassAreas[Array], filled: Array, ages: Array) -> Columns:

@@ -26,7 +26,6 @@ from snowmap.rasters.grid import Grid
 
 TILE = 512
 _ASCII, _SHORT, _LONG, _DOUBLE = 2, 3, 4, 12
-_GEO_KEYS = 34735  # the tag that holds the CRS
 # GDAL recognises a COG by this declaration after the TIFF header.
 _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
@@ -224,7 +223,7 @@ def _geo_tags(grid: Grid) -> Tags:
         ).close()  # fmt: skip
         read = partial(read_at, BytesIO(memory.read()))
     tags = next(directories(read)).geo_tags(read)
-    if _GEO_KEYS not in tags:  # GDAL would put this CRS in a file beside the GeoTIFF
+    if Tag.GEO_KEYS not in tags:  # GDAL would put this CRS in a file beside the GeoTIFF
         raise OutputError(
             "A GeoTIFF cannot hold this CRS, so the maps would have no place on the Earth.\n"
             "Use a CRS that has an EPSG code. An export can also be a NetCDF file."

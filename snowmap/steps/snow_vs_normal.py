@@ -13,13 +13,7 @@ from snowmap.common.arrays import Array
 from snowmap.common.files import fingerprint, write_csv
 from snowmap.errors import count
 from snowmap.incremental import Key, Kind, Made, Outputs, Target
-from snowmap.mapping.area_table import (
-    cells_of,
-    filled_columns,
-    median_of,
-    observed_columns,
-    rows_of,
-)
+from snowmap.mapping.area_table import cells_of, filled_columns, median_of, rows_of, seen_fraction
 from snowmap.mapping.areas import LEAST_SEEN
 from snowmap.mapping.summaries import against_other_years
 from snowmap.run_context import Run
@@ -63,8 +57,10 @@ class LatestDay:
         if self.seen_fraction >= LEAST_SEEN:
             return f"On {day}, snow covered {percent(snow)} of the land."
         # Snow falls under cloud, so this is just when the newest days are most often wrong.
-        age = count(int(self.median_age_days), "day")
-        since = f", and half of it was last seen {age} or more before" * (self.median_age_days > 0)
+        since = ""
+        if self.median_age_days > 0:
+            age = count(int(self.median_age_days), "day")
+            since = f", and half of it was last seen {age} or more before"
         seen = f"only {percent(self.seen_fraction)}" if self.seen_fraction else "none"
         return (
             f"On {day}, the satellite saw {seen} of the land{since}. "
@@ -108,7 +104,7 @@ def _make(areas: RegionAreas, _: Target) -> Made[LatestDay]:
     fractions = np.concatenate([_fractions(areas, days[period], zones) for period in areas.periods])
     columns = {"snow_fraction": fractions, **against_other_years(days, fractions)}
     tally = areas.tally(days[-1:], zones[:1])
-    seen = observed_columns(tally.areas, np.array(np.nan))["seen_fraction"], median_of(tally.ages)
+    seen = seen_fraction(tally.areas), median_of(tally.ages)
     numbers = (round(column[-1, 0].item(), 6) for column in (*columns.values(), *seen))
     latest = LatestDay(days[-1], *numbers)
     if areas.plan.simulated:

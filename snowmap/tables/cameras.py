@@ -1,7 +1,7 @@
 """Where each camera stood, and when."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,8 @@ class Cameras:
     sites: pd.DataFrame
     columns: pd.DataFrame  # the user's own, row for row
     listed: Sequence[str] = ()  # the ids in the user's own order, with or without a position
-    unplaced: pd.DataFrame | None = None  # the camera, start and end of rows without a position
+    # The camera, start and end of each row that has no position.
+    unplaced: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @cached_property
     def names(self) -> list[str]:

@@ -102,7 +102,7 @@ class Fieldwork:
         if not settings:
             return self._given_cameras
         cameras = read_cameras(settings, labels.timezone if labels else None)
-        if cameras.unplaced is not None and len(cameras.unplaced):
+        if not cameras.unplaced.empty:
             rows = some(f"{name} (row {row})" for row, name in cameras.unplaced["camera"].items())
             self._summary.note(f"{cameras.source}: left out for lack of a position: {rows}.")
         return cameras

@@ -11,6 +11,7 @@ from rasterio import Affine
 import snowmap
 from tests.helpers import (
     ALL,
+    CAMERAS,
     DEGREES,
     Region,
     cli,
@@ -26,7 +27,6 @@ from tests.helpers import (
     write_tif,
 )
 
-CAMERAS = "[cameras]\npath = 'cameras.csv'\n"
 LARGE = 600, 1100  # two rows of three blocks
 IN_BLOCK_0, IN_BLOCKS_0_AND_1 = (f"[region]\nbbox = [10, 60, {east}, 61]\n" for east in (11, 16))
 

@@ -97,7 +97,6 @@ def test_an_export_in_the_output_folder_outlives_later_runs(mapped):
         (("--crs", "EPSG:5703"), "not the CRS of a map"),
         (("--crs", "+proj=ortho +lat_0=-60"), "beyond the edge"),
         (("--crs", "EPSG:5513"), "beyond the edge"),  # Czech, so no pixel would be filled
-        (("--crs", "+proj=ob_tran +o_proj=longlat +o_lat_p=39 +datum=WGS84"), "cannot hold"),
         (("--crs", 4326, "--resolution", 500), "Its unit is the degree"),
         (("--crs", 32632, "--resolution", 0.005), "too many"),
         (("--resolution", 0), "above 0"),
@@ -108,7 +107,15 @@ def test_an_export_in_the_output_folder_outlives_later_runs(mapped):
 )
 def test_a_wrong_option_is_explained_and_writes_nothing(mapped, options, cause):
     assert cause in refusal("export", mapped.config, mapped.folder / "utm", *options)
-    assert not list(mapped.folder.glob("utm/*"))
+    assert not (mapped.folder / "utm").exists()
+
+
+def test_a_crs_that_a_geotiff_cannot_hold_leaves_no_file(mapped):
+    rotated_pole = "+proj=ob_tran +o_proj=longlat +o_lat_p=39 +datum=WGS84"
+    assert "cannot hold" in refusal(
+        "export", mapped.config, mapped.folder / "a", "--crs", rotated_pole
+    )
+    assert not list(mapped.folder.glob("a/*"))
 
 
 def test_absent_days_and_a_crs_that_distorts_are_named(mapped):

@@ -57,7 +57,7 @@ def test_geotiffs_take_the_nearest_pixel_on_one_round_grid(mapped, tmp_path, opt
         expected, is_inside = under_centres(source, path := tmp_path / source.name)
         assert np.array_equal(read(path)[is_inside], expected[is_inside]) and is_inside.mean() > 0.5
         with rasterio.open(source) as old, rasterio.open(path) as new:
-            assert new.crs == (options[1] if "--crs" in options else old.crs) or new.crs == 4326
+            assert new.crs == CRS(options[1] if "--crs" in options else old.crs)
             assert (new.colormap(1), new.tags()) == (old.colormap(1), old.tags())
             assert (new.compression, new.nodata) == (old.compression, 255)
             transforms.add(new.transform)

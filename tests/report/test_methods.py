@@ -6,7 +6,7 @@ import pytest
 import snowmap
 from snowmap.common.products import UNNAMED, Product
 from snowmap.report.citations import dataset
-from tests.helpers import ALL, cli, refusal, snapshot, table
+from tests.helpers import ALL, CAMERAS, cli, refusal, snapshot, table
 
 
 def methods(region):
@@ -119,7 +119,7 @@ PAIRED = CALIBRATED | {"screened", "paired", "cloud-free"}
 COVARIATES = {"screened", "filled", "seasons", "occasions"}
 FIXED, LABELS = "[calibration]\nthreshold = 40\n", "[labels]\npath = 'labels.csv'\n"
 RASTERS, POINTS = "[rasters]\npaths = 'ndsi'\n", "[rasters]\npaths = 'points.csv'\n"
-CAMERAS, PAIRS = "[cameras]\npath = 'cameras.csv'\n", "[labels]\npath = 'pairs.csv'\n"
+PAIRS = "[labels]\npath = 'pairs.csv'\n"
 
 
 @pytest.mark.parametrize(

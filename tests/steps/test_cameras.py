@@ -6,12 +6,21 @@ import pytest
 import xarray as xr
 
 import snowmap
-from tests.helpers import Region, cli, day, outputs, read, refusal, table, write_tif
+from tests.helpers import (
+    CAMERAS,
+    POINTS,
+    Region,
+    cli,
+    day,
+    outputs,
+    read,
+    refusal,
+    table,
+    write_tif,
+)
 from tests.simulation import forest, point_study
 
 ROWS, COLS = np.repeat([3, 9, 15, 21], 3), np.tile([4, 14, 26], 4)  # of `Region.ground`
-POINTS = "output = 'out'\n[rasters]\npaths = 'ndsi.csv'\n[calibration]\nthreshold = 40\n"
-CAMERAS = "[cameras]\npath = 'cameras.csv'\n"
 
 
 def days_of(region):

@@ -7,11 +7,9 @@ import pandas as pd
 import pytest
 
 import snowmap
-from tests.helpers import cli, refusal, table
+from tests.helpers import CAMERAS, POINTS, cli, refusal, table
 from tests.simulation import forest, point_study
 
-POINTS = "output = 'out'\n[rasters]\npaths = 'ndsi.csv'\n[calibration]\nthreshold = 40\n"
-CAMERAS = "[cameras]\npath = 'cameras.csv'\n"
 FIXED = "[calibration]\nthreshold = 40\n"
 
 

@@ -25,6 +25,7 @@ class Tag(IntEnum):
     TILE_OFFSETS = 324
     TILE_LENGTHS = 325
     SAMPLE_FORMAT = 339
+    GEO_KEYS = 34735  # the CRS
     GDAL_METADATA = 42112
 
 
